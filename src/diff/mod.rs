@@ -1,0 +1,1 @@
+//! Patch text: parsing it, and applying it to a tree.

@@ -1,0 +1,145 @@
+//! What went wrong, where, and what to do next. Warnings have the same shape.
+
+use std::fmt;
+
+use serde::Serialize;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A file, and a line in it counted from 1.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Place {
+    pub file: String,
+    pub line: Option<usize>,
+}
+
+impl Place {
+    pub fn file(file: impl fmt::Display) -> Self {
+        Self { file: file.to_string(), line: None }
+    }
+
+    pub fn line(file: impl fmt::Display, line: usize) -> Self {
+        Self { file: file.to_string(), line: Some(line) }
+    }
+
+    /// The line of `text` that holds the byte at `offset`.
+    pub fn offset(file: impl fmt::Display, text: &[u8], offset: usize) -> Self {
+        let before = text.get(..offset).unwrap_or(text);
+        Self::line(file, memchr::memchr_iter(b'\n', before).count() + 1)
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}", self.file),
+            None => f.write_str(&self.file),
+        }
+    }
+}
+
+/// One cause of an error, or one warning.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Problem {
+    pub message: String,
+    pub place: Option<Place>,
+    pub hint: Option<String>,
+}
+
+impl Problem {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), place: None, hint: None }
+    }
+
+    pub fn at(mut self, place: Place) -> Self {
+        self.place = Some(place);
+        self
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// The user's arguments or files are wrong on any tree.
+    pub fn bad_input(self) -> Error {
+        Error { kind: Kind::BadInput, problems: vec![self] }
+    }
+
+    /// The request is sound, but cannot be done here.
+    pub fn refused(self) -> Error {
+        Error { kind: Kind::Refused, problems: vec![self] }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(place) = &self.place {
+            write!(f, "{place}: ")?;
+        }
+        f.write_str(&self.message)?;
+        match &self.hint {
+            Some(hint) => write!(f, "\nhint: {hint}"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Decides the exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Refused = 1,
+    BadInput = 2,
+}
+
+/// Every cause found in one run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub kind: Kind,
+    pub problems: Vec<Problem>,
+}
+
+impl Error {
+    /// Fails with all of `problems`, if there are any.
+    pub fn check(kind: Kind, problems: Vec<Problem>) -> Result<()> {
+        if problems.is_empty() { Ok(()) } else { Err(Self { kind, problems }) }
+    }
+
+    /// Every value, or every cause of every failure.
+    pub fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+        let (mut values, mut problems, mut kind) = (Vec::new(), Vec::new(), Kind::Refused);
+        for result in results {
+            match result {
+                Ok(value) => values.push(value),
+                Err(error) => {
+                    kind = kind.max(error.kind);
+                    for problem in error.problems {
+                        if !problems.contains(&problem) {
+                            problems.push(problem);
+                        }
+                    }
+                }
+            }
+        }
+        Self::check(kind, problems).map(|()| values)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.problems.iter().try_for_each(|problem| writeln!(f, "{problem}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Names the step at which the system or a library failed.
+pub trait Context<T> {
+    fn context(self, step: impl FnOnce() -> String) -> Result<T>;
+}
+
+impl<T, E: fmt::Display> Context<T> for Result<T, E> {
+    fn context(self, step: impl FnOnce() -> String) -> Result<T> {
+        self.map_err(|cause| Problem::new(format!("cannot {}: {cause}", step())).refused())
+    }
+}

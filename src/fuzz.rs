@@ -1,0 +1,1 @@
+//! Entry points for the fuzzers under `tests/fuzz`.

@@ -1,0 +1,1 @@
+//! The immediate types that files use, by model, set and instruction.

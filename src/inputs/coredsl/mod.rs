@@ -1,0 +1,1 @@
+//! Reads the immediate fields of CoreDSL instructions.

@@ -1,0 +1,1 @@
+//! The example extension, built into the binary.

@@ -1,0 +1,46 @@
+//! Where the readers get users' files from.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::Path,
+};
+
+use crate::error::{Place, Problem, Result};
+
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+pub trait Files {
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>>;
+
+    fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        self.bytes(path).map_err(|cause| {
+            let problem = Problem::new(format!("cannot read it: {cause}"));
+            problem.at(Place::file(path.display())).hint("check the path and the file").bad_input()
+        })
+    }
+
+    /// UTF-8 text without a byte-order mark, and with LF line ends.
+    fn text(&self, path: &Path) -> Result<String> {
+        let text = String::from_utf8(self.read(path)?).map_err(|cause| {
+            let at =
+                Place::offset(path.display(), cause.as_bytes(), cause.utf8_error().valid_up_to());
+            Problem::new("the file is not UTF-8").at(at).hint("save it as UTF-8").bad_input()
+        })?;
+        Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    }
+}
+
+pub struct Disk;
+
+impl Files for Disk {
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64
+            > MAX_FILE_BYTES
+        {
+            return Err(io::Error::other(format!("the limit is {} MiB", MAX_FILE_BYTES >> 20)));
+        }
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,1 @@
+//! Reads Seal5's settings and index files.

@@ -1,0 +1,18 @@
+//! A patch manager for LLVM's RISC-V backend.
+//!
+//! The product is the `seal5-patch` command; `docs/architecture.md` maps the code.
+
+#![allow(dead_code, unused_imports)]
+
+mod diff;
+mod error;
+#[cfg(fuzzing)]
+pub mod fuzz;
+mod generate;
+mod git;
+mod imm;
+mod inputs;
+mod llvm;
+mod series;
+mod tree;
+mod verify;

@@ -1,0 +1,3 @@
+//! The `seal5-patch` command.
+
+fn main() {}

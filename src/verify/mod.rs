@@ -1,0 +1,1 @@
+//! Builds a patched backend and tries its operand types.

@@ -1,0 +1,1 @@
+//! One series, moved through every release.

@@ -1,0 +1,1 @@
+//! `scan` and generated operands against `llvm-tblgen`.

@@ -1,0 +1,1 @@
+//! Our patch step and markers against Seal5's own.

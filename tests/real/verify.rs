@@ -1,0 +1,1 @@
+//! `verify` and the example on backends that really build.
