@@ -1,5 +1,9 @@
 //! Works out afresh, for the LLVM at hand, the changes that a request stands for.
 
+mod operands;
 mod placement;
 
-pub use self::placement::{Addition, Insertion, Placement};
+pub use self::{
+    operands::{Collision, How, Provision, Wanted, operands},
+    placement::{Addition, Insertion, Placement, place, seal5_markers},
+};

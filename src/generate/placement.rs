@@ -34,3 +34,15 @@ pub struct Insertion {
     /// On other versions the insertion is left out.
     pub llvm: Option<VersionRange>,
 }
+
+pub fn place(
+    _: &dyn crate::tree::Tree,
+    _: crate::llvm::Version,
+    _: &[Placement],
+) -> crate::error::Result<crate::tree::Changes> {
+    Err(crate::error::Problem::new("placing is not built yet").refused())
+}
+
+pub fn seal5_markers() -> Vec<Placement> {
+    Vec::new()
+}
