@@ -1,0 +1,242 @@
+//! Applies a diff to a tree, and tells whether a tree holds it already.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    Action, Body, Diff, Section,
+    hunk::{Hunk, Sign},
+    is_id_of,
+    locate::{LineEnds, Run, Text, split_end},
+};
+use crate::{
+    error::{Place, Problem, Result},
+    tree::{Bytes, Changes, File, Mode, Overlay, RepoPath, Tree},
+};
+
+#[derive(Debug)]
+pub struct Applied {
+    pub changes: Changes,
+    /// Every hunk's old lines stand exactly once in its file, and its new lines are not there.
+    pub certain: bool,
+}
+
+/// One file's new contents.
+struct Patched {
+    data: Bytes,
+    certain: bool,
+    /// How many lines the hunks had to move, in all.
+    drift: usize,
+}
+
+fn misfit(path: &RepoPath, message: &str) -> Problem {
+    Problem::new(message).at(Place::file(path))
+}
+
+fn hunk_misfit(path: &RepoPath, number: usize, hunk: &Hunk) -> Problem {
+    let problem = Problem::new(format!("hunk {number} does not fit"))
+        .at(Place::line(path, hunk.old_start.max(1)));
+    if hunk.old_start > 1 && hunk.lines.iter().all(|line| line.sign != Sign::Context) {
+        return problem.hint("it has no context; make the patch again without `-U0`");
+    }
+    problem
+}
+
+/// Writes the hunk's new lines in place of `old`, the file's own lines.
+fn splice(out: &mut Vec<u8>, hunk: &Hunk, mut old: &[&[u8]], ends: LineEnds) {
+    let mut end = old.first().map_or(&b""[..], |line| split_end(line).1);
+    for line in &hunk.lines {
+        if line.sign == Sign::Added {
+            let (text, own_end) = split_end(&line.text);
+            let keeps_end = ends == LineEnds::Exact || own_end.is_empty() || end.is_empty();
+            out.extend(text);
+            out.extend(if keeps_end { own_end } else { end });
+        } else if let Some(&own) = old.split_off_first() {
+            end = Some(split_end(own).1).filter(|end| !end.is_empty()).unwrap_or(end);
+            if line.sign == Sign::Context {
+                out.extend(own);
+            }
+        }
+    }
+}
+
+fn patch_text(path: &RepoPath, hunks: &[Hunk], data: &[u8]) -> Result<Patched, Vec<Problem>> {
+    let runs: Vec<_> = hunks.iter().map(|hunk| [Run::before(hunk), Run::after(hunk)]).collect();
+    let text = Text::new(data, runs.iter().flatten());
+    // By first line: the line after the last, the hunk, and how it matched.
+    let mut placed = BTreeMap::<usize, (usize, &Hunk, LineEnds)>::new();
+    let (mut problems, mut certain, mut drift) = (Vec::new(), true, 0);
+    for (index, (hunk, [old, new])) in hunks.iter().zip(&runs).enumerate() {
+        let is_free = |&at: &usize| {
+            let before = placed.range(..at + old.lines.len().max(1)).next_back();
+            before.is_none_or(|(&start, &(end, ..))| end <= at && start != at)
+        };
+        let find = |ends| text.find(old, ends).find(is_free).map(|at| (at, ends));
+        // A hunk with both kinds of line end means each of them.
+        let either = || if hunk.has_mixed_line_ends() { None } else { find(LineEnds::Either) };
+        let Some((at, ends)) = find(LineEnds::Exact).or_else(either) else {
+            problems.push(hunk_misfit(path, index + 1, hunk));
+            continue;
+        };
+        certain = certain
+            && text.find(old, ends).nth(1).is_none()
+            && text.find(new, ends).next().is_none();
+        drift += at.abs_diff(old.expected);
+        placed.insert(at, (at + old.lines.len(), hunk, ends));
+    }
+    if !problems.is_empty() {
+        return Err(problems);
+    }
+    let (mut out, mut done) = (Vec::with_capacity(data.len() + 4096), 0);
+    for (at, (end, hunk, ends)) in placed {
+        text.lines[done..at].iter().for_each(|line| out.extend_from_slice(line));
+        splice(&mut out, hunk, &text.lines[at..end], ends);
+        done = end;
+    }
+    text.lines[done..].iter().for_each(|line| out.extend_from_slice(line));
+    Ok(Patched { data: out.into(), certain, drift })
+}
+
+impl Section {
+    fn patch(&self, data: &Bytes) -> Result<Patched, Vec<Problem>> {
+        let path = self.action.source().unwrap_or(self.action.path());
+        let whole = |data| Patched { data, certain: true, drift: 0 };
+        let patched = match &self.body {
+            Body::Text(hunks) if hunks.is_empty() => whole(data.clone()),
+            Body::Text(hunks) => patch_text(path, hunks, data)?,
+            Body::Binary { forward, .. } => {
+                let fits = self.action.source().is_none() || self.starts_from(data);
+                let new = fits.then(|| forward.apply(data)).flatten();
+                let other = || vec![misfit(path, "the binary patch is for other contents")];
+                whole(new.ok_or_else(other)?.into())
+            }
+        };
+        if self.action.target().is_none() && !patched.data.is_empty() {
+            return Err(vec![misfit(
+                path,
+                "the patch deletes the file, but not all that it holds",
+            )]);
+        }
+        Ok(patched)
+    }
+
+    fn starts_from(&self, data: &[u8]) -> bool {
+        self.ids.as_ref().is_some_and(|[old, _]| is_id_of(old, data))
+    }
+
+    /// The new file, from the one at the source path.
+    fn rewrite(&self, old: Option<File>) -> Result<(File, bool), Vec<Problem>> {
+        // Some tools name a new file on both sides, and say no more than `@@ -0,0`.
+        let from_nothing = self.ids.is_none()
+            && matches!(self.action, Action::Edit(_))
+            && matches!(&self.body, Body::Text(h) if h.len() == 1 && h[0].old_start == 0);
+        let is_link = |mode| mode == Mode::Symlink;
+        let old = match (old, self.action.source()) {
+            (Some(old), Some(path))
+                if is_link(old.mode) != self.old_mode.or(self.new_mode).is_some_and(is_link)
+                    && (self.old_mode.is_some() || !self.keeps_contents()) =>
+            {
+                return Err(vec![misfit(path, "only one of the file and the patch is a symlink")]);
+            }
+            (Some(old), _) => old,
+            (None, Some(path)) if !from_nothing => {
+                return Err(vec![misfit(path, "the patch needs this file, which is not there")]);
+            }
+            (None, _) => File::regular(Bytes::default()),
+        };
+        let patched = self.patch(&old.data)?;
+        let mode = self.new_mode.filter(|_| self.old_mode != self.new_mode).unwrap_or(old.mode);
+        Ok((File { mode, data: patched.data }, patched.certain))
+    }
+
+    fn keeps_contents(&self) -> bool {
+        matches!(&self.body, Body::Text(hunks) if hunks.is_empty())
+    }
+
+    /// What the file was before, if `file` is what this section makes.
+    fn undo(&self, file: &File) -> Option<File> {
+        let changes_mode = self.old_mode != self.new_mode;
+        if changes_mode && self.new_mode.is_some_and(|mode| mode != file.mode) {
+            return None;
+        }
+        let backward = self.reversed();
+        let undone = backward.patch(&file.data).ok()?;
+        // Where lines repeat, a patch can fit in both directions.
+        if self.action.source().is_some()
+            && !self.keeps_contents()
+            && let Ok(again) = self.patch(&file.data)
+            && !backward.starts_from(&file.data)
+            && (again.drift < undone.drift || self.starts_from(&file.data))
+        {
+            return None;
+        }
+        Some(File { mode: self.old_mode.unwrap_or(file.mode), data: undone.data })
+    }
+}
+
+impl Diff {
+    /// The inner error lists each hunk or file that does not fit.
+    pub fn apply(&self, tree: &dyn Tree) -> Result<Result<Applied, Vec<Problem>>> {
+        let mut now = Overlay::new(tree);
+        let (mut problems, mut certain) = (Vec::new(), true);
+        // Git's sections come in no useful order: a file may arrive before the old one has left.
+        let renames = self.sections.iter().filter(|section| section.action.target().is_some());
+        let mut leaving: BTreeSet<_> = renames.filter_map(|s| s.action.vacates()).collect();
+        let mut arrived = BTreeSet::new();
+        for section in &self.sections {
+            let action = &section.action;
+            let old = match action {
+                Action::Create(_) => None,
+                Action::Copy { from, .. } => tree.read(from)?,
+                Action::Rename { from, .. } if arrived.contains(from) => tree.read(from)?,
+                Action::Edit(path) | Action::Delete(path) | Action::Rename { from: path, .. } => {
+                    now.read(path)?
+                }
+            };
+            if let Some(path) = action.vacates() {
+                leaving.remove(path);
+                if !arrived.contains(path) || action.target().is_none() {
+                    now.changes.insert(path.clone(), None);
+                }
+            }
+            if let Some(path) = action.target().filter(|_| !matches!(action, Action::Edit(_))) {
+                let displaces = now.read(path)?.is_some();
+                if displaces && !leaving.contains(path) {
+                    problems.push(misfit(path, "the patch adds this file, which is there already"));
+                    continue;
+                }
+                if displaces {
+                    arrived.insert(path);
+                }
+            }
+            match section.rewrite(old) {
+                Ok((file, sure)) => {
+                    certain &= sure;
+                    now.changes.extend(action.target().map(|path| (path.clone(), Some(file))));
+                }
+                Err(misfits) => problems.extend(misfits),
+            }
+        }
+        let applied = Applied { changes: now.changes, certain };
+        Ok(if problems.is_empty() { Ok(applied) } else { Err(problems) })
+    }
+
+    /// Whether the tree holds all of the diff already.
+    pub fn is_applied(&self, tree: &dyn Tree) -> Result<bool> {
+        let targets: BTreeSet<_> = self.sections.iter().filter_map(|s| s.action.target()).collect();
+        let mut before = Overlay::new(tree);
+        for section in self.sections.iter().rev() {
+            if let Some(path) = section.action.vacates().filter(|path| !targets.contains(path))
+                && tree.read(path)?.is_some()
+            {
+                return Ok(false);
+            }
+            if let Some(path) = section.action.target() {
+                let Some(old) = before.read(path)?.and_then(|file| section.undo(&file)) else {
+                    return Ok(false);
+                };
+                before.changes.insert(path.clone(), Some(old));
+            }
+        }
+        Ok(true)
+    }
+}

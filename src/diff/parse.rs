@@ -1,0 +1,157 @@
+//! Finds each file's section in patch text, and refuses what is damaged or cannot be applied.
+
+use bstr::ByteSlice;
+
+use super::{
+    Action, Body, Diff, Section,
+    binary::{Block, MAX_UNPACKED_BYTES},
+    cursor::Cursor,
+    header,
+    hunk::Hunk,
+    is_id_of,
+};
+use crate::error::{Error, Kind, Problem, Result};
+
+/// Past this many faults, the text is no patch and more of them would not help.
+const MAX_PROBLEMS: usize = 20;
+
+/// Where patch text comes from.
+pub struct Source<'a> {
+    pub file: &'a str,
+    pub first_line: usize,
+    /// How many leading folders each path loses. `None` drops `a/` and `b/`, where there are any.
+    pub strip: Option<usize>,
+}
+
+/// What a line outside any section begins.
+enum Opening {
+    Section,
+    Fault(Problem),
+}
+
+fn no_binary_data(cursor: &Cursor) -> Problem {
+    let problem = cursor.problem("the patch says that binary files differ, but holds no data");
+    problem.hint("make it again with `git diff --binary` or `git format-patch`")
+}
+
+fn opening(cursor: &Cursor) -> Option<Opening> {
+    let mut lines = cursor.rest.lines();
+    let line = lines.next()?;
+    if cursor.at("diff --git ")
+        || (cursor.at("--- ") && lines.next().is_some_and(|next| next.starts_with(b"+++ ")))
+    {
+        return Some(Opening::Section);
+    }
+    let is_commit_range = |word: &[u8]| {
+        word.contains_str("..") && word.iter().all(|c| c.is_ascii_hexdigit() || b".:".contains(c))
+    };
+    let fault = if cursor.at("Binary files ") && line.ends_with(b" differ") {
+        no_binary_data(cursor)
+    } else if cursor.at("Submodule ") && line.fields().any(is_commit_range) {
+        header::submodule(cursor)
+    } else if cursor.at("diff --cc ") || cursor.at("diff --combined ") {
+        cursor.problem("this is a merge's combined diff").hint("make a diff against one parent")
+    } else if cursor.at("@@ -") {
+        cursor.damaged("the hunk has no file header above it")
+    } else {
+        return None;
+    };
+    Some(Opening::Fault(fault))
+}
+
+/// The offset of the first line of a diff in `text`.
+pub fn start(text: &[u8]) -> Option<usize> {
+    let mut cursor = Cursor { rest: text, file: "", line: 1, crlf: false };
+    while opening(&cursor).is_none() {
+        cursor.raw()?;
+        cursor.advance();
+    }
+    Some(text.len() - cursor.rest.len())
+}
+
+fn body(cursor: &mut Cursor, room: &mut usize) -> Result<Body, Problem> {
+    if cursor.at("Binary files ") {
+        let problem = no_binary_data(cursor);
+        cursor.advance();
+        return Err(problem);
+    }
+    if cursor.take("GIT binary patch").is_some() {
+        let forward = Block::parse(cursor, room)?;
+        return Ok(Body::Binary { forward, backward: Block::parse(cursor, room)? });
+    }
+    let mut hunks = Vec::new();
+    while cursor.at("@@ ") {
+        hunks.push(Hunk::parse(cursor)?);
+    }
+    Ok(Body::Text(hunks))
+}
+
+fn section(cursor: &mut Cursor, source: &Source, room: &mut usize) -> Result<Section, Problem> {
+    // No tool ends a header line with CR, whatever the files that it compares.
+    cursor.crlf = cursor.raw().is_some_and(|line| line.ends_with(b"\r\n"));
+    let top = cursor.clone();
+    let mut section = header::parse(cursor, source.strip)?;
+    section.body = body(cursor, room)?;
+    match (&mut section.body, &section.action, &section.ids) {
+        (Body::Text(hunks), action, ids) if hunks.is_empty() => {
+            let whole = match (action, ids) {
+                (Action::Create(_), Some([_, id])) | (Action::Delete(_), Some([id, _])) => {
+                    is_id_of(id, b"")
+                }
+                (_, Some([old, new])) if old != new => false,
+                (Action::Edit(_), _) => section.old_mode != section.new_mode,
+                _ => top.at("diff --git "),
+            };
+            if !whole {
+                return Err(top.damaged("the file's header has no hunk below it"));
+            }
+        }
+        // Saving a patch as CRLF hides which line ends a new or empty file gets, but its id tells.
+        (Body::Text(hunks), _, Some([_, id]))
+            if cursor.crlf && !hunks[0].old_lines().any(|line| line.ends_with(b"\n")) =>
+        {
+            let text: Vec<u8> = hunks.iter().flat_map(Hunk::new_lines).flatten().copied().collect();
+            if is_id_of(id, &text.replace("\n", "\r\n")) {
+                for line in hunks.iter_mut().flat_map(|hunk| &mut hunk.lines) {
+                    line.text = line.text.replace("\n", "\r\n");
+                }
+            }
+        }
+        (Body::Binary { .. }, _, None) => {
+            return Err(top.damaged("the binary patch has no `index` line"));
+        }
+        _ => {}
+    }
+    Ok(section)
+}
+
+impl Diff {
+    /// Reads every section of `text`, and passes over the prose round them.
+    pub fn read(text: &[u8], source: &Source) -> Result<Self> {
+        let mut cursor =
+            Cursor { rest: text, file: source.file, line: source.first_line, crlf: false };
+        let (mut sections, mut problems, mut room) = (Vec::new(), Vec::new(), MAX_UNPACKED_BYTES);
+        // After a fault, the rest of its section is not worth a word.
+        let mut lost = false;
+        while !cursor.rest.is_empty() && problems.len() < MAX_PROBLEMS {
+            match opening(&cursor) {
+                Some(Opening::Section) if !(lost && cursor.at("--- ")) => {
+                    let section = section(&mut cursor, source, &mut room);
+                    lost = section.is_err();
+                    match section {
+                        Ok(section) => sections.push(section),
+                        Err(problem) => problems.push(problem),
+                    }
+                    continue;
+                }
+                Some(Opening::Fault(problem)) if !lost => {
+                    problems.push(problem);
+                    lost = true;
+                }
+                _ => {}
+            }
+            cursor.advance();
+        }
+        Error::check(Kind::BadInput, problems).map(|()| Self { sections })
+    }
+}
