@@ -1,0 +1,229 @@
+//! Writes the worktree's files and the draft index.
+
+use std::{fs, io, path::Path};
+
+use bstr::{BStr, ByteSlice};
+use gix_object::tree::EntryKind;
+
+use super::{Delta, Entry, Id, Staged, State, guard::Cleared, index::Found, lock::Lock};
+use crate::error::{Context, Result};
+
+/// Up to here we write the files ourselves, which spares `read-tree`'s walk over the whole index.
+const FEW_FILES: usize = 500;
+
+/// In the worktree, so that its files can be renamed into place.
+pub const STAGING: &str = ".seal5-patch-staging";
+
+/// Settings for an index that only feeds `checkout-index`.
+const THROWAWAY: [&str; 5] = [
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+];
+
+impl Lock<'_> {
+    /// Takes the files and the draft index from one state to the other.
+    pub fn check_out(
+        &self,
+        [before, after]: [&State; 2],
+        deltas: &[Delta],
+        cleared: &Cleared,
+        progress: &dyn Fn(usize, usize),
+    ) -> Result<()> {
+        let repo = self.repo;
+        let mut settled = Staged::new();
+        for path in before.staged.keys() {
+            let entry = repo.entry(before.tree, path.as_str().as_bytes())?;
+            settled.insert(path.clone(), entry.map(|entry| (0, entry)).into_iter().collect());
+        }
+        self.stage(&settled)?;
+
+        let ordinary = |delta: &Delta| {
+            let plain =
+                |entry: &Entry| matches!(entry.kind(), EntryKind::Blob | EntryKind::BlobExecutable);
+            [delta.old, delta.new].iter().flatten().all(plain)
+                && !delta.path.ends_with(b".gitattributes")
+        };
+        let few = deltas.len() <= FEW_FILES && !cleared.left_out && deltas.iter().all(ordinary);
+        let adds = deltas.iter().any(|delta| delta.old.is_none());
+        if few && !(adds && repo.is_set("core.sparseCheckout", false)?) {
+            self.write_files(deltas)?;
+            self.record_files(deltas)?;
+        } else {
+            self.read_tree(before.tree, after.tree, cleared, progress)?;
+        }
+
+        // A sparse checkout must show the files that conflict.
+        let mut hidden = Vec::new();
+        for path in after.staged.keys().map(|path| BStr::new(path.as_str())) {
+            if let (Found::Nothing, Some(new)) =
+                (repo.look_at(path)?, repo.entry(after.tree, path)?)
+            {
+                hidden.push(Delta { path: path.into(), old: None, new: Some(new) });
+            }
+        }
+        self.write_files(&hidden)?;
+        self.stage(&after.staged)
+    }
+
+    fn on_draft<'a>(&'a self, args: &[&str]) -> super::process::Call<'a> {
+        self.repo.git.call(args).index(&self.draft_index()).holding(&self.file)
+    }
+
+    fn read_tree(
+        &self,
+        old: Id,
+        new: Id,
+        cleared: &Cleared,
+        progress: &dyn Fn(usize, usize),
+    ) -> Result<()> {
+        if !cleared.touched.is_empty() {
+            let paths = nul_ended(cleared.touched.iter().map(|path| path.as_bytes()));
+            self.on_draft(&["update-index", "-z", "--stdin"]).input(&paths).run()?;
+        }
+        let read = self.on_draft(&["read-tree", "-m", "-u", "-v", "--no-recurse-submodules"]);
+        read.args([old.to_string(), new.to_string()]).env("GIT_PROGRESS_DELAY", "0").watch(progress)
+    }
+
+    /// Notes written files in the draft. The entry goes in first, so that git keeps its mode and
+    /// line ends, and then the path, so that git records the file's times.
+    fn record_files(&self, deltas: &[Delta]) -> Result<()> {
+        if deltas.is_empty() {
+            return Ok(());
+        }
+        let mut call = self.on_draft(&["update-index", "--add", "--remove", "--replace"]);
+        for delta in deltas {
+            if let Some(Entry { mode, id }) = delta.new {
+                call = call.args(["--cacheinfo".into(), format!("{mode:o}"), id.to_string()]);
+                call = call.args([delta.path.to_os_str_lossy()]);
+            }
+        }
+        let replaced =
+            |delta: &Delta| delta.new.is_none() && self.repo.on_disk(&delta.path).is_dir();
+        let paths = nul_ended(deltas.iter().filter(|d| !replaced(d)).map(|d| d.path.as_bytes()));
+        call.args(["-z", "--stdin"]).input(&paths).run().map(drop)
+    }
+
+    /// Replaces the draft's entries at these paths.
+    pub fn stage(&self, staged: &Staged) -> Result<()> {
+        self.set_entries(
+            staged.iter().map(|(path, stages)| (path.as_str().as_bytes(), stages.clone())),
+        )
+    }
+
+    pub fn set_entries<'p>(
+        &self,
+        entries: impl Iterator<Item = (&'p [u8], Vec<(u8, Entry)>)>,
+    ) -> Result<()> {
+        let input = self.index_info(entries);
+        if !input.is_empty() {
+            self.on_draft(&["update-index", "-z", "--index-info"]).input(&input).run()?;
+        }
+        Ok(())
+    }
+
+    fn index_info<'p>(
+        &self,
+        entries: impl Iterator<Item = (&'p [u8], Vec<(u8, Entry)>)>,
+    ) -> Vec<u8> {
+        let gone = (0, Entry { mode: 0, id: Id(self.repo.objects.hash.null()) });
+        let lines = entries.flat_map(|(path, stages)| {
+            [gone].into_iter().chain(stages).map(move |(stage, Entry { mode, id })| {
+                [format!("{mode:o} {id} {stage}\t").as_bytes(), path, b"\0"].concat()
+            })
+        });
+        lines.flatten().collect()
+    }
+
+    /// Gives each path its delta's new side. Git prepares all files first, with line-end
+    /// conversion and filters, and each then replaces the old one by rename.
+    pub fn write_files(&self, deltas: &[Delta]) -> Result<()> {
+        let repo = self.repo;
+        let staging = repo.root().join(STAGING);
+        let written: Vec<_> =
+            deltas.iter().filter_map(|d| Some((d.path.as_bytes(), d.new?))).collect();
+        if !written.is_empty() {
+            let index = repo.workspace().join("staging-index");
+            let git =
+                |args| repo.git.configured(&THROWAWAY, args).index(&index).holding(&self.file);
+            let entries =
+                self.index_info(written.iter().map(|(path, new)| (*path, vec![(0, *new)])));
+            git(&["update-index", "-z", "--index-info"]).input(&entries).run()?;
+            git(&["checkout-index", "--all"]).args([format!("--prefix={STAGING}/")]).run()?;
+        }
+        for path in deltas.iter().filter(|delta| delta.new.is_none()).map(|delta| &delta.path) {
+            if let Found::File(_) = repo.look_at(path)? {
+                fs::remove_file(repo.on_disk(path)).context(|| format!("remove {path}"))?;
+            }
+            let here = std::env::current_dir().unwrap_or_default();
+            let mut folders = path.rfind_iter("/").map(|end| repo.on_disk(&path[..end]));
+            folders.find(|folder| *folder == here || fs::remove_dir(folder).is_err());
+        }
+        for (path, _) in &written {
+            let placed = self
+                .make_room(path)
+                .and_then(|()| fs::rename(staging.join(path.to_path_lossy()), repo.on_disk(path)));
+            placed.context(|| format!("write {}", path.as_bstr()))?;
+        }
+        self.drop_staging()
+    }
+
+    /// Makes the folders above `path`, through no symlink, and clears empty ones at it.
+    fn make_room(&self, path: &[u8]) -> io::Result<()> {
+        for folder in path.find_iter("/").map(|end| self.repo.on_disk(&path[..end])) {
+            if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                fs::create_dir(folder)?;
+            }
+        }
+        remove_empty_folders(&self.repo.on_disk(path))
+    }
+
+    pub fn drop_staging(&self) -> Result<()> {
+        let workspace = self.repo.workspace();
+        let removals = [
+            fs::remove_dir_all(self.repo.root().join(STAGING)),
+            fs::remove_file(workspace.join("staging-index")),
+            fs::remove_file(workspace.join("staging-index.lock")),
+        ];
+        let failed = removals
+            .into_iter()
+            .filter_map(io::Result::err)
+            .find(|e| e.kind() != io::ErrorKind::NotFound);
+        failed.map_or(Ok(()), Err).context(|| format!("remove {STAGING}"))
+    }
+
+    /// Gives a manifest or patch file this blob's bytes, or removes it.
+    pub fn write_document(&self, path: &Path, blob: Option<Id>) -> Result<()> {
+        let data = blob.map(|id| self.repo.blob(id)).transpose()?;
+        let write = || {
+            let folder = path.parent().unwrap_or(path);
+            let Some(data) = data else {
+                // The folder goes only if that was its last file.
+                return fs::remove_file(path).map(|()| drop(fs::remove_dir(folder)));
+            };
+            fs::create_dir_all(folder)?;
+            let mut draft = path.as_os_str().to_owned();
+            draft.push(STAGING);
+            fs::write(&draft, &*data).inspect_err(|_| drop(fs::remove_file(&draft)))?;
+            if let Ok(old) = path.metadata() {
+                fs::set_permissions(&draft, old.permissions())?;
+            }
+            fs::rename(&draft, path)
+        };
+        write().context(|| format!("write {}", path.display()))
+    }
+}
+
+fn remove_empty_folders(path: &Path) -> io::Result<()> {
+    if !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        return Ok(());
+    }
+    fs::read_dir(path)?.try_for_each(|entry| remove_empty_folders(&entry?.path()))?;
+    fs::remove_dir(path)
+}
+
+fn nul_ended<'a>(paths: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
+    paths.flat_map(|path| path.iter().chain(b"\0")).copied().collect()
+}

@@ -1,0 +1,172 @@
+//! Reads the index, and tells what the worktree holds at given paths. Never scans the worktree.
+
+use std::{fs, io, path::PathBuf};
+
+use bstr::{BStr, ByteSlice};
+use gix_index::entry::{Flags, Stat, stat};
+use gix_object::{Kind, tree::EntryKind};
+use rayon::prelude::*;
+
+use super::{Entry, Head, Id, Repo, Staged, State};
+use crate::{
+    error::{Context, Result},
+    tree::RepoPath,
+};
+
+pub struct Index(gix_index::File);
+
+impl Index {
+    fn entries(&self, path: &BStr) -> &[gix_index::Entry] {
+        self.0.entry_range(path).map_or(&[], |range| &self.0.entries()[range])
+    }
+
+    pub fn stages(&self, path: &BStr) -> Vec<(u8, Entry)> {
+        let stage = |entry: &gix_index::Entry| {
+            (entry.stage() as u8, Entry { mode: entry.mode.bits(), id: Id(entry.id) })
+        };
+        self.entries(path).iter().map(stage).collect()
+    }
+
+    /// Whether a sparse index holds this path's whole folder as one entry.
+    pub fn folds(&self, path: &BStr) -> bool {
+        self.0.is_sparse()
+            && path.find_iter("/").any(|end| !self.entries(path[..=end].as_bstr()).is_empty())
+    }
+
+    /// Whether a sparse checkout leaves this path out.
+    pub fn leaves_out(&self, path: &BStr) -> bool {
+        let skipped = |entry: &gix_index::Entry| entry.flags.contains(Flags::SKIP_WORKTREE);
+        self.entries(path).iter().any(skipped) || self.folds(path)
+    }
+
+    /// Whether the file is surely as git last saw it.
+    pub fn vouches_for(&self, path: &BStr, found: &gix_index::fs::Metadata) -> bool {
+        let options = |use_nsec| stat::Options {
+            trust_ctime: true,
+            check_stat: true,
+            use_nsec,
+            use_stdev: false,
+        };
+        let ([entry], Ok(now)) = (self.entries(path), Stat::from_fs(found)) else { return false };
+        entry.stat.matches(&now, options(true))
+            && !entry.stat.is_racy(self.0.timestamp(), options(false))
+    }
+}
+
+/// What stands at a path in the worktree.
+pub enum Found {
+    Nothing,
+    Folder,
+    File(gix_index::fs::Metadata),
+}
+
+impl Repo {
+    pub(super) fn index(&self) -> Result<Index> {
+        // Git checks the trailing hash in `fsck` only, and so do we.
+        let index = gix_index::File::at(&self.git.index, self.objects.hash, true, <_>::default());
+        index.map(Index).context(|| format!("read {}", self.git.index.display()))
+    }
+
+    pub(super) fn on_disk(&self, path: &[u8]) -> PathBuf {
+        self.root().join(path.to_path_lossy())
+    }
+
+    pub(super) fn look_at(&self, path: &[u8]) -> Result<Found> {
+        use io::ErrorKind::{NotADirectory, NotFound};
+        match gix_index::fs::Metadata::from_path_no_follow(&self.on_disk(path)) {
+            Ok(found) if found.is_dir() => Ok(Found::Folder),
+            Ok(found) => Ok(Found::File(found)),
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(Found::Nothing),
+            Err(error) => Err(error).context(|| format!("look at {}", path.as_bstr())),
+        }
+    }
+
+    /// A file's bytes, or a symlink's target.
+    pub(super) fn raw_content(&self, path: &[u8]) -> Result<Vec<u8>> {
+        let path = self.on_disk(path);
+        let target =
+            fs::read_link(&path).map(|target| target.into_os_string().into_encoded_bytes());
+        target.or_else(|_| fs::read(&path)).context(|| format!("read {}", path.display()))
+    }
+
+    /// For each file, the blob that it stands for: one of the two named with it if its bytes are
+    /// that blob's, or else what git makes of it after line-end conversion and filters.
+    pub(super) fn identify(&self, files: &[(&BStr, [Option<Entry>; 2])]) -> Result<Vec<Id>> {
+        let raw = files
+            .par_iter()
+            .map(|(path, _)| self.objects.id_of(Kind::Blob, &self.raw_content(path)?));
+        let mut ids = raw.collect::<Result<Vec<_>>>()?;
+        let unknown = ids.iter_mut().zip(files).filter(|(id, (path, known))| {
+            !known.iter().flatten().any(|entry| entry.id == **id)
+                && !self.on_disk(path).is_symlink()
+        });
+        for chunk in unknown.collect::<Vec<_>>().chunks_mut(500) {
+            let paths = chunk.iter().map(|(_, (path, _))| path.to_os_str_lossy());
+            let hashed = self.git.call(&["hash-object", "--"]).args(paths).text()?;
+            for ((id, _), line) in chunk.iter_mut().zip(hashed.lines()) {
+                **id = line.parse()?;
+            }
+        }
+        Ok(ids)
+    }
+
+    pub(super) fn is_set(&self, key: &str, default: bool) -> Result<bool> {
+        let ask = ["config", "--type=bool", &format!("--default={default}"), "--get", key];
+        Ok(self.git.call(&ask).text()? == "true")
+    }
+
+    /// The index's entries at every path where it differs from HEAD.
+    pub fn staged_changes(&self) -> Result<Staged> {
+        let ask =
+            "diff-index --cached -z --name-only --no-renames --ita-invisible-in-index HEAD --";
+        let (names, index) = (self.git.call(&super::words(ask)).text()?, self.index()?);
+        let paths = names.split('\0').filter_map(|name| name.parse::<RepoPath>().ok());
+        Ok(paths.map(|path| (path.clone(), index.stages(path.as_str().into()))).collect())
+    }
+
+    /// `tree` with the stage-0 entries of `staged`.
+    pub fn with_staged(&self, tree: Id, staged: &Staged) -> Result<Id> {
+        let edits = staged.iter().map(|(path, stages)| {
+            (
+                path.as_str().as_bytes(),
+                stages.iter().find(|(stage, _)| *stage == 0).map(|(_, entry)| *entry),
+            )
+        });
+        self.edited(Some(tree), edits.collect())
+    }
+
+    /// A checkout of `head` in which `paths` are whatever the index and the worktree hold now.
+    pub fn snapshot(&self, head: Head, paths: &[RepoPath]) -> Result<State> {
+        let (mut state, index) = (State::at(self, head)?, self.index()?);
+        let mut edits = Vec::new();
+        for path in paths {
+            let name = BStr::new(path.as_str());
+            let stages = index.stages(name);
+            let entry = match self.look_at(name)? {
+                Found::File(found) if found.is_symlink() => Some(Entry::new(
+                    EntryKind::Link,
+                    self.add_blob(self.raw_content(name)?.into())?,
+                )),
+                Found::File(_) => {
+                    let known = stages.first().map(|(_, entry)| *entry);
+                    let raw = self.add_blob(self.raw_content(name)?.into())?;
+                    let id = match known {
+                        Some(known) if known.id == raw => raw,
+                        _ => self
+                            .git
+                            .call(&["hash-object", "-w", "--", path.as_str()])
+                            .text()?
+                            .parse()?,
+                    };
+                    Some(Entry { id, ..known.unwrap_or(Entry::new(EntryKind::Blob, id)) })
+                }
+                _ if index.leaves_out(name) => stages.first().map(|(_, entry)| *entry),
+                _ => None,
+            };
+            edits.push((name.as_bytes(), entry));
+            state.staged.insert(path.clone(), stages);
+        }
+        state.tree = self.edited(Some(state.tree), edits)?;
+        Ok(state)
+    }
+}

@@ -1,0 +1,131 @@
+//! Three-way merges and diffs of trees, with the same result under any git configuration.
+
+use bstr::ByteSlice;
+
+use super::{Commit, Delta, Entry, Id, Repo, Staged, process::Call};
+use crate::{
+    error::{Context, Problem, Result},
+    tree::{Bytes, Changes, Tree},
+};
+
+const PINNED: [&str; 12] = [
+    "core.attributesFile=",
+    "core.bigFileThreshold=512m",
+    "core.compression=1",
+    "core.quotePath=true",
+    "diff.algorithm=histogram",
+    "diff.suppressBlankEmpty=false",
+    "merge.conflictStyle=merge",
+    "merge.default=text",
+    "merge.directoryRenames=false",
+    "merge.renameLimit=32767",
+    "merge.renames=true",
+    "merge.renormalize=false",
+];
+
+pub struct Merged {
+    /// With markers in the files that conflict.
+    pub tree: Id,
+    pub conflicts: Staged,
+}
+
+impl Repo {
+    /// Runs git in an empty worktree with no index, so that no attributes file has a say.
+    fn pinned<T>(&self, args: &[&str], run: impl FnOnce(Call<'_>) -> Result<T>) -> Result<T> {
+        let empty = tempfile::tempdir().context(|| "make a temporary folder".into())?;
+        let call = self.git.configured(&PINNED, args).env("GIT_ATTR_NOSYSTEM", "1");
+        run(call.inside(empty.path()).index(&empty.path().join("index")))
+    }
+
+    /// Makes the change from `base` to `theirs` in `ours`. `labels` name ours and theirs.
+    pub fn merge(&self, base: Id, ours: Id, theirs: Id, labels: [&str; 2]) -> Result<Merged> {
+        let deltas = self.deltas(base, theirs)?;
+        let mine = deltas.iter().map(|delta| self.entry(ours, &delta.path));
+        let mine = mine.collect::<Result<Vec<_>>>()?;
+        let pairs = || deltas.iter().zip(mine.iter().copied());
+        let only = |tree, side: &dyn Fn(&Delta, Option<Entry>) -> Option<Entry>| {
+            self.edited(tree, pairs().map(|(d, mine)| (d.path.as_bytes(), side(d, mine))).collect())
+        };
+        if pairs().all(|(delta, mine)| delta.old == mine)
+            && let Ok(tree) = only(Some(ours), &|delta, _| delta.new)
+        {
+            return Ok(Merged { tree, conflicts: Staged::new() });
+        }
+        // Trees of just the touched files merge in milliseconds, but hide where a file went.
+        let in_place = |(delta, mine): (&Delta, Option<Entry>)| {
+            mine.map_or(delta.old.is_none(), |mine| mine.file_mode().is_some())
+        };
+        if pairs().all(in_place) {
+            let small = only(None, &|_, mine| mine)?;
+            let (base, theirs) = (only(None, &|d, _| d.old)?, only(None, &|d, _| d.new)?);
+            let merged = self.merge_trees(base, small, theirs, labels)?;
+            let made = self.deltas(small, merged.tree)?;
+            let edits = made.iter().map(|delta| (delta.path.as_bytes(), delta.new)).collect();
+            if let Ok(tree) = self.edited(Some(ours), edits) {
+                return Ok(Merged { tree, ..merged });
+            }
+        }
+        self.merge_trees(base, ours, theirs, labels)
+    }
+
+    fn merge_trees(&self, base: Id, ours: Id, theirs: Id, labels: [&str; 2]) -> Result<Merged> {
+        let commit = |tree, parents, title: &str| {
+            self.add_commit(&Commit::by_tool(tree, parents, (0, 0), title.into()))
+        };
+        let base = commit(base, vec![], "base")?;
+        let sides = [commit(ours, vec![base], "ours")?, commit(theirs, vec![base], "theirs")?];
+        self.objects.save(sides)?;
+        let sides = sides.map(|id| id.to_string());
+        let merge = ["merge-tree", "--write-tree", "-z", "--no-messages", &sides[0], &sides[1]];
+        let output = self.pinned(&merge, |mut call| match call.output()? {
+            output if matches!(output.status.code(), Some(0 | 1)) && !output.stdout.is_empty() => {
+                Ok(output)
+            }
+            output => Err(call.failure(&output)),
+        })?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let mut fields = text.split_terminator('\0');
+        let tree = fields.next().unwrap_or_default().parse()?;
+        let mut conflicts = Staged::new();
+        for field in fields.take_while(|field| !field.is_empty()) {
+            let parsed = field.split_once('\t').and_then(|(info, path)| {
+                let mut info = info.split(' ');
+                let mode = u32::from_str_radix(info.next()?, 8).ok()?;
+                let entry = Entry { mode, id: info.next()?.parse().ok()? };
+                Some((path.parse().ok()?, info.next()?.parse().ok()?, entry))
+            });
+            let unusual = || Problem::new(format!("cannot show this conflict: {field}")).refused();
+            let (path, stage, entry) = parsed.ok_or_else(unusual)?;
+            conflicts.entry(path).or_default().push((stage, entry));
+        }
+        let mut labelled = Changes::new();
+        for path in conflicts.keys() {
+            let Some(mut file) = self.view(tree).read(path)? else { continue };
+            file.data =
+                file.data.replace(&sides[0], labels[0]).replace(&sides[1], labels[1]).into();
+            labelled.insert(path.clone(), Some(file));
+        }
+        Ok(Merged { tree: self.changed(tree, &labelled)?, conflicts })
+    }
+
+    /// A conflict in `paths` that git would not see as one, with the stages of these three trees.
+    pub fn stages(&self, paths: &Changes, trees: [Id; 3]) -> Result<Staged> {
+        let mut staged = Staged::new();
+        for path in paths.keys() {
+            for (stage, tree) in (1..).zip(trees) {
+                let entry = self.entry(tree, path.as_str().as_bytes())?;
+                staged.entry(path.clone()).or_default().extend(entry.map(|entry| (stage, entry)));
+            }
+        }
+        Ok(staged)
+    }
+
+    /// The text that `git apply` takes from one tree to the other.
+    pub fn diff(&self, old: Id, new: Id) -> Result<Bytes> {
+        self.objects.save([old, new])?;
+        let options = "diff-tree -r -p -U3 --binary --full-index -M -l0 --indent-heuristic \
+                       --no-ext-diff --no-textconv --no-color";
+        let trees = [old, new].map(|id| id.to_string());
+        self.pinned(&super::words(options), |call| call.args(trees).run()).map(Bytes::from)
+    }
+}

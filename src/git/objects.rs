@@ -1,0 +1,166 @@
+//! Reads objects, and holds new ones in memory until something needs them on disk.
+
+use std::{
+    collections::HashMap,
+    fs,
+    path::Path,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::SystemTime,
+};
+
+use gix_object::{CommitRefIter, Exists, Find, Kind, TagRefIter, TreeRefIter, Write};
+use rayon::prelude::*;
+
+use super::{Id, Repo};
+use crate::{
+    error::{Context, Problem, Result},
+    tree::Bytes,
+};
+
+/// Past this, read objects are forgotten and new ones go to disk, so memory stays flat.
+const BUDGET: usize = 24 << 20;
+
+#[derive(Default)]
+struct Held {
+    objects: HashMap<Id, (Kind, Bytes)>,
+    bytes: usize,
+}
+
+impl Held {
+    fn insert(&mut self, id: Id, kind: Kind, data: Bytes) {
+        self.bytes += data.len();
+        self.objects.insert(id, (kind, data));
+    }
+}
+
+pub struct Objects {
+    pub hash: gix_hash::Kind,
+    store: Arc<gix_odb::Store>,
+    loose: gix_odb::loose::Store,
+    read: Mutex<Held>,
+    new: Mutex<Held>,
+}
+
+fn hold(held: &Mutex<Held>) -> MutexGuard<'_, Held> {
+    held.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Objects {
+    pub fn open(dir: &Path, hash: gix_hash::Kind) -> Result<Self> {
+        let store = gix_odb::Store::at_opts(dir.into(), hash, &mut [].into_iter(), <_>::default());
+        Ok(Self {
+            hash,
+            store: Arc::new(store.context(|| format!("open {}", dir.display()))?),
+            loose: gix_odb::loose::Store::at(dir, hash),
+            read: Mutex::default(),
+            new: Mutex::default(),
+        })
+    }
+
+    /// An object that this repository has, without asking a promisor remote.
+    pub fn local(&self, id: Id) -> Result<Option<(Kind, Bytes)>> {
+        for held in [&self.new, &self.read] {
+            if let Some(object) = hold(held).objects.get(&id) {
+                return Ok(Some(object.clone()));
+            }
+        }
+        let mut data = Vec::new();
+        let found = self.store.to_handle_arc().try_find(&id.0, &mut data);
+        let Some(found) = found.context(|| format!("read the object {id}"))? else {
+            return Ok(None);
+        };
+        let (kind, data) = (found.kind, Bytes::from(found.data));
+        let mut read = hold(&self.read);
+        if read.bytes > BUDGET {
+            *read = Held::default();
+        }
+        read.insert(id, kind, data.clone());
+        Ok(Some((kind, data)))
+    }
+
+    pub fn id_of(&self, kind: Kind, data: &[u8]) -> Result<Id> {
+        gix_object::compute_hash(self.hash, kind, data).map(Id).context(|| "hash an object".into())
+    }
+
+    pub fn add(&self, kind: Kind, data: Bytes) -> Result<Id> {
+        let id = self.id_of(kind, &data)?;
+        let mut new = hold(&self.new);
+        let full = (new.bytes > BUDGET).then(|| std::mem::take(&mut *new));
+        new.insert(id, kind, data);
+        drop(new);
+        full.map_or(Ok(()), |full| self.write(full.objects))?;
+        Ok(id)
+    }
+
+    /// Writes the new objects that `roots` lead to.
+    pub fn save(&self, roots: impl IntoIterator<Item = Id>) -> Result<()> {
+        let mut todo: Vec<Id> = roots.into_iter().collect();
+        let (mut reached, mut new) = (HashMap::new(), hold(&self.new));
+        while let Some(id) = todo.pop() {
+            let Some((kind, data)) = new.objects.remove(&id) else { continue };
+            match kind {
+                Kind::Tree => {
+                    let entries = TreeRefIter::from_bytes(&data, self.hash).flatten();
+                    todo.extend(entries.map(|entry| Id(entry.oid.into())));
+                }
+                Kind::Commit => {
+                    let commit = || CommitRefIter::from_bytes(&data, self.hash);
+                    todo.extend(commit().parent_ids().chain(commit().tree_id()).map(Id));
+                }
+                Kind::Tag => {
+                    todo.extend(TagRefIter::from_bytes(&data, self.hash).target_id().map(Id))
+                }
+                Kind::Blob => {}
+            }
+            new.bytes -= data.len();
+            reached.insert(id, (kind, data));
+        }
+        drop(new);
+        self.write(reached)
+    }
+
+    fn write(&self, objects: HashMap<Id, (Kind, Bytes)>) -> Result<()> {
+        let handle = || {
+            let mut handle = self.store.to_handle_arc();
+            handle.refresh_never();
+            handle
+        };
+        objects.into_par_iter().try_for_each_init(handle, |handle, (id, (kind, data))| {
+            // As git does, renew a loose object so that a running `git gc` leaves it alone.
+            let present = match fs::File::open(self.loose.object_path(&id.0)) {
+                Ok(file) => file.set_modified(SystemTime::now()).is_ok(),
+                Err(_) => !id.0.is_empty_tree() && handle.exists(&id.0),
+            };
+            if !present {
+                let written = self.loose.write_buf_with_known_id(kind, &data, id.0);
+                let written = written.map_err(|error| format!("{error:#}"));
+                written.context(|| format!("write to {}", self.loose.path().display()))?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Repo {
+    /// An object of a known kind. Git fetches it if this is a partial clone.
+    pub(super) fn object(&self, id: Id, kind: Kind) -> Result<Bytes> {
+        match self.objects.local(id)? {
+            Some((found, data)) if found == kind => Ok(data),
+            Some((found, _)) => {
+                Err(Problem::new(format!("{id} is a {found}, not a {kind}")).refused())
+            }
+            None => {
+                let ask = self.git.call(&["cat-file", &kind.to_string(), &id.to_string()]);
+                ask.run().map(Bytes::from)
+            }
+        }
+    }
+
+    pub fn blob(&self, id: Id) -> Result<Bytes> {
+        self.object(id, Kind::Blob)
+    }
+
+    pub fn add_blob(&self, data: Bytes) -> Result<Id> {
+        self.objects.add(Kind::Blob, data)
+    }
+}

@@ -1,0 +1,152 @@
+//! Runs the git executable.
+
+use std::{
+    ffi::OsStr,
+    fs::File,
+    io::{self, BufRead, BufReader, Seek, Write},
+    path::{Path, PathBuf},
+    process::{Command, Output, Stdio},
+};
+
+use bstr::ByteSlice;
+
+use crate::error::{Context, Error, Problem, Result};
+
+/// Where a worktree keeps its parts.
+pub struct Git {
+    pub root: PathBuf,
+    pub dir: PathBuf,
+    pub index: PathBuf,
+}
+
+#[must_use]
+pub struct Call<'a> {
+    command: Command,
+    name: String,
+    input: &'a [u8],
+    carrier: Option<&'a File>,
+}
+
+impl Git {
+    /// A call that finds its own repository, from the current directory.
+    pub fn outside<'a>(args: &[&str]) -> Call<'a> {
+        Call::new(&[], args)
+    }
+
+    pub fn call<'a>(&self, args: &[&str]) -> Call<'a> {
+        self.configured(&[], args)
+    }
+
+    /// A call with `key=value` settings that win over the user's.
+    pub fn configured<'a>(&self, settings: &[&str], args: &[&str]) -> Call<'a> {
+        let mut call = Call::new(settings, args);
+        call.command.current_dir(&self.root);
+        call.env("GIT_DIR", &self.dir).env("GIT_WORK_TREE", &self.root).index(&self.index)
+    }
+}
+
+impl<'a> Call<'a> {
+    fn new(settings: &[&str], args: &[&str]) -> Self {
+        let mut command = Command::new("git");
+        command.args(settings.iter().flat_map(|setting| ["-c", setting])).args(args);
+        command.env("GIT_NO_REPLACE_OBJECTS", "1").env_remove("GIT_DIFF_OPTS");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let name = format!("git {}", args.first().unwrap_or(&""));
+        Self { command, name, input: &[], carrier: None }
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(key, value);
+        self
+    }
+
+    pub fn index(self, path: &Path) -> Self {
+        self.env("GIT_INDEX_FILE", path)
+    }
+
+    pub fn inside(mut self, dir: &Path) -> Self {
+        self.command.current_dir(dir);
+        self.env("GIT_WORK_TREE", dir)
+    }
+
+    pub fn input(mut self, input: &'a [u8]) -> Self {
+        self.input = input;
+        self
+    }
+
+    /// Hands git its input in this locked file. If we are killed, git still reads all of it,
+    /// and the lock lasts until git has ended too.
+    pub fn holding(mut self, lock: &'a File) -> Self {
+        self.carrier = Some(lock);
+        self
+    }
+
+    fn spawn(&mut self) -> io::Result<std::process::Child> {
+        if let Some(mut file) = self.carrier {
+            file.rewind()?;
+            file.write_all(std::mem::take(&mut self.input))?;
+            file.set_len(file.stream_position()?)?;
+            file.rewind()?;
+            self.command.stdin(file.try_clone()?);
+        } else if !self.input.is_empty() {
+            self.command.stdin(Stdio::piped());
+        }
+        self.command.spawn()
+    }
+
+    /// Runs git, whatever its exit status.
+    pub fn output(&mut self) -> Result<Output> {
+        let mut child = self.spawn().context(|| format!("run {}", self.name))?;
+        let (pipe, input) = (child.stdin.take(), self.input);
+        std::thread::scope(|scope| {
+            // A git that stops reading says why in its exit status.
+            pipe.map(|mut pipe| scope.spawn(move || pipe.write_all(input)));
+            child.wait_with_output().context(|| format!("run {}", self.name))
+        })
+    }
+
+    pub fn failure(&self, output: &Output) -> Error {
+        let said = output.stderr.trim().to_str_lossy();
+        let cause = if said.is_empty() { output.status.to_string() } else { said.into_owned() };
+        Problem::new(format!("{} failed: {cause}", self.name)).refused()
+    }
+
+    pub fn run(mut self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output)) }
+    }
+
+    pub fn text(self) -> Result<String> {
+        self.run().map(|output| output.trim_end().to_str_lossy().into_owned())
+    }
+
+    /// Runs a git that prints `(done/total)` on stderr and nothing on stdout.
+    pub fn watch(mut self, progress: &dyn Fn(usize, usize)) -> Result<()> {
+        let mut child = self.spawn().context(|| format!("run {}", self.name))?;
+        let mut said = Vec::new();
+        let chunks = child.stderr.take().map(|pipe| BufReader::new(pipe).split(b'\r'));
+        for chunk in chunks.into_iter().flatten().map_while(io::Result::ok) {
+            for line in chunk.lines_with_terminator() {
+                let counts = line.to_str().ok().and_then(|line| {
+                    let (done, total) =
+                        line.split_once("% (")?.1.split_once(')')?.0.split_once('/')?;
+                    done.parse().ok().zip(total.parse().ok())
+                });
+                match counts {
+                    Some((done, total)) => progress(done, total),
+                    None => said.extend(line),
+                }
+            }
+        }
+        let status = child.wait().context(|| format!("run {}", self.name))?;
+        if status.success() {
+            return Ok(());
+        }
+        Err(self.failure(&Output { status, stdout: Vec::new(), stderr: said }))
+    }
+}

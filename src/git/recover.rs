@@ -1,0 +1,183 @@
+//! Ends a transaction that failed or was killed: forward if any of its refs has moved, else back.
+
+use std::{fs, path::PathBuf};
+
+use bstr::ByteSlice;
+
+use super::{
+    Delta, Repo, Transaction,
+    commit::decode_record,
+    index::Found,
+    lock::{Lock, patiently},
+};
+use crate::error::{Context, Place, Problem, Result};
+
+#[derive(Default)]
+pub struct Settled {
+    /// `None` if it had not begun to write.
+    command: Option<String>,
+    pub finished: bool,
+    /// Files that the user has edited since, and that stay as they are.
+    pub kept: Vec<Problem>,
+}
+
+impl Repo {
+    /// Settles what a killed command left in this worktree, and says how.
+    pub fn recover(&self) -> Result<Vec<Problem>> {
+        if self.workspace().exists() { self.lock()?.settle_leftovers() } else { Ok(Vec::new()) }
+    }
+}
+
+impl Lock<'_> {
+    pub fn settle_leftovers(&self) -> Result<Vec<Problem>> {
+        if !self.repo.workspace().exists() {
+            return Ok(Vec::new());
+        }
+        let Settled { command, finished, mut kept } = self.settle()?;
+        let message = match command {
+            Some(command) if finished => {
+                format!("`{command}` was interrupted; finished it, and this is the new state")
+            }
+            Some(command) => {
+                format!("`{command}` was interrupted; took it back, and this is the old state")
+            }
+            None => "a command was interrupted with nothing half done; removed its locks".into(),
+        };
+        kept.insert(0, Problem::new(message));
+        Ok(kept)
+    }
+
+    pub fn settle(&self) -> Result<Settled> {
+        let settled = match fs::read(self.repo.intent()) {
+            Ok(intent) => self.settle_intent(&decode_record(&intent, "the interrupted command")?),
+            Err(_) => Ok(Settled::default()),
+        };
+        let settled = settled.map_err(|mut error| {
+            let problem = Problem::new("an interrupted command is still half done");
+            error.problems.push(
+                problem.hint("mend the cause above; the next seal5-patch command then settles it"),
+            );
+            error
+        })?;
+        self.clean_up().map(|()| settled)
+    }
+
+    fn settle_intent(&self, intent: &Transaction) -> Result<Settled> {
+        let (repo, before, after) = (self.repo, &intent.before, &intent.after);
+        self.drop_staging()?;
+        let begun = repo.refs_begun().exists();
+        if begun {
+            self.drop_ref_locks(intent)?;
+        }
+        let (head, now) = (repo.head()?, intent.current_refs(repo)?);
+        let at = |name: &str, value| now.get(name).copied() == value;
+        let head_moved = head == after.head && head != before.head;
+        let finished =
+            begun && (head_moved || intent.moved_refs().any(|(name, _, new)| at(name, new)));
+        // If the user has gone on to another commit, the files and the index are theirs.
+        let ours = head == before.head || head == after.head;
+        let mut kept = Vec::new();
+        if finished {
+            let left = intent.moved_refs().filter(|(name, old, _)| at(name, *old));
+            self.move_refs(&intent.command, left, [&head, if ours { &after.head } else { &head }])?;
+            if ours {
+                self.finish_index(intent)?;
+            }
+        } else {
+            if ours {
+                kept = self.restore_files(repo.deltas(after.tree, before.tree)?)?;
+            }
+            for (path, old) in &before.documents {
+                if after.documents.get(path) == Some(&repo.document(path)?) {
+                    self.write_document(path, *old)?;
+                }
+            }
+        }
+        fs::remove_file(repo.intent()).context(|| "end the transaction".into())?;
+        Ok(Settled { command: Some(format!("seal5-patch {}", intent.command)), finished, kept })
+    }
+
+    fn finish_index(&self, intent: &Transaction) -> Result<()> {
+        if !self.holds_index() {
+            // The user removed `index.lock`, and may have staged something that the draft lacks.
+            for stale in [self.draft_index(), self.draft_index().with_extension("lock")] {
+                fs::remove_file(stale).ok();
+            }
+            self.lock_index()?;
+            let deltas = self.repo.deltas(intent.before.tree, intent.after.tree)?;
+            let entries = deltas
+                .iter()
+                .map(|d| (d.path.as_bytes(), d.new.map(|new| (0, new)).into_iter().collect()));
+            self.set_entries(entries)?;
+            self.stage(&intent.after.staged)?;
+        }
+        self.install_index()
+    }
+
+    /// Removes the ref locks of a git that was killed with us: those made since the refs began to
+    /// move that stay for longer than a live git would hold them.
+    fn drop_ref_locks(&self, intent: &Transaction) -> Result<()> {
+        let repo = self.repo;
+        let time = |path: &PathBuf| path.metadata().and_then(|found| found.modified()).ok();
+        let since = time(&repo.refs_begun());
+        let shared = intent
+            .moved_refs()
+            .map(|(name, ..)| name)
+            .chain(["packed-refs", "reftable/tables.list"]);
+        let shared = shared.map(|name| repo.common_dir.join(format!("{name}.lock")));
+        let private =
+            ["HEAD.lock", "reftable/tables.list.lock"].map(|name| repo.git.dir.join(name));
+        let locks = shared.chain(private).chain([repo.common_dir.join("packed-refs.new")]);
+        let mut locks: Vec<_> =
+            locks.map(|path| (time(&path), path)).filter(|(made, _)| *made >= since).collect();
+        patiently(1, || {
+            locks.retain(|(made, path)| time(path) == *made);
+            locks.is_empty().then_some(())
+        });
+        locks.dedup();
+        for (made, path) in locks {
+            if time(&path) == made {
+                fs::remove_file(&path).context(|| format!("remove {}", path.display()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each path its delta's new side, unless it holds something that we did not write.
+    fn restore_files(&self, deltas: Vec<Delta>) -> Result<Vec<Problem>> {
+        let (repo, index) = (self.repo, self.repo.index()?);
+        let (mut restore, mut present, mut kept) = (Vec::new(), Vec::new(), Vec::new());
+        for mut delta in deltas {
+            delta.new = delta
+                .new
+                .filter(|new| new.file_mode().is_some() && !index.leaves_out(delta.path.as_bstr()));
+            match repo.look_at(&delta.path)? {
+                Found::File(_) => present.push(delta),
+                Found::Nothing | Found::Folder => restore.push(delta),
+            }
+        }
+        let files: Vec<_> = present.iter().map(|d| (d.path.as_bstr(), [d.old, d.new])).collect();
+        let ids = repo.identify(&files)?;
+        for (delta, id) in present.into_iter().zip(ids) {
+            let is = |side: Option<super::Entry>| side.is_some_and(|entry| entry.id == id);
+            if is(delta.old) || !is(delta.new) && self.is_cut_short(&delta)? {
+                restore.push(delta);
+            } else if !is(delta.new) {
+                let problem = Problem::new("was edited after the interruption, and stays as it is");
+                kept.push(
+                    problem
+                        .at(Place::file(&delta.path))
+                        .hint("see `git diff`: it may hold lines of ours"),
+                );
+            }
+        }
+        self.write_files(&restore).map(|()| kept)
+    }
+
+    /// `read-tree` writes in place, so a kill or a full disk can leave the start of a file.
+    fn is_cut_short(&self, delta: &Delta) -> Result<bool> {
+        let Some(whole) = self.repo.file(delta.old)? else { return Ok(false) };
+        let found = self.repo.raw_content(&delta.path)?;
+        Ok(whole.data.replace("\r", "").starts_with(&found.replace("\r", "")))
+    }
+}

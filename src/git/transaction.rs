@@ -1,0 +1,224 @@
+//! Takes a worktree from one state to another, wholly or not at all, and overwrites none of the
+//! user's work. If the process dies on the way, the next command finishes or takes it back.
+//!
+//! The order is: write objects, check, record the intent, write files and a draft index, move
+//! all refs in one batch, install the index. Moving the refs is the point of no return.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, atomic::AtomicBool},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Head, Id, Refs, Repo, State, commit::encode_record, files::STAGING, lock::Lock};
+use crate::error::{Context, Place, Problem, Result};
+
+/// What a transaction does to the undo log.
+pub enum Logging {
+    /// Adds an entry, which `undo` takes back to `undo_to`, or else to the state before.
+    Record {
+        undo_to: Option<Box<State>>,
+        manifest: Option<PathBuf>,
+    },
+    Skip,
+}
+
+/// Both states list the same refs and documents.
+#[must_use = "nothing happens until it is published"]
+#[derive(Serialize, Deserialize)]
+pub struct Transaction {
+    /// As the user would type it.
+    pub command: String,
+    pub before: State,
+    pub after: State,
+}
+
+impl Transaction {
+    pub fn move_ref(&mut self, name: String, old: Option<Id>, new: Option<Id>) {
+        self.before.refs.insert(name.clone(), old);
+        self.after.refs.insert(name, new);
+    }
+
+    pub fn write_document(
+        &mut self,
+        repo: &Repo,
+        path: &Path,
+        data: crate::tree::Bytes,
+    ) -> Result<()> {
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path));
+        let path = path.context(|| "find the current directory".into())?;
+        let (old, new) = (repo.document(&path)?, Some(repo.add_blob(data)?));
+        if old != new {
+            self.before.documents.insert(path.clone(), old);
+            self.after.documents.insert(path, new);
+        }
+        Ok(())
+    }
+
+    /// The refs that change, with their old and new values.
+    pub fn moved_refs(&self) -> impl Iterator<Item = (&str, Option<Id>, Option<Id>)> {
+        let values = self.after.refs.iter().map(|(name, new)| {
+            (name.as_str(), self.before.refs.get(name).copied().flatten(), *new)
+        });
+        values.filter(|(_, old, new)| old != new)
+    }
+
+    /// Gives the notices of any earlier, killed transaction that it had to settle first.
+    pub fn publish(
+        mut self,
+        repo: &Repo,
+        logging: Logging,
+        progress: &dyn Fn(usize, usize),
+    ) -> Result<Vec<Problem>> {
+        let lock = repo.lock()?;
+        let notices = lock.settle_leftovers()?;
+        if let Logging::Record { undo_to, manifest } = logging {
+            repo.log(&mut self, undo_to.map(|state| *state), manifest)?;
+        }
+        // From here Ctrl-C ends only the git that is running, and that failure takes us back.
+        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+            let caught = signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false)));
+            caught.context(|| "catch signals".into())?;
+        }
+        let workspace = repo.workspace();
+        fs::create_dir(&workspace).context(|| format!("create {}", workspace.display()))?;
+        let Err(mut error) = self.run(&lock, progress) else {
+            return lock.clean_up().map(|()| notices);
+        };
+        match lock.settle() {
+            Ok(settled) if settled.finished => return Ok(notices),
+            Ok(settled) => {
+                error.problems.extend(settled.kept);
+                for problem in error.problems.iter_mut().filter(|problem| problem.hint.is_none()) {
+                    problem.hint =
+                        Some("nothing was changed; mend this and run the command again".into());
+                }
+            }
+            Err(stuck) => error.problems.extend(stuck.problems),
+        }
+        Err(error)
+    }
+
+    fn run(&self, lock: &Lock<'_>, progress: &dyn Fn(usize, usize)) -> Result<()> {
+        let (repo, before, after) = (lock.repo, &self.before, &self.after);
+        let deltas = repo.deltas(before.tree, after.tree)?;
+        lock.lock_index()?;
+        let objects =
+            [before, after].into_iter().flat_map(|state| state.objects().chain([state.tree]));
+        let objects: Vec<_> = objects.collect();
+        let (saved, cleared) = rayon::join(
+            || repo.objects.save(objects).and_then(|()| self.check_unmoved(repo)),
+            || repo.guard(&deltas, &before.staged),
+        );
+        let cleared = saved.and(cleared)?;
+        if repo.root().join(STAGING).symlink_metadata().is_ok() {
+            let problem = Problem::new("is in the way").at(Place::file(STAGING));
+            return Err(problem.hint("move it away, then run the command again").refused());
+        }
+
+        let (draft, intent) = (repo.workspace().join("draft"), repo.intent());
+        let recorded =
+            fs::write(&draft, encode_record(self)?).and_then(|()| fs::rename(&draft, &intent));
+        recorded.context(|| format!("write {}", intent.display()))?;
+
+        lock.check_out([before, after], &deltas, &cleared, progress)?;
+        after.documents.iter().try_for_each(|(path, blob)| lock.write_document(path, *blob))?;
+        fs::write(repo.refs_begun(), "").context(|| "record the intent".into())?;
+        lock.move_refs(&self.command, self.moved_refs(), [&before.head, &after.head])?;
+        lock.install_index()
+    }
+
+    /// The current values of the refs that this transaction is about.
+    pub(super) fn current_refs(&self, repo: &Repo) -> Result<Refs> {
+        let mut folders: Vec<&str> = self
+            .after
+            .refs
+            .keys()
+            .map(|name| {
+                let series = name.strip_prefix("refs/tags/").and_then(|_| name.rsplit_once('/'));
+                series
+                    .map(|(folder, _)| folder)
+                    .filter(|folder| *folder != "refs/tags")
+                    .unwrap_or(name)
+            })
+            .collect();
+        folders.dedup();
+        if folders.is_empty() { Ok(Refs::new()) } else { repo.refs(&folders) }
+    }
+
+    fn check_unmoved(&self, repo: &Repo) -> Result<()> {
+        let moved = |what: &str| {
+            let problem = Problem::new(format!("{what} was changed by someone else"));
+            Err(problem
+                .hint("nothing was changed; see `seal5-patch status`, and try again")
+                .refused())
+        };
+        if repo.head()? != self.before.head {
+            return moved("HEAD");
+        }
+        let now = self.current_refs(repo)?;
+        if let Some((name, _)) =
+            self.before.refs.iter().find(|(name, id)| now.get(*name) != id.as_ref())
+        {
+            return moved(name);
+        }
+        for (path, blob) in &self.before.documents {
+            if repo.document(path)? != *blob {
+                return moved(&path.display().to_string());
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Repo {
+    pub(super) fn intent(&self) -> PathBuf {
+        self.workspace().join("intent.json")
+    }
+
+    /// Exists once all files are written and the refs may have moved.
+    pub(super) fn refs_begun(&self) -> PathBuf {
+        self.workspace().join("refs-begun")
+    }
+
+    /// The blob that a manifest or patch file holds now.
+    pub(super) fn document(&self, path: &Path) -> Result<Option<Id>> {
+        match fs::read(path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            data => {
+                self.add_blob(data.context(|| format!("read {}", path.display()))?.into()).map(Some)
+            }
+        }
+    }
+}
+
+impl Lock<'_> {
+    /// Moves all refs or none, each only from its old value.
+    pub fn move_refs<'n>(
+        &self,
+        command: &str,
+        moves: impl Iterator<Item = (&'n str, Option<Id>, Option<Id>)>,
+        [old_head, new_head]: [&Head; 2],
+    ) -> Result<()> {
+        let or_null = |id: Option<Id>| id.unwrap_or(Id(self.repo.objects.hash.null()));
+        let update =
+            |name: &str, old, new| format!("update {name} {} {}\n", or_null(new), or_null(old));
+        let mut batch: String = moves.map(|(name, old, new)| update(name, old, new)).collect();
+        if new_head.branch.is_none() && new_head != old_head {
+            batch += "option no-deref\n";
+            batch += &update("HEAD", Some(old_head.commit), Some(new_head.commit));
+        }
+        let reason = format!("seal5-patch {command}");
+        let git = |args| self.repo.git.call(args).holding(&self.file);
+        let update = ["update-ref", "-m", &reason, "--stdin"];
+        git(&update).input(batch.as_bytes()).run()?;
+        if let Some(branch) =
+            new_head.branch.as_ref().filter(|_| new_head.branch != old_head.branch)
+        {
+            git(&["symbolic-ref", "-m", &reason, "HEAD", branch]).run()?;
+        }
+        Ok(())
+    }
+}
