@@ -8,6 +8,7 @@ mod cursor;
 mod header;
 mod hunk;
 mod locate;
+mod mail;
 mod parse;
 mod render;
 #[cfg(test)]
@@ -17,7 +18,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::{
     apply::Applied,
-    parse::{Source, start},
+    mail::{Message, mail, named_mail, split},
+    parse::Source,
 };
 use self::{
     binary::Block,

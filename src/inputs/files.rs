@@ -13,6 +13,10 @@ pub const MAX_FILE_BYTES: u64 = 64 << 20;
 pub trait Files {
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>>;
 
+    fn is_executable(&self, _path: &Path) -> bool {
+        false
+    }
+
     fn read(&self, path: &Path) -> Result<Vec<u8>> {
         self.bytes(path).map_err(|cause| {
             let problem = Problem::new(format!("cannot read it: {cause}"));
@@ -42,5 +46,11 @@ impl Files for Disk {
             return Err(io::Error::other(format!("the limit is {} MiB", MAX_FILE_BYTES >> 20)));
         }
         Ok(bytes)
+    }
+
+    #[cfg(unix)]
+    fn is_executable(&self, path: &Path) -> bool {
+        use std::os::unix::fs::PermissionsExt;
+        fs::metadata(path).is_ok_and(|metadata| metadata.permissions().mode() & 0o100 != 0)
     }
 }

@@ -4,15 +4,25 @@ pub mod collect;
 mod coredsl;
 pub mod example;
 mod files;
+mod manifest;
+mod patches;
 mod seal5;
+#[cfg(test)]
+mod tests;
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    path::{Path, PathBuf},
+};
 
-pub use self::files::{Disk, Files};
+pub use self::{
+    files::{Disk, Files},
+    manifest::{read as manifest, schema as manifest_schema},
+};
 use crate::{
-    error::{Place, Problem},
+    error::{Error, Kind, Place, Problem, Result},
     llvm::Version,
-    series::{Name, Request},
+    series::{Name, Patch, Request},
 };
 
 /// What one or more files ask for.
@@ -22,6 +32,8 @@ pub struct Input {
     pub request: Request,
     /// Where each patch and operand is asked for, by name.
     pub places: BTreeMap<String, Place>,
+    /// The types that Seal5's settings say the tree has.
+    pub supported: Option<collect::Supported>,
     pub warnings: Vec<Problem>,
 }
 
@@ -35,4 +47,147 @@ pub struct Options {
     pub sets: Vec<String>,
     /// The folder of Seal5's bundled patches, instead of the installed Seal5's.
     pub seal5_patches: Option<PathBuf>,
+}
+
+/// A patch, and the files that it was read from.
+#[derive(Clone, Debug)]
+struct Listed {
+    patch: Patch,
+    place: Place,
+    origin: Option<patches::Origin>,
+    /// The source of each file that it adds.
+    added: Vec<PathBuf>,
+}
+
+/// What `--from`, or an item of a manifest's `from`, names.
+enum Source {
+    Patches(Vec<Listed>),
+    /// Files that another tool keeps, which we never write.
+    Foreign(Box<Input>),
+}
+
+/// Whether a series has a tag of this name already.
+fn is_reserved(name: &Name) -> bool {
+    ["base", "recipe"].contains(&name.as_str())
+}
+
+/// A plain diff or an mbox.
+pub fn patch_file(files: &dyn Files, path: &Path) -> Result<Vec<Patch>> {
+    Ok(patches::file(files, path)?.into_iter().map(|listed| listed.patch).collect())
+}
+
+/// CoreDSL, TableGen, Seal5's settings, a quilt series, a folder of patches or one patch file.
+pub fn from(path: &Path, options: &Options) -> Result<Input> {
+    Source::read(&Disk, path, options)?.into_input()
+}
+
+fn needed_types(path: &Path, options: &Options) -> Result<Input> {
+    let collection = collect::collect(&[path.into()], &options.sets)?;
+    let mut input = Input::default();
+    for (ty, places) in collection.needs() {
+        input.places.extend(places.into_iter().next().map(|place| (ty.name().to_owned(), place)));
+        input.request.operands.insert(ty);
+    }
+    Ok(Input { warnings: collection.warnings, ..input })
+}
+
+impl Source {
+    fn read(files: &dyn Files, path: &Path, options: &Options) -> Result<Self> {
+        let is = |kind| path.extension().is_some_and(|end| end.eq_ignore_ascii_case(kind));
+        if path.is_dir() {
+            patches::folder(files, path).map(Self::Patches)
+        } else if is("yml") || is("yaml") {
+            seal5::read(path, options).map(Box::new).map(Self::Foreign)
+        } else if collect::reads(path) {
+            needed_types(path, options).map(Box::new).map(Self::Foreign)
+        } else if is("toml") {
+            let problem = Problem::new("a manifest stands alone").at(Place::file(path.display()));
+            Err(problem.hint("give it to `apply -m`").bad_input())
+        } else if patches::is_series(path) {
+            patches::series(files, path).map(Self::Patches)
+        } else {
+            patches::file(files, path).map(Self::Patches)
+        }
+    }
+
+    fn into_input(self) -> Result<Input> {
+        let patches = match self {
+            Self::Patches(patches) => patches,
+            Self::Foreign(input) => return Ok(*input),
+        };
+        let (mut input, mut problems) = (Input::default(), Vec::new());
+        for Listed { patch, place, .. } in patches {
+            let name = &patch.name;
+            if is_reserved(name) {
+                let problem = Problem::new(format!("every series has a tag `{name}` of its own"));
+                problems.push(problem.at(place.clone()).hint("give the patch another name"));
+            }
+            match input.places.entry(name.to_string()) {
+                Entry::Vacant(entry) => drop(entry.insert(place)),
+                Entry::Occupied(first) => {
+                    problems.push(clash(
+                        "two patches",
+                        name.as_str(),
+                        [first.get(), &place].map(Some),
+                    ));
+                }
+            }
+            input.request.patches.push(patch);
+        }
+        Error::check(Kind::BadInput, problems).map(|()| input)
+    }
+}
+
+fn clash(what: &str, name: &str, [first, second]: [Option<&Place>; 2]) -> Problem {
+    let other = first.map(|place| format!("; the other is at {place}")).unwrap_or_default();
+    let problem = Problem::new(format!("{what} are named `{name}`{other}"));
+    Problem { place: second.cloned(), ..problem.hint("rename one of them") }
+}
+
+impl Input {
+    /// Adds what `other` asks for. One name must not stand for two different things.
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        let Request { operands, patches, seal5 } = other.request;
+        let mut problems = Vec::new();
+        let mut report = |what, name: &str| {
+            problems.push(clash(what, name, [self.places.get(name), other.places.get(name)]));
+        };
+        self.request.operands.extend(operands);
+        let mut types = BTreeMap::new();
+        for ty in &self.request.operands {
+            if types.insert(ty.name(), ty).is_some() {
+                report("two different operands", ty.name());
+            }
+        }
+        let known: BTreeMap<_, _> = self.request.patches.iter().map(|p| (&p.name, p)).collect();
+        let mut fresh = Vec::new();
+        for patch in patches {
+            match known.get(&patch.name) {
+                Some(&same) if *same == patch => {}
+                Some(_) => report("two different patches", patch.name.as_str()),
+                None => fresh.push(patch),
+            }
+        }
+        self.request.patches.extend(fresh);
+        for patch in self.request.patches.iter().filter(|p| types.contains_key(p.name.as_str())) {
+            report("a patch and an operand", patch.name.as_str());
+        }
+        match (&mut self.request.seal5, seal5) {
+            (Some(ours), Some(theirs)) if ours.name == theirs.name => {
+                ours.stages.extend(theirs.stages);
+            }
+            (Some(ours), Some(theirs)) => {
+                let cause = format!("`{}` and `{}` are two Seal5 flows", ours.name, theirs.name);
+                problems.push(Problem::new(cause).hint("apply one settings file to a series"));
+            }
+            (ours, theirs) => *ours = ours.take().or(theirs),
+        }
+        for (name, place) in other.places {
+            self.places.entry(name).or_insert(place);
+        }
+        self.name = self.name.take().or(other.name);
+        self.supported = self.supported.take().or(other.supported);
+        self.warnings.extend(other.warnings);
+        Error::check(Kind::BadInput, problems)
+    }
 }

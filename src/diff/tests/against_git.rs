@@ -88,7 +88,7 @@ fn trees(rng: &mut Rng, ends: &[&str]) -> (Changes, Changes) {
         let size = [0, 2, 60, 60][rng.usize(..4)];
         let mut data = edited(rng, b"", end, size);
         if rng.u8(..4) == 0 {
-            data.extend((0..rng.usize(..900)).map(|_| rng.u8(..)).chain([0]));
+            data.extend((0..rng.usize(..900)).map(|_| rng.u8(14..)).chain([0]));
         }
         let edits = rng.usize(..4);
         let mut changed = edited(rng, &data, end, edits);

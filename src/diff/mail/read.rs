@@ -1,0 +1,213 @@
+//! Reads one mail, or one diff with a description above it.
+
+use std::borrow::Cow;
+
+use bstr::ByteSlice;
+use mailparse::{MailHeader, MailHeaderMap, ParsedContentType, body::Body};
+
+use super::{EMPTY, INDENTED, NAME, NOBODY, is_field, is_separator, lines, misleads};
+use crate::{
+    diff::{Diff, Source, parse::start},
+    error::{Error, Place, Problem, Result},
+    series::{Author, Header, Name},
+};
+
+/// mailparse takes quadratic time on some header values.
+const MAX_HEADER_BYTES: usize = 64 << 10;
+
+#[derive(Debug)]
+pub struct Message {
+    /// The name that the mail itself gives its patch.
+    pub name: Option<Name>,
+    pub header: Header,
+    pub diff: Diff,
+    /// For a diff that is in no mail, the length of the text above it.
+    pub description_len: Option<usize>,
+}
+
+/// The `Key: value` lines that open `text`, and what follows them.
+fn split_fields(text: &[u8]) -> (&[u8], &[u8]) {
+    let belongs = |&(at, line): &(usize, &[u8])| {
+        let continues = at > 0 && matches!(line, [b' ' | b'\t', ..]);
+        continues || (is_field(line) && !line.starts_with(b"Index: "))
+    };
+    text.split_at(lines(text).find(|line| !belongs(line)).map_or(text.len(), |(at, _)| at))
+}
+
+fn fields(block: &[u8]) -> Vec<MailHeader<'_>> {
+    let block = &block[..block.len().min(MAX_HEADER_BYTES)];
+    mailparse::parse_headers(block).map(|(fields, _)| fields).unwrap_or_default()
+}
+
+/// Splits off the `[PATCH v2 1/3]` among a subject's leading tags.
+fn untag(subject: &str) -> (&str, String) {
+    let is_count = |word: &str| {
+        word.split_once('/').is_some_and(|(n, m)| [n, m].iter().all(|n| n.parse::<u32>().is_ok()))
+    };
+    let is_patch = |word: &str| {
+        let rest = word.to_ascii_uppercase().strip_prefix("PATCH").map(str::to_owned);
+        rest.is_some_and(|rest| rest.trim_start_matches('V').chars().all(|c| c.is_ascii_digit()))
+    };
+    let mut rest = subject;
+    while let Some((tag, after)) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+        let words = || tag.split([' ', '-', ',']);
+        if words().any(is_patch) || words().any(is_count) {
+            let kept = &subject[..subject.len() - rest.len()];
+            return (tag, format!("{kept}{}", after.trim_start()));
+        }
+        rest = after.trim_start();
+    }
+    ("", subject.to_owned())
+}
+
+fn is_cover_letter(tag: &str) -> bool {
+    tag.split(' ').any(|word| word.split_once('/').is_some_and(|(n, _)| n.parse() == Ok(0u32)))
+}
+
+fn author(field: &MailHeader) -> Option<Author> {
+    let value = field.get_value();
+    let value = Some(value.trim()).filter(|value| !value.is_empty() && *value != NOBODY)?;
+    let (name, email) = match (value.rsplit_once('<'), value.split_once(" (")) {
+        (Some((name, rest)), _) => (name.trim(), rest.split('>').next().unwrap_or(rest)),
+        (None, Some((email, name))) if email.contains('@') => (name.trim_end_matches(')'), email),
+        (None, _) => (value, if value.contains('@') { value } else { "" }),
+    };
+    let quoted = name.strip_prefix('"').and_then(|name| name.strip_suffix('"'));
+    let name = match quoted.filter(|_| field.get_value_raw().starts_with(b"\"")) {
+        Some(name) => name.replace("\\\"", "\"").replace("\\\\", "\\"),
+        None if name.is_empty() => email.to_owned(),
+        None => name.to_owned(),
+    };
+    // A commit's author line cannot hold these.
+    let plain = |text: &str| text.replace(|c: char| c.is_control() || "<>".contains(c), "");
+    Some(Author { name: plain(&name), email: plain(email) })
+}
+
+fn date(value: &str) -> Result<(i64, i32), Problem> {
+    let parser = jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true);
+    let time = parser.parse_zoned_datetime(value.trim()).map_err(|_| {
+        Problem::new(format!("{value:?} is not a mail's date"))
+            .hint("write it like `Mon, 3 Feb 2025 04:05:06 +0100`")
+    })?;
+    Ok((time.timestamp().as_second(), time.offset().seconds()))
+}
+
+/// The prose above the `---` line or the diff, and the offset of the diff.
+fn split_prose(body: &[u8]) -> (&[u8], Option<usize>) {
+    let is_rule = |line: &[u8]| line.trim_ascii_end() == b"---";
+    let git = lines(body).find(|(_, line)| line.starts_with(b"diff --git ")).map(|(at, _)| at);
+    // A message may quote a diff, but it does not go on with a rule and git's file statistics.
+    let diff = start(body);
+    let rule = lines(&body[..git.unwrap_or(0)]).find(|&(at, line)| {
+        let counts =
+            || body[at + line.len()..].lines().next().is_some_and(|l| l.contains_str(" | "));
+        is_rule(line) && (Some(at) < diff || counts())
+    });
+    if let Some((end, _)) = rule {
+        return (&body[..end], start(&body[end..]).map(|at| end + at));
+    }
+    let above = &body[..diff.unwrap_or(body.len())];
+    let ends = |line: &[u8]| {
+        is_rule(line) || ["diff -", "Index: ", "Only in "].iter().any(|s| line.starts_with_str(s))
+    };
+    (&above[..lines(above).find(|(_, line)| ends(line)).map_or(above.len(), |(at, _)| at)], diff)
+}
+
+fn decode(prose: &[u8], kind: &ParsedContentType) -> Result<String, Problem> {
+    let text = match (&*kind.charset.to_ascii_lowercase(), Body::new(prose, kind, &None)) {
+        (charset, Body::SevenBit(body)) if !["us-ascii", "utf-8"].contains(&charset) => {
+            body.get_as_string().ok()
+        }
+        _ => String::from_utf8(prose.to_vec()).ok(),
+    };
+    let problem = || Problem::new("the message is not UTF-8").hint("save the file as UTF-8");
+    Ok(text.ok_or_else(problem)?.replace("\r\n", "\n").trim_start_matches('\n').trim_end().into())
+}
+
+/// The body of a mail with attachments or a transfer encoding, and the charset of its first part.
+fn unpack(mail: &[u8]) -> Result<(Vec<u8>, ParsedContentType), mailparse::MailParseError> {
+    let mail = mailparse::parse_mail(mail)?;
+    let is_text = |part: &&mailparse::ParsedMail| {
+        part.subparts.is_empty() && part.ctype.mimetype != "text/html"
+    };
+    let parts: Vec<_> = mail.parts().filter(is_text).collect();
+    let charset = parts.first().map_or(&mail.ctype, |part| &part.ctype).charset.clone();
+    let bodies = parts.iter().map(|part| part.get_body_raw()).collect::<Result<Vec<_>, _>>()?;
+    Ok((bodies.join(&b'\n'), ParsedContentType { charset, ..Default::default() }))
+}
+
+fn unindent(prose: &str) -> String {
+    let lines = prose.split_inclusive('\n');
+    lines.map(|line| line.strip_prefix(' ').filter(|line| misleads(line)).unwrap_or(line)).collect()
+}
+
+impl Message {
+    /// `None` for a cover letter.
+    pub fn read(text: &[u8], source: &Source) -> Result<Option<Self>> {
+        let line_of = |text: &[u8]| text.find_iter("\n").count();
+        let top = Place::line(source.file, source.first_line);
+        let fail = |problem: Problem| problem.at(top.clone()).bad_input();
+        let opening = lines(text).find(|(_, line)| !line.trim_ascii().is_empty());
+        let mail =
+            &text[opening.map_or(0, |(at, l)| at + if is_separator(l) { l.len() } else { 0 })..];
+        let (block, rest) = split_fields(mail);
+        let mut outer = fields(block);
+        let is_mail = outer.get_first_header("Subject").is_some();
+        if !is_mail {
+            outer.clear();
+        }
+        let value = |key| outer.get_first_value(key).unwrap_or_default();
+        let kind = mailparse::parse_content_type(&value("Content-Type"));
+        let encoding = value("Content-Transfer-Encoding").to_ascii_lowercase();
+        let is_packed = kind.mimetype.starts_with("multipart/")
+            || ["base64", "quoted-printable"].contains(&encoding.trim());
+        let (body, kind) = if is_packed {
+            let broken = |cause| fail(Problem::new(format!("cannot decode the mail: {cause}")));
+            unpack(mail).map(|(body, kind)| (Cow::Owned(body), kind)).map_err(broken)?
+        } else {
+            (Cow::Borrowed(if is_mail { rest } else { text }), kind)
+        };
+        let (prose, diff_at) = split_prose(&body);
+        let prose = decode(prose, &kind).map_err(fail)?;
+
+        // `git send-email` names an author other than the sender at the top of the body.
+        let (inner, after) = split_fields(prose.as_bytes());
+        let restates = is_mail && inner.starts_with(b"From: ") && inner.contains(&b'@');
+        let inner = if restates { fields(inner) } else { Vec::new() };
+        let prose = if restates { prose[prose.len() - after.len()..].trim_start() } else { &prose };
+        let field = |key| inner.get_first_header(key).or(outer.get_first_header(key));
+
+        let subject = field("Subject").map(MailHeader::get_value).unwrap_or_default();
+        let (tag, subject) = untag(&subject);
+        if is_cover_letter(tag) {
+            return Ok(None);
+        }
+        let prose = if field(INDENTED).is_some() { unindent(prose) } else { prose.to_owned() };
+        let message = format!("{subject}\n\n{prose}").trim().to_owned();
+        let date = field("Date").map(|field| date(&field.get_value())).transpose().map_err(fail);
+        let diff = match diff_at {
+            Some(at) => {
+                let above = if is_mail { text.len() - rest.len() } else { 0 };
+                let first_line = source.first_line + line_of(&text[..above]) + line_of(&body[..at]);
+                Diff::read(&body[at..], &Source { first_line, ..*source })
+            }
+            None if field(EMPTY).is_some() => Ok(Diff::default()),
+            None => Err(fail(Problem::new("there is no diff here").hint(
+                "make the patch with `git diff`, `git format-patch` or `diff -u`, saved as UTF-8",
+            ))),
+        };
+        Error::gather(
+            [date.as_ref().map(drop), diff.as_ref().map(drop)].map(|r| r.map_err(Error::clone)),
+        )?;
+        Ok(Some(Self {
+            name: field(NAME).and_then(|field| field.get_value().trim().parse().ok()),
+            header: Header {
+                author: field("From").and_then(author),
+                date: date?,
+                message: Some(message).filter(|message| !message.is_empty()),
+            },
+            diff: diff?,
+            description_len: diff_at.filter(|_| !is_mail),
+        }))
+    }
+}

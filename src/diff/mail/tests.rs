@@ -1,0 +1,117 @@
+use base64::{Engine, prelude::BASE64_STANDARD};
+
+use super::*;
+use crate::{
+    diff::Source,
+    series::{Author, Header},
+};
+
+const DIFF: &str = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b=\r\n";
+const TOP: &str = "From 1234 Mon Sep 17 00:00:00 2001\n";
+
+fn read(text: impl AsRef<[u8]>) -> Vec<(Header, Vec<u8>)> {
+    let (text, source) = (text.as_ref(), Source { file: "x", first_line: 1, strip: None });
+    let messages =
+        split(text).into_iter().flat_map(|at| Message::read(&text[at], &source).unwrap());
+    messages.map(|message| (message.header, message.diff.to_bytes())).collect()
+}
+
+fn header(name: &str, message: &str) -> Header {
+    Header {
+        author: Some(Author { name: name.into(), email: "a@example.com".into() }),
+        date: Some((1_738_551_906, 5 * 3600 + 1800)),
+        message: Some(message.into()),
+    }
+}
+
+fn fields(subject: &str) -> String {
+    format!(
+        "{TOP}From: =?UTF-8?q?J=C3=BCr?= <a@example.com>\nDate: Mon, 3 Feb 2025 08:35:06 +0530\n\
+         Subject: {subject}\n"
+    )
+}
+
+#[test]
+fn an_mbox_keeps_authors_dates_and_messages_and_skips_its_cover_letter() {
+    let mbox = format!(
+        "{}\nBlurb\n\n{}\nFrom now on.\n---\nNotes\n f | 2 +-\n\n{DIFF}-- \n2.47.3\n\n{}\n{DIFF}",
+        fields("[PATCH v2 0/2] Cover"),
+        fields("[PATCH v2 1/2] [RISCV] A long\n subject"),
+        fields("[RFC PATCH 2/2] =?ISO-8859-1?Q?=FCber?="),
+    );
+    let expected = ["[RISCV] A long subject\n\nFrom now on.", "über"]
+        .map(|message| (header("Jür", message), DIFF.into()));
+    assert_eq!(read(&mbox), expected);
+    assert_eq!(read(format!("\u{feff}{}", mbox.replace('\n', "\r\n"))), expected);
+}
+
+#[test]
+fn transfer_encodings_and_attachments_are_unpacked() {
+    let body = format!("Body\n---\n{DIFF}");
+    let tails = [
+        format!("Content-Transfer-Encoding: base64\n\n{}\n", BASE64_STANDARD.encode(&body)),
+        format!(
+            "Content-Transfer-Encoding: quoted-printable\n\n{}",
+            body.replace("=\r", "=3D=0D").replace("Bo", "Bo=\n")
+        ),
+        format!(
+            "Content-Type: multipart/mixed; boundary=\"--1\"\n\n----1\n\nBody\n---\n\n----1\n\
+             Content-Type: text/x-patch\n\n{DIFF}\n----1--\n"
+        ),
+    ];
+    for tail in tails {
+        let expected = [(header("Jür", "S\n\nBody"), DIFF.into())];
+        assert_eq!(read(fields("[PATCH] S") + &tail), expected, "{tail}");
+    }
+}
+
+#[test]
+fn an_author_in_the_body_wins_over_the_sender() {
+    let mail = format!("{}\nFrom: \"O. Ther\" <a@example.com>\n\nBody\n---\n{DIFF}", fields("S"));
+    assert_eq!(read(mail)[0].0, header("O. Ther", "S\n\nBody"));
+}
+
+#[test]
+fn a_diff_quoted_in_the_message_is_not_applied() {
+    let quote = "--- a/g\n+++ b/g\n@@ -1 +1 @@\n-x\n+y";
+    let mail = format!("{}\n{quote}\n---\n f | 2 +-\n\n{DIFF}", fields("S"));
+    assert_eq!(read(mail), [(header("Jür", &format!("S\n\n{quote}")), DIFF.into())]);
+}
+
+#[test]
+fn a_plain_diffs_description_is_its_message() {
+    let message = |above: &str| read(format!("{above}{DIFF}")).remove(0).0.message;
+    assert_eq!(message("Fix: it\n\nWhy.\n\nIndex: f\n====\n").unwrap(), "Fix: it\n\nWhy.");
+    assert_eq!(message("Subject: Fix it\n").unwrap(), "Fix it");
+    assert_eq!(message("diff -ru a/f b/f\n"), None);
+}
+
+#[test]
+fn our_mails_read_back_the_same() {
+    let words = [
+        "ü",
+        "a b",
+        "=?UTF-8?q?x?=",
+        "\"q\"",
+        "\\",
+        "(c), d.",
+        "[PATCH] x",
+        "[RISCV]",
+        "_=?",
+        "0123456789 0123456789 0123456789 é",
+    ];
+    let lines =
+        ["---", " ---", "", "From: x <y@z>", "diff --git a/g b/g", "@@ -1 +1 @@", "ü", "\tx"];
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..500 {
+        let mut some = |from: &[&str], glue| {
+            let count = rng.usize(1..5);
+            (0..count).map(|_| from[rng.usize(..from.len())]).collect::<Vec<_>>().join(glue)
+        };
+        let (name, subject) = (some(&words, " "), some(&words, " ") + &some(&["\nmore", "."], ""));
+        let body = format!("{}\n{TOP}Key: end", some(&lines, "\n"));
+        let header = header(&name, &format!("{subject}\n\n{}", body.trim_start_matches('\n')));
+        assert_eq!(read(mail(&header, DIFF.as_bytes())), [(header, DIFF.into())]);
+    }
+    assert_eq!(read(mail(&Header::default(), b"")), [(Header::default(), Vec::new())]);
+}

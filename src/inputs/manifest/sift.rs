@@ -1,0 +1,119 @@
+//! Checks parsed TOML against the manifest's schema, and takes out what fails.
+//!
+//! Serde stops at the first fault. This finds them all, and leaves it something to read.
+
+use serde_json::Value as Schema;
+use toml::{
+    Spanned,
+    de::{DeArray, DeTable, DeValue},
+};
+
+use crate::error::Problem;
+
+/// Each problem with the offset at which it stands.
+pub type Faults = Vec<(usize, Problem)>;
+
+/// The strings of a schema's keyword that holds one or a list.
+fn words(keyword: &Schema) -> Vec<&str> {
+    let list = keyword.as_array().map_or(std::slice::from_ref(keyword), Vec::as_slice);
+    list.iter().filter_map(Schema::as_str).collect()
+}
+
+fn nearest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
+    let word: String = word.to_lowercase().chars().take(64).collect();
+    let scored = known.iter().map(|known| (strsim::jaro_winkler(&word, known), *known));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 > 0.7).map(|best| best.1)
+}
+
+fn choose(word: &str, known: &[&str]) -> String {
+    match nearest(word, known) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None => format!("use one of `{}`", known.join("`, `")),
+    }
+}
+
+/// Whether the table has all the keys that it needs.
+pub fn table(table: &mut DeTable, at: usize, schema: &Schema, faults: &mut Faults) -> bool {
+    let keys = schema["properties"].as_object().into_iter().flat_map(|keys| keys.keys());
+    let known: Vec<_> = keys.map(String::as_str).collect();
+    // A key that is there but misspelt or ill-typed is not reported as missing too.
+    let mut meant = Vec::new();
+    for (key, mut item) in std::mem::take(table) {
+        let name = key.get_ref().as_ref();
+        meant.extend(nearest(name, &known));
+        if !known.contains(&name) {
+            let hint = if at > 0 && ["operands", "from"].contains(&name) {
+                "move it above the first `[[…]]` line".to_owned()
+            } else {
+                choose(name, &known)
+            };
+            let problem = Problem::new(format!("unknown key `{}`", name.escape_debug()));
+            faults.push((key.span().start, problem.hint(hint)));
+        } else if value(name, &mut item, &schema["properties"][name], faults) {
+            table.insert(key, item);
+        }
+    }
+    let required = words(&schema["required"]);
+    for key in required.iter().filter(|key| !meant.contains(key)) {
+        faults.push((at, Problem::new(format!("the key `{key}` is missing")).hint("add it")));
+    }
+    required.iter().all(|&key| table.contains_key(key))
+}
+
+fn wrong_type(key: &str, schema: &Schema) -> Problem {
+    let of_tables = schema["items"]["type"] == "object";
+    let (kind, example) = match words(&schema["type"])[..] {
+        ["array"] if of_tables => ("a list of tables", "[{ … }]` or `[[…]]"),
+        ["array"] => ("a list of strings", "[\"…\"]"),
+        ["object"] => ("a list of tables", "[{ … }]"),
+        ["integer"] => ("a whole number", "1"),
+        ["boolean"] => ("true or false", "true"),
+        ["string"] => ("text in quotes", "\"…\""),
+        _ => ("text in quotes, or a list of such", "\"…\""),
+    };
+    Problem::new(format!("`{key}` takes {kind}")).hint(format!("write it like `{example}`"))
+}
+
+/// Whether the value can stay.
+fn value(key: &str, item: &mut Spanned<DeValue>, schema: &Schema, faults: &mut Faults) -> bool {
+    let at = item.span().start;
+    let is = |kind| words(&schema["type"]).contains(&kind);
+    let empty = || Problem::new(format!("`{key}` is empty")).hint("fill it in");
+    let problem = match item.get_mut() {
+        DeValue::Table(inner) if is("object") => return table(inner, at, schema, faults),
+        DeValue::Array(list) if is("array") && list.is_empty() && schema["minItems"] == 1 => {
+            empty()
+        }
+        DeValue::Array(list) if is("array") => {
+            for mut item in std::mem::replace(list, DeArray::new()) {
+                if value(key, &mut item, &schema["items"], faults) {
+                    list.push(item);
+                }
+            }
+            return true;
+        }
+        DeValue::String(text) if is("string") && text.is_empty() && schema["minLength"] == 1 => {
+            empty()
+        }
+        DeValue::String(text) if is("string") => {
+            let known = words(&schema["enum"]);
+            if known.is_empty() || known.contains(&text.as_ref()) {
+                return true;
+            }
+            Problem::new(format!("`{key}` cannot be {text:?}")).hint(choose(text, &known))
+        }
+        DeValue::Integer(number) if is("integer") => {
+            let min = schema["minimum"].as_i64().unwrap_or(i64::MIN);
+            let max = schema["maximum"].as_i64().unwrap_or(i64::MAX);
+            let number = i64::from_str_radix(number.as_str(), number.radix());
+            if number.is_ok_and(|number| (min..=max).contains(&number)) {
+                return true;
+            }
+            Problem::new(format!("`{key}` is out of range")).hint(format!("use {min} to {max}"))
+        }
+        DeValue::Boolean(_) if is("boolean") => return true,
+        _ => wrong_type(key, schema),
+    };
+    faults.push((at, problem));
+    false
+}

@@ -1,0 +1,213 @@
+//! Patch files, alone, in a folder or in a quilt series.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use super::{Files, Listed, is_reserved};
+use crate::{
+    diff::{self, Message, Source},
+    error::{Error, Place, Problem, Result},
+    imm::ImmType,
+    series::{Name, Patch},
+};
+
+const EXTENSIONS: [&str; 5] = ["patch", "diff", "mbox", "mbx", "eml"];
+
+/// Where a patch's header and diff are written.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub file: PathBuf,
+    pub span: Range<usize>,
+    /// Whether the file holds other patches too.
+    pub is_shared: bool,
+    /// For a diff that is in no mail, the length of the text above it.
+    pub description_len: Option<usize>,
+    /// The line of a quilt series whose options change how the file is read.
+    pub options_at: Option<(PathBuf, usize)>,
+}
+
+/// The options on a line of a quilt series.
+#[derive(Default)]
+struct Reading {
+    strip: Option<usize>,
+    reverse: bool,
+    at: Option<(PathBuf, usize)>,
+}
+
+fn has_patch_extension(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+pub fn is_series(path: &Path) -> bool {
+    let mut parts = [path.file_stem(), path.extension()].into_iter().flatten();
+    parts.any(|part| part.eq_ignore_ascii_case("series")) && !has_patch_extension(path)
+}
+
+/// The number and the rest of `0001-rest` or `v2-0001-rest`.
+fn split_number(stem: &str) -> Option<(u64, &str)> {
+    let numbered = |text| {
+        let (digits, rest) = str::split_once(text, ['-', '_'])?;
+        Some((digits.parse().ok()?, rest))
+    };
+    numbered(stem).or_else(|| numbered(numbered(stem.strip_prefix('v')?)?.1))
+}
+
+/// A name that nobody chose must not stand in the way of the base or an operand.
+fn derived(name: Name) -> Name {
+    if is_reserved(&name) || name.as_str().parse::<ImmType>().is_ok() {
+        return Name::from_words(&format!("{name}-patch"));
+    }
+    name
+}
+
+fn name_of_file(path: &Path) -> Name {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let stem = split_number(&stem).map_or(&*stem, |(_, rest)| rest);
+    derived(stem.parse().unwrap_or_else(|_| Name::from_words(stem)))
+}
+
+fn name_of_subject(message: Option<&str>) -> Name {
+    derived(Name::from_words(message.and_then(|text| text.lines().next()).unwrap_or_default()))
+}
+
+fn with_unique_names(mut patches: Vec<Listed>) -> Vec<Listed> {
+    let mut taken = BTreeSet::new();
+    for Listed { patch, .. } in &mut patches {
+        patch.name = patch.name.clone().unless_taken(|name| taken.contains(name));
+        taken.insert(patch.name.clone());
+    }
+    patches
+}
+
+fn read(files: &dyn Files, path: &Path, reading: &Reading) -> Result<Vec<Listed>> {
+    let (text, file) = (files.read(path)?, path.display().to_string());
+    if text.trim_ascii().is_empty() {
+        let problem = Problem::new("the patch file is empty").at(Place::file(file));
+        return Err(problem.hint("make the patch again, or take it off the list").bad_input());
+    }
+    let (mut line, mut counted) = (1, 0);
+    let messages = Error::gather(diff::split(&text).into_iter().map(|span| {
+        line += memchr::memchr_iter(b'\n', &text[counted..span.start]).count();
+        counted = span.start;
+        let source = Source { file: &file, first_line: line, strip: reading.strip };
+        Ok(Message::read(&text[span.clone()], &source)?.map(|message| (message, span, line)))
+    }))?;
+    let is_shared = messages.iter().flatten().count() > 1;
+    let listed = messages.into_iter().flatten().map(|(message, span, line)| {
+        let Message { name, header, mut diff, description_len } = message;
+        let place = if is_shared { Place::line(&file, line) } else { Place::file(&file) };
+        if reading.reverse {
+            diff = diff.reversed().map_err(|problem| problem.at(place.clone()).bad_input())?;
+        }
+        let name = match name {
+            Some(name) => name,
+            None if is_shared => name_of_subject(header.message.as_deref()),
+            None => name_of_file(path),
+        };
+        let options_at = reading.at.clone();
+        let origin = Origin { file: path.into(), span, is_shared, description_len, options_at };
+        let patch = Patch { header, diff: diff.to_bytes().into(), ..Patch::new(name) };
+        Ok(Listed { patch, place, origin: Some(origin), added: Vec::new() })
+    });
+    Error::gather(listed).map(with_unique_names)
+}
+
+pub fn file(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
+    let patches = read(files, path, &Reading::default())?;
+    if patches.is_empty() {
+        let problem = Problem::new("this is only a cover letter").at(Place::file(path.display()));
+        return Err(problem.hint("name the patches that it describes").bad_input());
+    }
+    Ok(patches)
+}
+
+/// A line of a quilt series without its comment.
+pub fn series_words(line: &str) -> impl Iterator<Item = &str> {
+    line.split_whitespace().take_while(|word| !word.starts_with('#'))
+}
+
+fn reading<'a>(mut options: impl Iterator<Item = &'a str>) -> Result<Reading, Problem> {
+    let mut reading = Reading::default();
+    while let Some(option) = options.next() {
+        let count = option.strip_prefix("-p").and_then(|count| match count {
+            "" => options.next()?.parse().ok(),
+            "ab" => Some(1),
+            _ => count.parse().ok(),
+        });
+        if option == "-R" {
+            reading.reverse = true;
+        } else if count.is_some() {
+            reading.strip = count;
+        } else {
+            return Err(Problem::new(format!("{option:?} is not an option of a quilt series"))
+                .hint("write one file name to a line, with no spaces in it, then `-pN` or `-R`"));
+        }
+    }
+    Ok(reading)
+}
+
+pub fn series(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
+    let text = files.text(path)?;
+    let folder = path.parent().unwrap_or(path);
+    let mut seen = BTreeSet::new();
+    let entries = text.lines().zip(1..).map(|(line, number)| {
+        let place = Place::line(path.display(), number);
+        let fail = |problem: Problem| problem.at(place.clone()).bad_input();
+        let mut words = series_words(line);
+        let Some(name) = words.next() else { return Ok(Vec::new()) };
+        let mut reading = reading(words).map_err(fail)?;
+        if !seen.insert(name) {
+            return Err(fail(Problem::new(format!("{name} is listed twice")).hint("drop a line")));
+        }
+        if reading.reverse || reading.strip.is_some_and(|count| count != 1) {
+            reading.at = Some((path.into(), number));
+        }
+        // Quilt also finds a series file that stands beside `patches/`.
+        let nested = Some(folder.join("patches").join(name)).filter(|nested| nested.is_file());
+        let beside = folder.join(name);
+        let file = nested.filter(|_| !beside.exists()).unwrap_or(beside);
+        let patches = read(files, &file, &reading).map_err(|error| named_at(error, &place))?;
+        Ok(patches.into_iter().map(|listed| Listed { place: place.clone(), ..listed }).collect())
+    });
+    Ok(with_unique_names(Error::gather(entries)?.into_iter().flatten().collect()))
+}
+
+/// Moves a problem with a file as a whole to the line that names the file.
+pub fn named_at(mut error: Error, place: &Place) -> Error {
+    for problem in &mut error.problems {
+        if let Some(Place { file, line: None }) = &problem.place {
+            problem.message = format!("{file}: {}", problem.message);
+            problem.place = Some(place.clone());
+        }
+    }
+    error
+}
+
+/// By the folder's `series` file, or else by the numbers and names of its patch files.
+pub fn folder(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
+    if path.join("series").is_file() {
+        return series(files, &path.join("series"));
+    }
+    let fail = |problem: Problem| problem.at(Place::file(path.display())).bad_input();
+    let entries = fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let entries = entries.map_err(|e| fail(Problem::new(format!("cannot list it: {e}"))))?;
+    let mut names: Vec<_> = entries.iter().map(fs::DirEntry::file_name).collect();
+    names.retain(|name| !name.as_encoded_bytes().starts_with(b"."));
+    let is_bare = names.is_empty();
+    names.retain(|name| has_patch_extension(name.as_ref()));
+    if names.is_empty() && !is_bare {
+        let hint =
+            format!("end their names in .{}, or add a `series` file", EXTENSIONS.join(", ."));
+        return Err(fail(Problem::new("the folder holds no patch files").hint(hint)));
+    }
+    names.sort_by_cached_key(|name| {
+        (split_number(&name.to_string_lossy()).map_or(u64::MAX, |(n, _)| n), name.clone())
+    });
+    let patches = names.iter().map(|name| read(files, &path.join(name), &Reading::default()));
+    Ok(with_unique_names(Error::gather(patches)?.into_iter().flatten().collect()))
+}
