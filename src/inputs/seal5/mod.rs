@@ -1,10 +1,308 @@
-//! Seal5's settings as a request: what its own patch step would do with them.
+//! Seal5's settings as a request: what its own patch step would do with them, with our markers and
+//! operands in the place of its own.
 
-use std::path::Path;
+mod index;
+mod lookup;
+mod onlyif;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod yaml;
 
-use super::{Input, Options};
-use crate::error::{Problem, Result};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::Path,
+};
 
-pub fn read(_path: &Path, _options: &Options) -> Result<Input> {
-    Err(Problem::new("no reader is built in yet").refused())
+pub use self::settings::Settings;
+use self::{lookup::Lookup, onlyif::When, settings::Entry};
+use super::{Disk, Files, Input, Options, collect::Needs, is_reserved, patch_file};
+use crate::{
+    error::{Error, Place, Problem, Result},
+    generate,
+    series::{Author, Name, Patch, Seal5Flow},
+};
+
+const LAST_STAGE: u8 = 5;
+/// Seal5's entry for the operands, and its stage there.
+const OPERANDS: (&str, u8) = ("riscv_field_types", 2);
+/// Our one patch for all of Seal5's `insert_markers_llvmN`.
+const MARKERS: &str = "insert_markers";
+
+pub fn read(path: &Path, options: &Options) -> Result<Input> {
+    read_from(&Disk, path, options)
+}
+
+pub fn read_from(files: &dyn Files, path: &Path, options: &Options) -> Result<Input> {
+    if let Some(stage) = options.stages.iter().find(|&&stage| stage > LAST_STAGE) {
+        let problem = Problem::new(format!("Seal5 has no stage {stage}"));
+        return Err(problem.hint(format!("its stages run from 0 to {LAST_STAGE}")).bad_input());
+    }
+    let mut settings = Settings::read(files, path)?;
+    settings.entries.sort_by(|a, b| b.priority().total_cmp(&a.priority()));
+    let lookup = Lookup::new(files, path, options.seal5_patches.as_deref());
+    let mut step = Step {
+        path,
+        options,
+        settings: &settings,
+        lookup,
+        flow: flow(&settings)?,
+        input: Input::default(),
+    };
+    step.patches()?;
+    step.operands();
+    step.leave_to_seal5();
+    let Step { mut input, flow, .. } = step;
+    if let Some(major) = settings.major.filter(|&major| major != u64::from(options.version.major)) {
+        let message = format!("Seal5 generates for LLVM {major}, and this is {}", options.version);
+        let problem = Problem::new(message).at(settings.lines.find(1, &["state:", "major:"]));
+        input
+            .warnings
+            .push(problem.hint("correct `llvm.state.version`, and let Seal5 generate again"));
+    }
+    input.request.seal5 = Some(flow);
+    input.supported = settings.supported;
+    Ok(input)
+}
+
+fn flow(settings: &Settings) -> Result<Seal5Flow> {
+    let refuse = |keys: &[&str], message| Problem::new(message).at(settings.lines.find(1, keys));
+    let line = |key: &str, value: &Option<String>, default: &str| {
+        let value = value.as_deref().unwrap_or(default).trim();
+        let in_name = |c| key != "prefix" && (c == '<' || c == '>');
+        if value.contains(|c: char| c.is_control() || in_name(c))
+            || (key == "author" && value.is_empty())
+        {
+            let problem = refuse(
+                &["git:", &format!("{key}:")],
+                format!("git cannot take {value:?} as `{key}`"),
+            );
+            return Err(problem.hint("write one line, and no `<` or `>` in a name").bad_input());
+        }
+        Ok(value.to_owned())
+    };
+    let name = settings.name.as_deref().unwrap_or("default").parse::<Name>();
+    let git = &settings.git;
+    Ok(Seal5Flow {
+        name: name.map_err(|cause| refuse(&[], format!("`name`: {cause}")).bad_input())?,
+        author: Author {
+            name: line("author", &git.author, "Seal5")?,
+            email: line("mail", &git.mail, "example@example.com")?,
+        },
+        prefix: line("prefix", &git.prefix, "")?,
+        stages: BTreeSet::new(),
+        tags_base: !settings.entries.iter().any(Entry::is_applied),
+    })
+}
+
+/// What follows `insert_markers_llvm`: a major version, or more for a variant with other changes.
+fn marker_suffix(entry: &Entry) -> Option<&str> {
+    entry.name.strip_prefix(MARKERS)?.strip_prefix("_llvm").filter(|_| entry.target() == "llvm")
+}
+
+fn marker_major(entry: &Entry) -> Option<u32> {
+    marker_suffix(entry)?.parse().ok()
+}
+
+struct Step<'a> {
+    path: &'a Path,
+    options: &'a Options,
+    settings: &'a Settings,
+    lookup: Lookup<'a>,
+    flow: Seal5Flow,
+    input: Input,
+}
+
+impl<'a> Step<'a> {
+    fn place(&self, entry: &Entry) -> Place {
+        Place { file: self.path.display().to_string(), line: entry.line }
+    }
+
+    fn takes(&self, stage: u8) -> bool {
+        self.options.stages.is_empty() || self.options.stages.contains(&stage)
+    }
+
+    fn when(&self, entry: &Entry) -> Result<When> {
+        let Some(text) = &entry.onlyif else { return Ok(When::Always) };
+        onlyif::when(text, self.options.version, self.settings.base_commit.as_deref()).map_err(
+            |cause| {
+                let hint = "no Python is run here: compare `settings.llvm.state.version.major` or \
+                        `….triple` with numbers, or use `enable`";
+                let message =
+                    format!("cannot decide `onlyif: {text}` of `{}`: {cause}", entry.name);
+                Problem::new(message).at(self.place(entry)).hint(hint).bad_input()
+            },
+        )
+    }
+
+    /// The entry whose place our markers take: the one for this LLVM or, as ours fit any, another.
+    /// There is none if the tree gets its markers in another way.
+    fn marker_entry(&self) -> Option<&'a Entry> {
+        let version = self.options.version;
+        let holds = |entry| self.when(entry).is_ok_and(|when| when.holds(version));
+        let enabled = |entry: &Entry| entry.enable != Some(false);
+        let all = self.settings.entries.iter().filter(|entry| marker_suffix(entry).is_some());
+        let is_variant = |entry| marker_major(entry).is_none();
+        if all.clone().any(|e| e.is_applied() || (is_variant(e) && enabled(e) && holds(e))) {
+            return None;
+        }
+        let possible =
+            all.filter(|entry| !is_variant(entry) && self.when(entry) != Ok(When::Never));
+        possible.min_by_key(|e| (marker_major(e) != Some(version.major), !holds(e), !enabled(e)))
+    }
+
+    fn patches(&mut self) -> Result<()> {
+        let markers = self.marker_entry();
+        let settings = self.settings;
+        let mut names: HashSet<Name> = HashSet::new();
+        let entries = settings.entries.iter().filter(|&entry| {
+            marker_major(entry).is_none()
+                || markers.is_some_and(|chosen| std::ptr::eq(chosen, entry))
+        });
+        Error::gather(entries.map(|entry| {
+            let own = if marker_major(entry).is_some() { MARKERS } else { &entry.name };
+            // Named before anything is left out, so that every call gives an entry the same name.
+            let name = own.parse().unwrap_or_else(|_| Name::from_words(own));
+            let name = name.unless_taken(|name| names.contains(name) || is_reserved(name));
+            names.insert(name.clone());
+            if let Some(patch) = self.patch(entry, own, name)? {
+                self.input.places.insert(patch.name.to_string(), self.place(entry));
+                self.input.request.patches.push(patch);
+            }
+            Ok(())
+        }))?;
+        Ok(())
+    }
+
+    fn patch(&mut self, entry: &Entry, title: &str, name: Name) -> Result<Option<Patch>> {
+        let place = self.place(entry);
+        let refuse = |cause: String, hint: &str| {
+            Err(Problem::new(format!("`{}` {cause}", entry.name))
+                .at(place.clone())
+                .hint(hint)
+                .bad_input())
+        };
+        if entry.stage() > LAST_STAGE {
+            return refuse(
+                format!("has stage {}", entry.stage()),
+                "Seal5's stages run from 0 to 5",
+            );
+        }
+        // The operands that Seal5 has applied are incomplete, so we take that entry all the same.
+        let holds_operands = entry.name == OPERANDS.0;
+        if !self.takes(entry.stage())
+            || entry.enable == Some(false)
+            || (entry.is_applied() && !holds_operands)
+        {
+            return Ok(None);
+        }
+        let when = self.when(entry)?;
+        let holds = when.holds(self.options.version);
+        if when == When::Never || (!holds && (holds_operands || entry.target() != "llvm")) {
+            return Ok(None);
+        }
+        if entry.target() != "llvm" {
+            let hint = "Seal5 patches only `llvm`; correct the target, or set `enable: false`";
+            return refuse(format!("has the target `{}`", entry.target()), hint);
+        }
+        // The entries are sorted, so list order keeps apart what rounding makes equal.
+        let priority = entry.priority().floor() as i32;
+        let mut patch =
+            Patch { stage: entry.stage(), priority, holds_operands, ..Patch::new(name) };
+        if holds_operands {
+            return Ok(Some(patch));
+        }
+        let comment = entry.comment.as_deref().map(str::trim).filter(|comment| !comment.is_empty());
+        let comment = comment.map_or_else(|| format!("Apply patch: {title}"), str::to_owned);
+        patch.header.message =
+            Some(format!("{} {comment}", self.flow.prefix).trim_start().to_owned());
+        patch.header.author = Some(self.flow.author.clone());
+        if marker_major(entry).is_some() {
+            patch.placements = generate::seal5_markers();
+            return Ok(Some(patch));
+        }
+        if let When::Within(range) = when {
+            patch.llvm = Some(range);
+        }
+        match self.fill(&mut patch, entry, &place) {
+            Err(error) if !holds => {
+                let cause = error.problems.first().map_or("", |problem| &problem.message);
+                let message =
+                    format!("`{title}` is for another LLVM, and a rebase will lack it: {cause}");
+                self.input
+                    .warnings
+                    .push(Problem::new(message).at(place).hint("mend it, or set `enable: false`"));
+                Ok(None)
+            }
+            filled => filled.map(|()| Some(patch)),
+        }
+    }
+
+    fn fill(&self, patch: &mut Patch, entry: &Entry, place: &Place) -> Result<()> {
+        if let Some(index) = entry.index.as_ref().filter(|path| !path.as_os_str().is_empty()) {
+            patch.placements = index::read(&self.lookup, &self.lookup.find(index, None, place)?)?;
+        } else {
+            // Seal5 makes one commit of a file, however many messages it holds.
+            let parts = patch_file(self.lookup.files, &self.lookup.patch_file(entry, place)?)?;
+            patch.diff = parts.iter().map(|part| &*part.diff).collect::<Vec<_>>().concat().into();
+        }
+        Ok(())
+    }
+
+    /// Requests the types, if this call takes their stage.
+    fn operands(&mut self) {
+        let supported =
+            |name| self.settings.supported.as_ref().is_some_and(|s| s.names.contains(name));
+        let sets = self.settings.models.iter().flat_map(|model| &model.sets);
+        let sets = sets
+            .filter(|set| self.options.sets.is_empty() || self.options.sets.contains(&set.name));
+        let mut needs = Needs::new();
+        for need in sets.flat_map(|set| &set.needs).filter(|need| !supported(need.ty.name())) {
+            needs.entry(need.ty.clone()).or_default().push(need.place.clone());
+        }
+        // Seal5 lists the entry only after `generate`, and a flow may skip that pass.
+        let listed = self.settings.entries.iter().any(|entry| entry.name == OPERANDS.0);
+        if !listed && !needs.is_empty() && self.takes(OPERANDS.1) {
+            let holder = Patch::new(Name::from_words(OPERANDS.0));
+            self.input
+                .request
+                .patches
+                .insert(0, Patch { stage: OPERANDS.1, holds_operands: true, ..holder });
+        }
+        if self.input.request.patches.iter().any(|patch| patch.holds_operands) {
+            for (ty, mut places) in needs {
+                self.input.places.insert(ty.to_string(), places.swap_remove(0));
+                self.input.request.operands.insert(ty);
+            }
+        }
+    }
+
+    /// Every stage of this call gets its tag, except those that Seal5 has finished and tagged.
+    fn leave_to_seal5(&mut self) {
+        let applied: Vec<_> =
+            self.settings.entries.iter().filter(|entry| entry.is_applied()).collect();
+        let reached = applied.iter().map(|entry| entry.stage()).max();
+        let patches = &self.input.request.patches;
+        let pending = |stage| {
+            let here = |patch: &Patch| {
+                patch.llvm.as_ref().is_none_or(|range| range.contains(self.options.version))
+            };
+            patches.iter().any(|patch| patch.stage == stage && !patch.holds_operands && here(patch))
+        };
+        let ours = |&stage: &u8| self.takes(stage) && (Some(stage) > reached || pending(stage));
+        self.flow.stages = (0..=LAST_STAGE).filter(ours).collect();
+
+        let mut skipped = applied.iter().filter(|e| self.takes(e.stage()) && e.name != OPERANDS.0);
+        if let Some(first) = skipped.next() {
+            let message = match skipped.count() {
+                0 => format!("`{}` is marked `applied`, and is skipped", first.name),
+                more => format!(
+                    "`{}` and {more} more are marked `applied`, and are skipped",
+                    first.name
+                ),
+            };
+            let hint = "if this tree does not hold them, set `applied: false`";
+            self.input.warnings.push(Problem::new(message).at(self.place(first)).hint(hint));
+        }
+    }
 }

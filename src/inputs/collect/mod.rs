@@ -1,0 +1,225 @@
+//! The immediate types that users' files need: per instruction, per set and per model,
+//! each with the place that needs it.
+
+mod tablegen;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    path::{Path, PathBuf},
+};
+
+use super::{Disk, Files, coredsl, seal5::Settings};
+use crate::{
+    error::{Error, Kind, Place, Problem, Result},
+    imm::ImmType,
+};
+
+/// Each type once, with every place that needs it.
+pub type Needs = BTreeMap<ImmType, Vec<Place>>;
+
+#[derive(Debug, Default)]
+pub struct Collection {
+    pub models: Vec<Model>,
+    pub supported: Option<Supported>,
+    pub warnings: Vec<Problem>,
+}
+
+/// One CoreDSL or TableGen file, or one entry under `models` in Seal5's settings.
+#[derive(Debug)]
+pub struct Model {
+    pub name: String,
+    pub sets: Vec<Set>,
+    /// What belongs to no set.
+    pub needs: Vec<Need>,
+}
+
+#[derive(Debug)]
+pub struct Set {
+    pub name: String,
+    pub instructions: Vec<Instruction>,
+    /// What no instruction is named for.
+    pub needs: Vec<Need>,
+}
+
+#[derive(Debug)]
+pub struct Instruction {
+    pub name: String,
+    /// Its immediates; registers are left out.
+    pub fields: Vec<Need>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Need {
+    pub field: Option<String>,
+    pub ty: ImmType,
+    pub place: Place,
+}
+
+/// The user's `supported_imm_types`: names to treat as present.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Supported {
+    pub names: BTreeSet<String>,
+    pub place: Place,
+}
+
+fn by_type<'a>(needs: impl Iterator<Item = &'a Need>) -> Needs {
+    let mut by_type = Needs::new();
+    for need in needs {
+        let places = by_type.entry(need.ty.clone()).or_default();
+        if places.last() != Some(&need.place) {
+            places.push(need.place.clone());
+        }
+    }
+    by_type
+}
+
+impl Set {
+    fn all(&self) -> impl Iterator<Item = &Need> {
+        self.instructions.iter().flat_map(|instruction| &instruction.fields).chain(&self.needs)
+    }
+
+    pub fn needs(&self) -> Needs {
+        by_type(self.all())
+    }
+}
+
+impl Model {
+    fn all(&self) -> impl Iterator<Item = &Need> {
+        self.sets.iter().flat_map(Set::all).chain(&self.needs)
+    }
+
+    pub fn needs(&self) -> Needs {
+        by_type(self.all())
+    }
+}
+
+impl Collection {
+    pub fn needs(&self) -> Needs {
+        by_type(self.models.iter().flat_map(Model::all))
+    }
+}
+
+enum Format {
+    CoreDsl,
+    TableGen,
+    Settings,
+}
+
+fn format(path: &Path) -> Option<Format> {
+    match path.extension()?.to_ascii_lowercase().to_str()? {
+        "core_desc" => Some(Format::CoreDsl),
+        "td" => Some(Format::TableGen),
+        "yml" | "yaml" => Some(Format::Settings),
+        _ => None,
+    }
+}
+
+/// Whether the file is CoreDSL, TableGen or Seal5's settings.
+pub fn reads(path: &Path) -> bool {
+    format(path).is_some()
+}
+
+/// With `sets`, the other sets of CoreDSL files and of settings are left out.
+pub fn collect(paths: &[PathBuf], sets: &[String]) -> Result<Collection> {
+    collect_from(&Disk, paths, sets)
+}
+
+pub fn collect_from(files: &dyn Files, paths: &[PathBuf], sets: &[String]) -> Result<Collection> {
+    let mut reader = Reader { sets, ..Reader::default() };
+    let mut seen = HashSet::new();
+    let paths =
+        paths.iter().filter(|&path| seen.insert(path.canonicalize().unwrap_or(path.clone())));
+    Error::gather(paths.map(|path| reader.read(files, path)))?;
+    reader.finish()
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    sets: &'a [String],
+    found: Collection,
+    model_names: HashSet<String>,
+    /// Of every set, taken or not.
+    set_names: BTreeSet<String>,
+    /// What the TableGen files define.
+    defined: BTreeSet<String>,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, files: &dyn Files, path: &Path) -> Result<()> {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let wanted = |name: &str| self.sets.is_empty() || self.sets.iter().any(|set| set == name);
+        let models = match format(path) {
+            Some(Format::CoreDsl) => {
+                let sets = coredsl::read(files, path, &wanted, &mut self.found.warnings)?;
+                vec![Model { name: stem, sets, needs: Vec::new() }]
+            }
+            Some(Format::Settings) => {
+                let Settings { models, supported, .. } = Settings::read(files, path)?;
+                match (&mut self.found.supported, supported) {
+                    (Some(earlier), Some(later)) => earlier.names.extend(later.names),
+                    (earlier, later) => *earlier = earlier.take().or(later),
+                }
+                models
+            }
+            Some(Format::TableGen) => {
+                let model = tablegen::model(path, stem, &files.read(path)?, &mut self.defined);
+                self.add(path, model);
+                return Ok(());
+            }
+            None => {
+                let hint =
+                    "name CoreDSL (`.core_desc`), TableGen (`.td`) or Seal5's `settings.yml`";
+                let problem = Problem::new("cannot tell from its name what kind of file this is");
+                return Err(problem.at(Place::file(path.display())).hint(hint).bad_input());
+            }
+        };
+        for mut model in models {
+            self.set_names.extend(model.sets.iter().map(|set| set.name.clone()));
+            model.sets.retain(|set| wanted(&set.name));
+            self.add(path, model);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, path: &Path, mut model: Model) {
+        if !self.model_names.insert(model.name.clone()) {
+            let name = format!("{} ({})", model.name, path.display());
+            let message =
+                format!("there is a model `{}` already, so this one is `{name}`", model.name);
+            self.found.warnings.push(Problem::new(message).at(Place::file(path.display())));
+            model.name = name;
+        }
+        self.found.models.push(model);
+    }
+
+    fn finish(mut self) -> Result<Collection> {
+        let unknown = self.sets.iter().filter(|name| !self.set_names.contains(*name));
+        let unknown = unknown.map(|name| unknown_set(name, &self.set_names)).collect();
+        Error::check(Kind::BadInput, unknown)?;
+        let needed = |need: &Need| !self.defined.contains(need.ty.name());
+        for model in &mut self.found.models {
+            model.needs.retain(needed);
+            for set in &mut model.sets {
+                set.needs.retain(needed);
+                set.instructions
+                    .iter_mut()
+                    .for_each(|instruction| instruction.fields.retain(needed));
+            }
+        }
+        Ok(self.found)
+    }
+}
+
+fn unknown_set(name: &str, known: &BTreeSet<String>) -> Problem {
+    let distance =
+        |known: &&String| strsim::levenshtein(&known.to_lowercase(), &name.to_lowercase());
+    let hint = match known.iter().min_by_key(distance) {
+        Some(nearest) => format!(
+            "the nearest is `{nearest}`; an imported file's sets count only if you name that file"
+        ),
+        None => "name the CoreDSL file that defines it".to_owned(),
+    };
+    Problem::new(format!("the files define no set `{name}`")).hint(hint)
+}

@@ -1,0 +1,92 @@
+//! Seal5's YAML files as data, and the lines on which their keys and names stand.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::Path,
+};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, DeserializeOwned, IgnoredAny},
+};
+use serde_norway::Value;
+
+use crate::error::{Place, Problem, Result};
+
+/// `kind` names what the file should be.
+pub fn parse<T: DeserializeOwned>(path: &Path, text: &str, kind: &str) -> Result<T> {
+    serde_norway::from_str(text).map_err(|cause| {
+        let line = cause.location().map(|at| at.line());
+        Problem::new(format!("cannot read it as {kind}: {cause}"))
+            .at(Place { file: path.display().to_string(), line })
+            .hint("mend the YAML, or let Seal5 write the file again")
+            .bad_input()
+    })
+}
+
+/// Seal5 writes what is unset as `null`.
+pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// Seal5 reads YAML 1.1, in which `no` and `off` are false too.
+pub fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<bool>, D::Error> {
+    let word = match Value::deserialize(deserializer)? {
+        Value::Null => return Ok(None),
+        Value::Bool(flag) => return Ok(Some(flag)),
+        other => other.as_str().unwrap_or_default().to_ascii_lowercase(),
+    };
+    match word.as_str() {
+        "true" | "yes" | "on" => Ok(Some(true)),
+        "false" | "no" | "off" => Ok(Some(false)),
+        _ => Err(de::Error::custom("expected `true` or `false`")),
+    }
+}
+
+/// The keys of a mapping that we do not read.
+pub type OtherKeys = BTreeMap<String, IgnoredAny>;
+
+/// The parser keeps no positions, so places come from a search for words in their order.
+pub struct Lines {
+    file: String,
+    /// A key is listed with its `:`, and the value of a `name` as `name:value`.
+    words: HashMap<String, Vec<usize>>,
+}
+
+impl Lines {
+    pub fn new(path: &Path, text: &str) -> Self {
+        let mut words: HashMap<_, Vec<_>> = HashMap::new();
+        for (line, number) in text.lines().zip(1..) {
+            let line = line.split('#').next().unwrap_or_default().replace(['"', '\''], "");
+            let mut previous = "";
+            for word in line.split([' ', '\t', ',', '[', ']', '{', '}']).filter(|w| !w.is_empty()) {
+                let prefix = if previous == "name:" { previous } else { "" };
+                words.entry(format!("{prefix}{word}")).or_default().push(number);
+                previous = word;
+            }
+        }
+        Self { file: path.display().to_string(), words }
+    }
+
+    /// Where the last of `words` stands, each being sought from the line of the one before.
+    pub fn find(&self, from: usize, words: &[&str]) -> Place {
+        let line = words.iter().try_fold(from, |from, word| {
+            let lines = self.words.get(*word)?;
+            lines.get(lines.partition_point(|&line| line < from)).copied()
+        });
+        Place { file: self.file.clone(), line }
+    }
+
+    /// A key that nearly is one of ours would otherwise be passed over in silence.
+    pub fn misspelt(&self, others: &OtherKeys, ours: &[&str]) -> Vec<Problem> {
+        let problem = |key: &String| {
+            let lower = key.to_ascii_lowercase();
+            let meant = ours.iter().find(|ours| strsim::damerau_levenshtein(&lower, ours) <= 1)?;
+            let problem = Problem::new(format!("`{key}` is no key of Seal5's"));
+            Some(problem.at(self.find(1, &[&format!("{key}:")])).hint(format!("write `{meant}`")))
+        };
+        others.keys().filter(|key| key.len() < 32).filter_map(problem).collect()
+    }
+}
