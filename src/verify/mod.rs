@@ -1,15 +1,26 @@
 //! Builds a patched backend and tries its operand types.
 
+mod build;
+mod checks;
+mod explain;
+mod probe;
+mod process;
 mod report;
+mod subject;
+mod tools;
+mod values;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Mutex};
+
+use rayon::prelude::*;
 
 pub use self::report::{Failure, Report, Tried};
-use crate::{
-    error::{Problem, Result},
-    imm::Meaning,
-    tree::RepoPath,
+use self::{
+    build::{Built, Cache, Stopped, Toolchain},
+    probe::Probe,
+    tools::Tools,
 };
+use crate::{error::Result, imm::Meaning, llvm::Inventory, tree::RepoPath};
 
 /// Names the patch that brought a line, counted from 1, of a file in the worktree.
 pub type Blame<'a> = &'a (dyn Fn(&RepoPath, usize) -> Option<String> + Sync);
@@ -40,7 +51,70 @@ pub struct Progress {
     pub total: usize,
 }
 
+type Meter<'a> = dyn Fn(Progress) + Sync + 'a;
+
 /// A backend that does not build is an error; checks that fail are in the report.
-pub fn run(_job: &Job, _progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
-    Err(Problem::new("`verify` cannot build a backend yet").refused())
+pub fn run(job: &Job, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
+    let inventory = Inventory::scan(&subject::Worktree(&job.worktree))?;
+    let probes = subject::probes(&job.subjects, &inventory)?;
+    prove(job, inventory.version.major, &probes, progress)
+}
+
+fn prove(job: &Job, major: u32, probes: &[Probe], meter: &Meter) -> Result<Report> {
+    let toolchain = Toolchain::find(job.prefix.as_deref(), major)?;
+    let sources = build::read_sources(&job.worktree)?;
+    let cache = Cache::open(&Cache::default_root()?)?;
+    let report = match build::build(sources.clone(), probes, job.llc, (&toolchain, &cache), meter) {
+        Ok(built) => try_all(probes, built, job.llc, meter),
+        Err(Stopped::Broken { step, output }) => {
+            Err(explain::explain(&step, &output, &sources, probes, job.blame))
+        }
+        Err(Stopped::Failed(error)) => Err(error),
+    };
+    cache.close(build::MAX_CACHE_BYTES);
+    report
+}
+
+fn try_all(probes: &[Probe], built: Built, llc: bool, meter: &Meter) -> Result<Report> {
+    let Built { tools: dir, mut warnings } = built;
+    let at_both = |probe| [32, 64].map(|xlen| Tools { dir: &dir, probe, xlen });
+    let runs: Vec<_> = probes.iter().flat_map(at_both).collect();
+    let mut found =
+        in_parallel(meter, "check", &runs, |tools| checks::check(tools, llc))?.into_iter();
+    let (mut types, mut failures) = (Vec::new(), Vec::new());
+    for probe in probes {
+        let mut tried =
+            Tried { name: probe.name.clone(), meaning: probe.meaning, checks: 0, failed: 0 };
+        warnings.extend(checks::unchecked(probe, llc));
+        for found in found.by_ref().take(2) {
+            tried.checks += found.checks;
+            tried.failed += found.failed;
+            failures.extend(found.failures);
+            warnings.extend(found.warnings);
+        }
+        types.push(tried);
+    }
+    let checks = types.iter().map(|tried| tried.checks).sum();
+    Ok(Report { checks, types, failures, warnings, tools: dir })
+}
+
+/// Starts the jobs in order on all cores, and none after one has failed.
+fn in_parallel<J: Sync, T: Send, E: Send>(
+    meter: &Meter,
+    stage: &'static str,
+    jobs: &[J],
+    work: impl Fn(&J) -> Result<T, E> + Sync,
+) -> Result<Vec<T>, E> {
+    let (done, total) = (Mutex::new(0), jobs.len());
+    meter(Progress { stage, done: 0, total });
+    let results = jobs.iter().enumerate().par_bridge().map(|(at, job)| {
+        let result = work(job)?;
+        let mut done = done.lock().unwrap_or_else(|poison| poison.into_inner());
+        *done += 1;
+        meter(Progress { stage, done: *done, total });
+        Ok((at, result))
+    });
+    let mut results = results.collect::<Result<Vec<_>, E>>()?;
+    results.sort_by_key(|(at, _)| *at);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
 }

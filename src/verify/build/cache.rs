@@ -1,0 +1,230 @@
+//! Keeps what each build step made, under the step's command and the contents that it read.
+//!
+//! An entry under `steps/<command>/` appears by one rename and never changes. Runs share a lock
+//! on the cache, and only a run that finds itself alone deletes anything.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    sync::Mutex,
+    time::SystemTime,
+};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+use tempfile::TempDir;
+
+use crate::error::{Context, Problem, Result};
+
+/// Past this size the entries that were used longest ago go.
+pub const MAX_BYTES: u64 = 4 << 30;
+
+const RECORD: &str = "record.json";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Digest(String);
+
+impl Digest {
+    pub fn of(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        let mut hash = Sha256::new();
+        for part in parts {
+            hash.update((part.as_ref().len() as u64).to_le_bytes());
+            hash.update(part);
+        }
+        Self(hash.finalize().iter().take(16).map(|byte| format!("{byte:02x}")).collect())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// What a step can read, or did read, by file name.
+pub type Inputs = BTreeMap<String, Digest>;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Output {
+    pub bytes: u64,
+    /// Only of files that later steps include.
+    pub digest: Option<Digest>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Record {
+    inputs: Inputs,
+    outputs: BTreeMap<String, Output>,
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    pub dir: PathBuf,
+    pub outputs: BTreeMap<String, Output>,
+}
+
+pub struct Cache {
+    root: PathBuf,
+    lock: File,
+    used: Mutex<Vec<PathBuf>>,
+}
+
+fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|child| child.path())
+}
+
+impl Cache {
+    pub fn default_root() -> Result<PathBuf> {
+        let var = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let shared = var("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+        let ours = var("SEAL5_PATCH_CACHE").or_else(|| Some(shared?.join("seal5-patch")));
+        ours.map(|dir| dir.join("verify")).ok_or_else(|| {
+            let problem = Problem::new("there is no home folder for the build cache");
+            problem.hint("set SEAL5_PATCH_CACHE to a folder").refused()
+        })
+    }
+
+    pub fn open(root: &Path) -> Result<Self> {
+        let open = || {
+            fs::create_dir_all(root)?;
+            let lock = File::create(root.join("lock"))?;
+            lock.lock_shared()?;
+            fs::create_dir_all(root.join("scratch"))?;
+            io::Result::Ok(Self { root: root.canonicalize()?, lock, used: Mutex::default() })
+        };
+        open().map_err(|cause| {
+            Problem::new(format!("cannot open the build cache {}: {cause}", root.display()))
+                .hint("set SEAL5_PATCH_CACHE to a folder that you can write to")
+                .refused()
+        })
+    }
+
+    /// A new folder on the cache's file system.
+    pub fn scratch(&self) -> Result<TempDir> {
+        let parent = self.root.join("scratch");
+        TempDir::new_in(&parent).context(|| format!("create a folder in {}", parent.display()))
+    }
+
+    /// What `command` made when the files that it read were as they are in `available`.
+    pub fn find(&self, command: &Digest, available: &Inputs) -> Option<Entry> {
+        children(&self.root.join("steps").join(command.as_str())).find_map(|dir| {
+            let record: Record = serde_json::from_slice(&fs::read(dir.join(RECORD)).ok()?).ok()?;
+            let current = |(name, digest)| available.get(name) == Some(digest);
+            let whole = |(name, output): (&String, &Output)| {
+                fs::metadata(dir.join(name)).is_ok_and(|file| file.len() == output.bytes)
+            };
+            (record.inputs.iter().all(current) && record.outputs.iter().all(whole))
+                .then(|| self.take(dir, record))
+        })
+    }
+
+    fn take(&self, dir: PathBuf, record: Record) -> Entry {
+        // Failing to mark it as used only makes it go sooner.
+        _ = File::open(&dir).and_then(|dir| dir.set_modified(SystemTime::now()));
+        self.used.lock().unwrap_or_else(|poison| poison.into_inner()).push(dir.clone());
+        Entry { dir, outputs: record.outputs }
+    }
+
+    /// Keeps the files in `made`; `digests` has those that later steps include.
+    pub fn store(
+        &self,
+        command: &Digest,
+        inputs: Inputs,
+        made: TempDir,
+        digests: &Inputs,
+    ) -> Result<Entry> {
+        let parent = self.root.join("steps").join(command.as_str());
+        let store = || {
+            let mut outputs = BTreeMap::new();
+            for file in fs::read_dir(made.path())? {
+                let file = file?;
+                let name = file.file_name().to_string_lossy().into_owned();
+                let digest = digests.get(&name).cloned();
+                outputs.insert(name, Output { bytes: file.metadata()?.len(), digest });
+            }
+            let record = Record { inputs, outputs };
+            fs::write(made.path().join(RECORD), serde_json::to_vec(&record)?)?;
+            fs::create_dir_all(&parent)?;
+            // The scratch folder's name is unique, so two runs that made the same do not collide.
+            let dir = parent.join(made.path().file_name().unwrap_or_default());
+            fs::rename(made.path(), &dir)?;
+            _ = made.keep();
+            io::Result::Ok(self.take(dir, record))
+        };
+        store().context(|| format!("write to {}", parent.display()))
+    }
+
+    /// Clears away what killed runs left, and trims the cache to `limit`, sparing what this run
+    /// used. What cannot be removed now is left for the next run.
+    pub fn close(self, limit: u64) {
+        if self.lock.unlock().is_err() || self.lock.try_lock().is_err() {
+            return;
+        }
+        children(&self.root.join("scratch")).for_each(|dir| _ = fs::remove_dir_all(dir));
+        let used = self.used.into_inner().unwrap_or_else(|poison| poison.into_inner());
+        let mut entries: Vec<_> = children(&self.root.join("steps"))
+            .flat_map(|step| children(&step))
+            .map(|dir| {
+                let sizes = children(&dir).filter_map(|file| Some(file.metadata().ok()?.len()));
+                (dir.metadata().and_then(|dir| dir.modified()).ok(), sizes.sum::<u64>(), dir)
+            })
+            .collect();
+        entries.sort();
+        let mut total: u64 = entries.iter().map(|(_, bytes, _)| bytes).sum();
+        for (_, bytes, dir) in entries.iter().filter(|(_, _, dir)| !used.contains(dir)) {
+            if total > limit && fs::remove_dir_all(dir).is_ok() {
+                total -= bytes;
+                _ = dir.parent().map(fs::remove_dir);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn inputs(files: &[(&str, &str)]) -> Inputs {
+        files.iter().map(|&(name, text)| (name.to_owned(), Digest::of([text]))).collect()
+    }
+
+    fn put(cache: &Cache, command: &str, read: &[(&str, &str)]) -> PathBuf {
+        let made = cache.scratch().unwrap();
+        fs::write(made.path().join("out"), [0; 1000]).unwrap();
+        cache.store(&Digest::of([command]), inputs(read), made, &Inputs::new()).unwrap().dir
+    }
+
+    #[test]
+    fn an_entry_serves_while_the_files_that_it_read_are_the_same() {
+        let root = TempDir::new().unwrap();
+        let cache = Cache::open(root.path()).unwrap();
+        let (old, new) = (put(&cache, "cc", &[("a", "1")]), put(&cache, "cc", &[("a", "2")]));
+        let find = |command: &str, files| {
+            cache.find(&Digest::of([command]), &inputs(files)).map(|entry| entry.dir)
+        };
+        assert_eq!(find("cc", &[("a", "1"), ("unread", "9")]), Some(old.clone()));
+        assert_eq!(find("cc", &[("a", "2")]), Some(new));
+        assert_eq!(find("cc", &[("a", "3")]), None);
+        assert_eq!(find("cc", &[]), None);
+        assert_eq!(find("cc -O1", &[("a", "1")]), None);
+        fs::write(old.join("out"), "cut short").unwrap();
+        assert_eq!(find("cc", &[("a", "1")]), None);
+    }
+
+    #[test]
+    fn trimming_spares_what_is_in_use_and_waits_for_other_runs() {
+        let root = TempDir::new().unwrap();
+        let first = Cache::open(root.path()).unwrap();
+        let (old, abandoned) = (put(&first, "old", &[]), first.scratch().unwrap().keep());
+        Cache::open(root.path()).unwrap().close(0);
+        assert!(old.exists() && abandoned.exists());
+        // A child that another test is starting may hold the descriptor for a moment.
+        first.lock.unlock().unwrap();
+
+        let second = Cache::open(root.path()).unwrap();
+        let new = put(&second, "new", &[]);
+        second.close(0);
+        assert!(new.exists() && !old.exists() && !abandoned.exists());
+    }
+}

@@ -1,0 +1,152 @@
+//! Builds `llvm-mc`, and `llc` if asked, from the worktree's RISC-V backend and a prebuilt LLVM.
+
+mod cache;
+mod cmake;
+mod plan;
+mod sections;
+mod stage;
+mod steps;
+mod toolchain;
+mod unit;
+
+use std::{cmp::Reverse, fs, path::PathBuf};
+
+use self::{
+    cache::Entry,
+    cmake::Table,
+    plan::{INTRINSICS, OURS, Plan},
+    stage::{Stage, file_name},
+    steps::{GENERATED, Steps, release_layout},
+    unit::Unit,
+};
+pub use self::{
+    cache::{Cache, MAX_BYTES as MAX_CACHE_BYTES},
+    plan::{Files, read_sources},
+    toolchain::Toolchain,
+};
+use super::{Meter, in_parallel, probe::Probe};
+use crate::error::{Error, Problem};
+
+/// Headers in which `NDEBUG` changes a layout or a vtable, or that call what only a build with
+/// assertions has. The backend must see them as the prebuilt libraries did.
+const LAYOUT_HEADERS: [&str; 5] = [
+    "llvm/CodeGen/GlobalISel/LegalizerInfo.h",
+    "llvm/CodeGen/TargetLowering.h",
+    "llvm/MC/MCSchedule.h",
+    "llvm/Support/Debug.h",
+    "llvm/Support/DebugLog.h",
+];
+
+/// The slowest generators, slowest first.
+const SLOW: [&str; 4] = ["-gen-global-isel", "-gen-dag-isel", "-gen-instr-info", "-gen-subtarget"];
+
+pub struct Built {
+    pub tools: PathBuf,
+    pub warnings: Vec<Problem>,
+}
+
+pub enum Stopped {
+    /// TableGen, the compiler or the linker refused the sources.
+    Broken {
+        step: String,
+        output: String,
+    },
+    Failed(Error),
+}
+
+impl From<Error> for Stopped {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+enum Early<'a> {
+    Table(&'a Table),
+    Unit(usize),
+}
+
+pub fn build(
+    sources: Files,
+    probes: &[Probe],
+    llc: bool,
+    (toolchain, cache): (&Toolchain, &Cache),
+    meter: &Meter,
+) -> Result<Built, Stopped> {
+    let mut plan = Plan::new(sources, probes, llc)?;
+    add_shims(&mut plan.files, toolchain);
+    let mut stage = Stage::new(cache.scratch()?, &plan.files)?;
+    let mut objects: Vec<Vec<Entry>> = plan.units.iter().map(|_| Vec::new()).collect();
+
+    // The tools' own sources include no table, so they fill the cores that TableGen leaves idle.
+    let is_driver = |&at: &usize| plan.units[at].sources[0].path.starts_with("llvm/tools/");
+    let (drivers, mut units): (Vec<_>, Vec<_>) = (0..plan.units.len()).partition(is_driver);
+    let mut early: Vec<_> = plan.tables.iter().map(Early::Table).collect();
+    early.extend(drivers.into_iter().map(Early::Unit));
+    early.sort_by_key(|job| match job {
+        Early::Table(table) => {
+            SLOW.iter().position(|slow| table.flags.iter().any(|flag| flag == slow)).unwrap_or(9)
+        }
+        Early::Unit(_) => 2,
+    });
+    let steps = Steps { toolchain, cache, stage: &stage };
+    let made = in_parallel(meter, "tablegen", &early, |job| match job {
+        Early::Table(table) => steps.generate(table).map(|entry| vec![entry]),
+        Early::Unit(at) => steps.compile(&plan.units[*at]),
+    })?;
+    let mut tables = Vec::new();
+    for (job, entries) in early.iter().zip(made) {
+        match job {
+            Early::Table(table) => tables.extend(entries.into_iter().map(|entry| (*table, entry))),
+            Early::Unit(at) => objects[*at] = entries,
+        }
+    }
+    for (table, entry) in &tables {
+        let output = format!("{GENERATED}/{}", table.output);
+        stage.adopt(output.rsplit_once('/').map_or(GENERATED, |(folder, _)| folder), entry)?;
+    }
+
+    let steps = Steps { toolchain, cache, stage: &stage };
+    units.sort_by_cached_key(|&at| Reverse(cost(&plan.units[at], &tables)));
+    let made = in_parallel(meter, "compile", &units, |&at| steps.compile(&plan.units[at]))?;
+    units.iter().zip(made).for_each(|(&at, entries)| objects[at] = entries);
+
+    let tools = in_parallel(meter, "link", &plan.tools, |tool| {
+        steps.link(tool, tool.units.iter().flat_map(|&at| &objects[at]))
+    })?;
+    let warnings =
+        tables.iter().filter_map(|(table, entry)| new_intrinsics(table, entry, toolchain));
+    Ok(Built { tools: steps.gather(&tools)?.dir, warnings: warnings.collect() })
+}
+
+fn add_shims(files: &mut Files, toolchain: &Toolchain) {
+    let mut add = |name: &str, text: &[u8]| files.insert(format!("{OURS}/{name}"), text.to_vec());
+    add("llvm/Support/TargetSelect.h", include_bytes!("../templates/TargetSelect.h"));
+    // LLVM 17 and 18 include this header, which is never installed, and use nothing of it.
+    add("llvm/Config/config.h", b"");
+    for name in LAYOUT_HEADERS.into_iter().filter(|_| !toolchain.assertions) {
+        if let Some(text) = toolchain.header(name) {
+            add(name, &release_layout(text.as_bytes()));
+        }
+    }
+}
+
+/// Roughly how long a unit takes, in bytes of hand-written source.
+fn cost(unit: &Unit, tables: &[(&Table, Entry)]) -> u64 {
+    let included = tables.iter().filter(|(table, _)| {
+        unit.sources.iter().any(|source| source.text.contains(file_name(&table.output)))
+    });
+    let generated = included.flat_map(|(_, entry)| entry.outputs.values());
+    unit.bytes() as u64 + generated.map(|output| output.bytes / 32).sum::<u64>()
+}
+
+/// The prebuilt IR library numbers intrinsics as upstream does, whatever the worktree adds.
+fn new_intrinsics(table: &Table, entry: &Entry, toolchain: &Toolchain) -> Option<Problem> {
+    let count = |text: String| text.matches("// llvm.riscv.").count();
+    let prebuilt = count(toolchain.header(INTRINSICS).filter(|_| table.output == INTRINSICS)?);
+    let texts =
+        entry.outputs.keys().filter_map(|name| fs::read_to_string(entry.dir.join(name)).ok());
+    (texts.map(count).sum::<usize>() != prebuilt).then(|| {
+        Problem::new("the worktree's RISC-V intrinsics differ from the prebuilt LLVM's")
+            .hint("the checks call none; to try your own, use a full build, not the llc built here")
+    })
+}

@@ -1,0 +1,175 @@
+//! The steps of a build: generate, compile, link. Each is looked up in the cache before it runs.
+
+use std::{fs, process::Command};
+
+use bstr::ByteSlice;
+use rayon::prelude::*;
+
+use super::{
+    Stopped,
+    cache::{Cache, Digest, Entry, Inputs},
+    cmake::Table,
+    plan::{OURS, Tool},
+    sections,
+    stage::{Stage, file_name, share},
+    toolchain::{Toolchain, stamp, text},
+    unit::Unit,
+};
+use crate::{
+    error::{Context, Result},
+    llvm::paths::BACKEND,
+    verify::process,
+};
+
+pub const GENERATED: &str = "generated";
+const OBJECT: &str = "unit.o";
+
+/// Raise it when a step makes something else of the same command and inputs.
+const FORMAT: &str = "1";
+
+/// The last option spares GCC a fifth of its time, which it spends collecting garbage.
+const CXXFLAGS: [&str; 6] =
+    ["-O0", "-g0", "-w", "-pipe", "-DSEAL5_PATCH_NDEBUG", "--param=ggc-min-heapsize=1048576"];
+
+/// The text as a build without assertions sees it, though `assert` itself stays on.
+pub fn release_layout(text: &[u8]) -> Vec<u8> {
+    text.replace("ndef NDEBUG", "ndef SEAL5_PATCH_NDEBUG")
+        .replace("defined(NDEBUG)", "defined(SEAL5_PATCH_NDEBUG)")
+}
+
+pub struct Steps<'a> {
+    pub toolchain: &'a Toolchain,
+    pub cache: &'a Cache,
+    pub stage: &'a Stage,
+}
+
+impl Steps<'_> {
+    fn key(&self, arguments: &[String]) -> Digest {
+        let fixed = [FORMAT, self.toolchain.identity.as_str()];
+        Digest::of(fixed.into_iter().chain(arguments.iter().map(String::as_str)))
+    }
+
+    fn run(&self, command: &mut Command, step: String) -> Result<(), Stopped> {
+        let ran = process::run(command.current_dir(self.stage.path()))?;
+        match ran.status.filter(|status| !status.success()) {
+            Some(status) => {
+                Err(Stopped::Broken { step, output: format!("{}{status}", ran.stderr) })
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn generate(&self, table: &Table) -> Result<Entry, Stopped> {
+        let mut arguments = table.flags.clone();
+        arguments.extend([BACKEND, "llvm/include", "."].map(|dir| format!("-I{dir}")));
+        arguments.extend(self.toolchain.includes.iter().map(|dir| format!("-I{}", text(dir))));
+        arguments.push(table.root.clone());
+        let key = self.key(&[arguments.as_slice(), &[table.output.clone()]].concat());
+        if let Some(entry) = self.cache.find(&key, &self.stage.inputs) {
+            return Ok(entry);
+        }
+        let (raw, made) = (self.cache.scratch()?, self.cache.scratch()?);
+        let (name, list) = (file_name(&table.output), raw.path().join("dependencies"));
+        let mut command = Command::new(&self.toolchain.tblgen);
+        command.args(arguments).arg("-o").arg(raw.path().join(name)).arg("-d").arg(&list);
+        self.run(&mut command, format!("TableGen fails to make {name}"))?;
+
+        let mut digests = Inputs::new();
+        let schedules = table.flags.iter().any(|flag| flag == "-gen-subtarget");
+        let mut keep = || {
+            let read = self.stage.read_by(&(fs::read_to_string(&list)? + &table.root));
+            fs::remove_file(&list)?;
+            // From LLVM 22 on, one generator can write several files.
+            for file in fs::read_dir(raw.path())? {
+                let file = file?;
+                let mut bytes = fs::read(file.path())?;
+                if schedules && !self.toolchain.assertions {
+                    bytes = release_layout(&bytes);
+                }
+                for (name, part) in sections::split(&file.file_name().to_string_lossy(), &bytes) {
+                    fs::write(made.path().join(&name), &part)?;
+                    digests.insert(name, Digest::of([part]));
+                }
+            }
+            std::io::Result::Ok(read)
+        };
+        let read = keep().context(|| format!("keep {name} in the cache"))?;
+        Ok(self.cache.store(&key, read, made, &digests)?)
+    }
+
+    fn compile_arguments(&self) -> Vec<String> {
+        let folders = [".", OURS, GENERATED, BACKEND, "llvm/include"].map(|dir| format!("-I{dir}"));
+        [&folders[..], &self.toolchain.cxxflags, &CXXFLAGS.map(String::from)].concat()
+    }
+
+    fn unit_key(&self, unit: &Unit) -> Digest {
+        self.key(&[self.compile_arguments(), vec![unit.text()]].concat())
+    }
+
+    /// One object, or one for each source if they do not compile together.
+    pub fn compile(&self, unit: &Unit) -> Result<Vec<Entry>, Stopped> {
+        let cached = |unit: &Unit| self.cache.find(&self.unit_key(unit), &self.stage.inputs);
+        if let Some(entry) = cached(unit) {
+            return Ok(vec![entry]);
+        }
+        let mut singles: Vec<_> = unit.sources.iter().cloned().map(Unit::of).collect();
+        if singles.iter().filter(|single| cached(single).is_none()).count() > 1 {
+            match self.compile_anew(unit) {
+                // Only a file that fails on its own is at fault. Start with the likely one.
+                Err(Stopped::Broken { output, .. }) => singles.sort_by_key(|single| {
+                    output.find(&single.sources[0].path).unwrap_or(usize::MAX)
+                }),
+                done => return done.map(|entry| vec![entry]),
+            }
+        }
+        let one = |single: &Unit| cached(single).map_or_else(|| self.compile_anew(single), Ok);
+        singles.par_iter().map(one).collect()
+    }
+
+    fn compile_anew(&self, unit: &Unit) -> Result<Entry, Stopped> {
+        let (work, made) = (self.cache.scratch()?, self.cache.scratch()?);
+        let (source, list) = (work.path().join("unit.cpp"), work.path().join("dependencies"));
+        fs::write(&source, unit.text()).context(|| format!("write {}", source.display()))?;
+        let mut command = self.toolchain.compiler();
+        command.args(self.compile_arguments()).args(["-MMD", "-MF"]).arg(&list);
+        command.arg("-c").arg(&source).arg("-o").arg(made.path().join(OBJECT));
+        self.run(&mut command, format!("{} does not compile", file_name(&unit.sources[0].path)))?;
+        let list = fs::read(&list).context(|| format!("read {}", list.display()))?;
+        let read = self.stage.read_by(&list.to_str_lossy());
+        Ok(self.cache.store(&self.unit_key(unit), read, made, &Inputs::new())?)
+    }
+
+    pub fn link<'a>(
+        &self,
+        tool: &Tool,
+        objects: impl Iterator<Item = &'a Entry>,
+    ) -> Result<Entry, Stopped> {
+        let mut files: Vec<_> = objects.map(|entry| entry.dir.join(OBJECT)).collect();
+        files.sort();
+        files.extend(self.toolchain.libraries(&tool.components)?);
+        let key = self.key(&files.iter().map(|file| stamp(file)).collect::<Vec<_>>());
+        if let Some(entry) = self.cache.find(&key, &Inputs::new()) {
+            return Ok(entry);
+        }
+        let made = self.cache.scratch()?;
+        let mut command = self.toolchain.compiler();
+        command.args(files).args(self.toolchain.link_flags()?);
+        command.args(["-s", "-o"]).arg(made.path().join(tool.name));
+        self.run(&mut command, format!("{} does not link", tool.name))?;
+        Ok(self.cache.store(&key, Inputs::new(), made, &Inputs::new())?)
+    }
+
+    /// One folder with all the tools, to put on `PATH`.
+    pub fn gather(&self, tools: &[Entry]) -> Result<Entry> {
+        let key = self.key(&tools.iter().map(|tool| text(&tool.dir)).collect::<Vec<_>>());
+        if let Some(entry) = self.cache.find(&key, &Inputs::new()) {
+            return Ok(entry);
+        }
+        let made = self.cache.scratch()?;
+        for (tool, name) in tools.iter().flat_map(|t| t.outputs.keys().map(move |name| (t, name))) {
+            share(&tool.dir.join(name), &made.path().join(name))
+                .context(|| format!("keep {name}"))?;
+        }
+        self.cache.store(&key, Inputs::new(), made, &Inputs::new())
+    }
+}

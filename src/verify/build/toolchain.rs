@@ -1,0 +1,225 @@
+//! Finds the prebuilt LLVM and the C++ compiler, and asks them how to compile and link.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use super::{cache::Digest, stage::files_under};
+use crate::{
+    error::{Problem, Result},
+    verify::process,
+};
+
+pub struct Toolchain {
+    config: PathBuf,
+    compiler: Vec<String>,
+    libdir: PathBuf,
+    pub tblgen: PathBuf,
+    /// Holds the `-I`, `-D`, exception and RTTI options that the libraries were built with.
+    pub cxxflags: Vec<String>,
+    pub includes: Vec<PathBuf>,
+    pub assertions: bool,
+    /// Changes whenever the compiler, `llvm-tblgen` or one of LLVM's headers does.
+    pub identity: Digest,
+}
+
+fn install_hint(major: u32) -> String {
+    format!(
+        "install one with `apt install llvm-{major}-dev`, or with `micromamba create -p DIR -c \
+         conda-forge llvmdev={major}` and pass `--llvm-prefix DIR`; a build directory of LLVM \
+         {major} serves too, after `ninja llvm-config llvm-tblgen llvm-mc llc`"
+    )
+}
+
+fn ask(config: &Path, arguments: &[&str]) -> Result<String> {
+    let ran = process::run(Command::new(config).args(arguments))?;
+    if ran.succeeded() {
+        return Ok(ran.stdout.trim().to_owned());
+    }
+    let cause = ran.stderr.lines().take(3).collect::<Vec<_>>().join("; ");
+    Err(Problem::new(format!("{} failed: {cause}", config.display()))
+        .hint("install LLVM's development package; in a build directory run `ninja llvm-mc llc`")
+        .refused())
+}
+
+/// The first `llvm-config` of this major version, in `prefix` or else on `PATH`.
+fn find_config(prefix: Option<&Path>, major: u32) -> Result<PathBuf> {
+    let folders = match prefix {
+        Some(prefix) => vec![prefix.join("bin")],
+        None => env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
+    };
+    let mut others = Vec::new();
+    for name in [format!("llvm-config-{major}"), "llvm-config".to_owned()] {
+        for config in folders.iter().filter_map(|dir| dir.join(&name).canonicalize().ok()) {
+            let found = match ask(&config, &["--version"]) {
+                Ok(version) if version.starts_with(&format!("{major}.")) => return Ok(config),
+                Ok(version) => format!("{} is LLVM {version}", config.display()),
+                Err(_) => format!("{} does not run", config.display()),
+            };
+            if !others.contains(&found) {
+                others.push(found);
+            }
+        }
+    }
+    let found = match prefix {
+        _ if !others.is_empty() => others.join(", and "),
+        Some(prefix) => format!("{} has no bin/llvm-config", prefix.display()),
+        None => "there is no llvm-config on PATH".to_owned(),
+    };
+    let message = format!("this worktree needs a prebuilt LLVM {major}, but {found}");
+    Err(Problem::new(message).hint(install_hint(major)).refused())
+}
+
+/// The compiler's command, and what it says of its version.
+fn find_compiler() -> Result<(Vec<String>, String)> {
+    let line = env::var("CXX").ok().filter(|line| !line.trim().is_empty());
+    let line = line.unwrap_or_else(|| "c++".to_owned());
+    let mut words = shlex::split(&line).unwrap_or_default();
+    // It will run in another folder.
+    if let Some(program) = words.first_mut().filter(|program| program.contains('/')) {
+        *program = std::path::absolute(&program).map_or(program.clone(), |p| text(&p));
+    }
+    let ran = words.split_first().map(|(program, arguments)| {
+        process::run(Command::new(program).args(arguments).arg("--version"))
+    });
+    match ran {
+        Some(Ok(ran)) if ran.succeeded() => Ok((words, ran.stdout)),
+        _ => Err(Problem::new(format!("the C++ compiler `{line}` does not run"))
+            .hint("install g++ or clang++, or name one in CXX")
+            .refused()),
+    }
+}
+
+pub fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+/// `llvm-config` quotes nothing, so only a space before a dash ends an option.
+fn options(line: &str) -> Vec<String> {
+    format!(" {line}").split(" -").skip(1).map(|option| format!("-{}", option.trim())).collect()
+}
+
+/// Stands for the content of an installed file, which is too large or too many to read each time.
+pub fn stamp(path: &Path) -> String {
+    let facts = fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()));
+    format!("{} {facts:?}", path.display())
+}
+
+impl Toolchain {
+    pub fn find(prefix: Option<&Path>, major: u32) -> Result<Self> {
+        let (config, (compiler, version)) = match (find_config(prefix, major), find_compiler()) {
+            (Ok(config), Ok(compiler)) => (config, compiler),
+            (Err(mut error), Err(other)) => {
+                error.problems.extend(other.problems);
+                return Err(error);
+            }
+            (Err(error), _) | (_, Err(error)) => return Err(error),
+        };
+        let tblgen = Path::new(&ask(&config, &["--bindir"])?).join("llvm-tblgen");
+        let mut cxxflags = options(&ask(&config, &["--cxxflags"])?);
+        cxxflags.retain(|flag| flag != "-DNDEBUG");
+        let includes = cxxflags.iter().filter_map(|flag| flag.strip_prefix("-I"));
+        let includes: Vec<_> = includes.map(PathBuf::from).collect();
+        let headers = includes.iter().any(|dir| dir.join("llvm/Target/Target.td").exists());
+        if !headers || !tblgen.exists() {
+            let lacking = if headers { "llvm-tblgen" } else { "headers" };
+            let message = format!("the LLVM of {} has no {lacking}", config.display());
+            return Err(Problem::new(message).hint(install_hint(major)).refused());
+        }
+        let mut facts =
+            [compiler.clone(), cxxflags.clone(), vec![version, stamp(&tblgen)]].concat();
+        for dir in &includes {
+            facts.extend(files_under(&dir.join("llvm"))?.iter().map(|header| stamp(header)));
+        }
+        Ok(Self {
+            libdir: ask(&config, &["--libdir"])?.into(),
+            assertions: ask(&config, &["--assertion-mode"])? == "ON",
+            identity: Digest::of(facts),
+            config,
+            compiler,
+            tblgen,
+            cxxflags,
+            includes,
+        })
+    }
+
+    pub fn compiler(&self) -> Command {
+        let mut command = Command::new(&self.compiler[0]);
+        command.args(&self.compiler[1..]);
+        command
+    }
+
+    /// One of LLVM's own headers.
+    pub fn header(&self, name: &str) -> Option<String> {
+        self.includes.iter().find_map(|dir| fs::read_to_string(dir.join(name)).ok())
+    }
+
+    /// The files of these components and of those that they need, in link order. `libLLVM` never
+    /// serves: it holds upstream's RISC-V backend, whose options would be registered twice.
+    pub fn libraries(&self, components: &[String]) -> Result<Vec<PathBuf>> {
+        let known = ask(&self.config, &["--components"])?;
+        let wanted = known.split_whitespace().filter(|name| {
+            !name.starts_with("riscv") && components.iter().any(|component| component == name)
+        });
+        let arguments: Vec<_> =
+            ["--ignore-libllvm", "--libnames"].into_iter().chain(wanted).collect();
+        let names = ask(&self.config, &arguments)?;
+        Ok(names.split_whitespace().map(|name| self.libdir.join(name)).collect())
+    }
+
+    /// What follows the libraries in a link command.
+    pub fn link_flags(&self) -> Result<Vec<String>> {
+        let libdir = text(&self.libdir);
+        let mut flags = options(&ask(&self.config, &["--ldflags"])?);
+        flags.extend(["-Xlinker", "-rpath", "-Xlinker", &libdir].map(String::from));
+        let system = ask(&self.config, &["--ignore-libllvm", "--system-libs"])?;
+        flags.extend(system.split_whitespace().filter_map(|flag| self.system_library(flag)));
+        let works = |flag: &String| {
+            let asked = process::run(self.compiler().args([flag, "-Wl,--version"]));
+            asked.is_ok_and(|ran| ran.succeeded())
+        };
+        flags.extend(
+            ["mold", "lld", "gold"].map(|ld| format!("-fuse-ld={ld}")).into_iter().find(works),
+        );
+        Ok(flags)
+    }
+
+    /// `llvm-config` lists what any part of LLVM needs, such as libxml2, which packages do not
+    /// install for linking. One that is absent is left out; the linker says if it was needed.
+    fn system_library(&self, flag: &str) -> Option<String> {
+        let Some(name) = flag.strip_prefix("-l") else {
+            return (!flag.starts_with('/') || Path::new(flag).exists()).then(|| flag.to_owned());
+        };
+        let bundled = format!("lib{name}.so");
+        let files = fs::read_dir(&self.libdir).into_iter().flatten().flatten();
+        let files = files.filter(|file| file.file_name().to_string_lossy().starts_with(&bundled));
+        files.map(|file| text(&file.path())).min().or_else(|| {
+            let mut link = self.compiler();
+            link.args(["-shared", "-x", "c++", "/dev/null", "-o", "/dev/null", flag]);
+            process::run(&mut link).is_ok_and(|ran| ran.succeeded()).then(|| flag.to_owned())
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_with_spaces_stays_one_option() {
+        let line = "-I/opt/my llvm-19/include -std=c++17   -fno-rtti ";
+        assert_eq!(options(line), ["-I/opt/my llvm-19/include", "-std=c++17", "-fno-rtti"]);
+    }
+
+    #[test]
+    fn a_prefix_without_llvm_says_how_to_install_one() {
+        let empty = tempfile::tempdir().unwrap();
+        let error = find_config(Some(empty.path()), 19).unwrap_err().to_string();
+        assert!(
+            error.contains("has no bin/llvm-config") && error.contains("llvm-19-dev"),
+            "{error}"
+        );
+    }
+}

@@ -1,0 +1,281 @@
+//! What each tool must do with a probe, given what its type means.
+
+use super::{
+    probe::Probe,
+    report::Failure,
+    tools::{Outcome, Tools},
+    values::{self, Field},
+};
+use crate::{
+    error::{Problem, Result},
+    imm::Values,
+    llvm::Part,
+};
+
+/// Failures shown of each batch.
+const SHOWN: usize = 3;
+
+/// A type that takes symbols takes one of these forms, and any other type none.
+const SYMBOLS: [&str; 5] = ["sym", "%lo(sym)", "%hi(sym)", "%pcrel_hi(sym)", "%qc.abs20(sym)"];
+
+#[derive(Default)]
+pub struct Findings {
+    pub checks: usize,
+    pub failed: usize,
+    pub failures: Vec<Failure>,
+    pub warnings: Vec<Problem>,
+}
+
+struct Checker<'a> {
+    tools: &'a Tools<'a>,
+    probe: &'a Probe,
+    found: Findings,
+}
+
+/// Runs every check of one probe at one XLEN.
+pub fn check(tools: &Tools, llc: bool) -> Result<Findings> {
+    let probe = tools.probe;
+    let mut checker = Checker { tools, probe, found: Findings::default() };
+    let range = probe.meaning.range;
+    let values = range.map(|range| if tools.xlen == 32 { range.rv32 } else { range.rv64 });
+    match values {
+        Some(values) => checker.assembler(values)?,
+        None => checker.survives("assemble", |inputs| tools.assemble(inputs, false))?,
+    }
+    checker.symbols(values)?;
+    if let Some((values, field)) = values.zip(probe.field) {
+        checker.disassembler(values, field)?;
+    }
+    match values {
+        Some(values) if llc => checker.code_generator(values)?,
+        None if llc => checker.survives("verify", |inputs| tools.verify(inputs))?,
+        _ => checker.has_verifier_case(),
+    }
+    Ok(checker.found)
+}
+
+/// What the meaning leaves open, and so is not checked.
+pub fn unchecked(probe: &Probe, llc: bool) -> Option<Problem> {
+    let meaning = probe.meaning;
+    let gaps = [
+        (meaning.range.is_none(), "its range and bits, which its sources do not reveal"),
+        (
+            meaning.range.is_some() && meaning.encoding.is_none(),
+            "its bits: its encoding is unknown",
+        ),
+        (
+            meaning.range.is_some() && meaning.encoding.is_some() && probe.field.is_none(),
+            "its bits, which are more than 32",
+        ),
+        (meaning.symbols.is_none(), "whether it takes symbols"),
+        (llc && !probe.verified, "that the machine verifier, which ignores it, refuses bad values"),
+    ];
+    let gaps: Vec<_> = gaps.into_iter().filter_map(|(open, gap)| open.then_some(gap)).collect();
+    let message = format!("of `{}` this was not checked: {}", probe.name, gaps.join("; "));
+    (!gaps.is_empty()).then(|| Problem::new(message).at(probe.place.clone()))
+}
+
+fn is_taken(outcome: &Outcome) -> bool {
+    matches!(outcome, Outcome::Taken { .. })
+}
+
+fn is_refused(outcome: &Outcome) -> bool {
+    matches!(outcome, Outcome::Refused { .. })
+}
+
+fn is_alive(outcome: &Outcome) -> bool {
+    !matches!(outcome, Outcome::Died(_))
+}
+
+fn describe(outcome: &Outcome) -> String {
+    match outcome {
+        Outcome::Taken { word: Some(word), .. } => format!("bits {word:#x}"),
+        Outcome::Taken { operand, .. } if !operand.is_empty() => format!("taken as {operand}"),
+        Outcome::Taken { .. } => "taken".to_owned(),
+        Outcome::Refused { message, at_operand: true } => format!("refused: {message}"),
+        Outcome::Refused { message, .. } if message.ends_with("encoding") => message.clone(),
+        Outcome::Refused { message, .. } => format!("refused at the mnemonic: {message}"),
+        Outcome::Died(cause) => cause.clone(),
+    }
+}
+
+/// What a range error must hold, and whether an outcome is such an error.
+fn range_error(values: Values) -> (String, impl Fn(&Outcome) -> bool) {
+    let range = format!("[{}, {}]", values.min, values.max);
+    let expected = format!("an error at the operand that states {range}");
+    (
+        expected,
+        move |outcome: &Outcome| matches!(outcome, Outcome::Refused { message, at_operand: true } if message.contains(&range)),
+    )
+}
+
+impl Checker<'_> {
+    /// Counts a check for each outcome. `expect` says what was expected, if it did not happen.
+    fn judge<T: ToString>(
+        &mut self,
+        action: &str,
+        (inputs, outcomes): (&[T], Vec<Outcome>),
+        expect: impl Fn(&T, &Outcome) -> Option<String>,
+    ) {
+        let before = self.found.failed;
+        for (input, outcome) in inputs.iter().zip(&outcomes) {
+            self.found.checks += 1;
+            let Some(expected) = expect(input, outcome) else { continue };
+            if self.found.failed - before < SHOWN {
+                let part = if action == "assemble" { Part::Diagnostic } else { Part::Verifier };
+                let hint =
+                    self.lacks(part).filter(|_| !is_alive(outcome) && action != "disassemble");
+                self.show(
+                    format!("{action} {}", input.to_string()),
+                    expected,
+                    describe(outcome),
+                    hint,
+                );
+            }
+            self.found.failed += 1;
+        }
+    }
+
+    /// Judges a batch in which every input should fare alike.
+    fn judge_all<T: ToString>(
+        &mut self,
+        action: &str,
+        batch: (&[T], Vec<Outcome>),
+        (expected, holds): (&str, &dyn Fn(&Outcome) -> bool),
+    ) {
+        self.judge(action, batch, |_, outcome| (!holds(outcome)).then(|| expected.to_owned()));
+    }
+
+    fn show(&mut self, input: String, expected: String, happened: String, hint: Option<String>) {
+        let (ty, xlen) = (self.probe.name.clone(), self.tools.xlen);
+        self.found.failures.push(Failure { ty, xlen, input, expected, happened, hint });
+    }
+
+    fn lacks(&self, part: Part) -> Option<String> {
+        let name = &self.probe.name;
+        let hint = format!("`{name}` has no {part} case; `seal5-patch apply {name}` adds it");
+        self.probe.missing.contains(&part).then_some(hint)
+    }
+
+    fn survives(
+        &mut self,
+        action: &str,
+        run: impl Fn(&[i64]) -> Result<Vec<Outcome>>,
+    ) -> Result<()> {
+        let inputs = values::spread();
+        self.judge_all(action, (&inputs, run(&inputs)?), ("no abort", &is_alive));
+        Ok(())
+    }
+
+    fn assembler(&mut self, values: Values) -> Result<()> {
+        let (members, field) = (values::members(values), self.probe.field);
+        let outcomes = self.tools.assemble(&members, field.is_some())?;
+        self.judge("assemble", (&members, outcomes), |&value, outcome| {
+            let bits = field.map(|field| field.encode(value));
+            let right = matches!(outcome, Outcome::Taken { word, .. } if *word == bits);
+            (!right).then(|| bits.map_or("taken".to_owned(), |bits| format!("bits {bits:#x}")))
+        });
+        let (outsiders, (expected, holds)) =
+            (values::outsiders(values, self.tools.xlen), range_error(values));
+        let outcomes = self.tools.assemble(&outsiders, false)?;
+        self.judge_all("assemble", (&outsiders, outcomes), (&expected, &holds));
+        Ok(())
+    }
+
+    fn symbols(&mut self, values: Option<Values>) -> Result<()> {
+        // Before LLVM 21 the last form is no expression at all.
+        let common = &SYMBOLS[..SYMBOLS.len() - 1];
+        match (self.probe.meaning.symbols, values.map(range_error)) {
+            (Some(false), Some((expected, holds))) => {
+                let outcomes = self.tools.assemble(common, false)?;
+                self.judge_all("assemble", (common, outcomes), (&expected, &holds));
+            }
+            (Some(false), None) => {
+                let outcomes = self.tools.assemble(common, false)?;
+                self.judge_all("assemble", (common, outcomes), ("an error", &is_refused));
+            }
+            (claim, _) => {
+                let outcomes = self.tools.assemble(&SYMBOLS, false)?;
+                if claim == Some(true) {
+                    let best = outcomes.iter().find(|o| is_taken(o)).or(outcomes.first()).cloned();
+                    let batch = (&["a symbol, bare or under a modifier"][..], Vec::from_iter(best));
+                    self.judge_all("assemble", batch, ("taken", &is_taken));
+                }
+                self.judge_all("assemble", (&SYMBOLS, outcomes), ("no abort", &is_alive));
+            }
+        }
+        Ok(())
+    }
+
+    fn disassembler(&mut self, values: Values, field: Field) -> Result<()> {
+        let run = |values: &[i64]| {
+            let fields: Vec<_> = values.iter().map(|&value| field.encode(value)).collect();
+            let inputs: Vec<_> = values.iter().zip(&fields).map(|(&v, &f)| Bits(f, v)).collect();
+            self.tools.disassemble(&fields).map(|outcomes| (inputs, outcomes))
+        };
+        let (members, excluded) = (run(&values::members(values))?, run(&field.excluded(values))?);
+        self.judge("disassemble", (&members.0, members.1), |Bits(_, value), outcome| {
+            let right =
+                matches!(outcome, Outcome::Taken { operand, .. } if operand.parse() == Ok(*value));
+            (!right).then(|| value.to_string())
+        });
+        let lax = excluded.0.iter().zip(&excluded.1).find(|(_, outcome)| is_taken(outcome));
+        if let Some((bits, outcome)) = lax.filter(|_| !self.probe.ours) {
+            let (name, xlen) = (&self.probe.name, self.tools.xlen);
+            let message = format!(
+                "the decoder of `{name}` is lax on RV{xlen}: {bits} is {}, outside {values}",
+                describe(outcome)
+            );
+            self.found.warnings.push(Problem::new(message).at(self.probe.place.clone()));
+        }
+        let holds: &dyn Fn(&Outcome) -> bool =
+            if self.probe.ours { &is_refused } else { &is_alive };
+        self.judge_all("disassemble", (&excluded.0, excluded.1), ("an invalid encoding", holds));
+        Ok(())
+    }
+
+    fn code_generator(&mut self, values: Values) -> Result<()> {
+        let (members, mut outsiders) =
+            (values::members(values), values::outsiders(values, self.tools.xlen));
+        self.judge_all("verify", (&members, self.tools.verify(&members)?), ("taken", &is_taken));
+        if self.probe.verified {
+            let batch = (&outsiders[..], self.tools.verify(&outsiders)?);
+            self.judge_all("verify", batch, ("refused by the machine verifier", &is_refused));
+        }
+        if self.probe.has_pattern() {
+            // Instruction selection sees a constant as a signed number of XLEN bits.
+            let is_constant = |&value: &i64| self.tools.xlen == 64 || i32::try_from(value).is_ok();
+            let mut members = values::boundaries(values);
+            members.retain(is_constant);
+            outsiders.retain(is_constant);
+            let (inside, outside) = (self.tools.select(&members)?, self.tools.select(&outsiders)?);
+            self.judge_all("select", (&members, inside), ("taken by the pattern", &is_taken));
+            self.judge_all("select", (&outsiders, outside), ("left by the pattern", &is_refused));
+        }
+        Ok(())
+    }
+
+    /// Without `llc` only the sources can show this part.
+    fn has_verifier_case(&mut self) {
+        self.found.checks += 1;
+        if let Some(hint) = self.lacks(Part::Verifier) {
+            self.found.failed += 1;
+            let (expected, happened) = ("a verifier case", "there is none, so llc would abort");
+            self.show(
+                "read verifyInstruction".into(),
+                expected.into(),
+                happened.into(),
+                Some(hint),
+            );
+        }
+    }
+}
+
+/// A field's content, and the value that it spells.
+struct Bits(u32, i64);
+
+impl std::fmt::Display for Bits {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:#x}", self.0)
+    }
+}

@@ -1,0 +1,116 @@
+//! Turns the output of a failed build step into its first error, and the patch behind it.
+
+use bstr::ByteSlice;
+
+use super::{Blame, build::Files, probe::Probe};
+use crate::{
+    error::{Error, Kind, Place, Problem},
+    llvm::Part,
+};
+
+/// Lines that are put to `blame` in search of one that a patch brought.
+const MAX_SUSPECTS: usize = 20;
+
+/// The `path:line` with which a line of output starts, if that is a file of the worktree.
+fn place(line: &str, sources: &Files) -> Option<Place> {
+    let lead = ["In file included from ", "Included from ", "from "];
+    let line = line.trim_start();
+    let line = lead.iter().find_map(|lead| line.strip_prefix(lead)).unwrap_or(line);
+    let mut parts = line.split([':', ',']);
+    let mut path = Vec::new();
+    for part in parts.next()?.split('/').filter(|&part| part != ".") {
+        if part == ".." { _ = path.pop() } else { path.push(part) }
+    }
+    let (path, line) = (path.join("/"), parts.next()?.parse().ok()?);
+    sources.contains_key(&path).then(|| Place::line(path, line))
+}
+
+/// The lines of TableGen that hold a name which `message` quotes.
+fn mentions<'a>(message: &'a str, sources: &'a Files) -> impl Iterator<Item = Place> + 'a {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let names = message.split('\'').skip(1).step_by(2);
+    let names = names.filter(move |name| name.len() > 2 && name.chars().all(is_word));
+    names.flat_map(move |name| {
+        let files = sources.iter().filter(|(path, _)| path.ends_with(".td"));
+        files.flat_map(move |(path, text)| {
+            text.find_iter(name).map(move |at| Place::offset(path, text, at))
+        })
+    })
+}
+
+pub fn explain(step: &str, output: &str, sources: &Files, probes: &[Probe], blame: Blame) -> Error {
+    let lines: Vec<_> = output.lines().collect();
+    let is_error = |line: &&str| line.contains("error: ") || line.contains("undefined reference");
+    let first = lines.iter().position(is_error).unwrap_or(0);
+    let line = lines.get(first).copied().unwrap_or_default();
+    let message = line.split_once("error: ").map_or(line, |(_, message)| message);
+
+    // An error in a generated file or in LLVM's headers comes from a line elsewhere.
+    let own = place(line, sources);
+    let next =
+        lines.iter().skip(first + 1).position(is_error).map_or(lines.len(), |n| first + 1 + n);
+    let is_cause = |line: &&&str| line.contains("required from") || line.contains("note: ");
+    let context = lines[..next].iter().filter(is_cause).filter_map(|line| place(line, sources));
+    let suspects = own.clone().into_iter().chain(mentions(message, sources)).chain(context);
+    let patch = |place: &Place| blame(&place.file.parse().ok()?, place.line?);
+    let guilty = suspects.take(MAX_SUSPECTS).find_map(|place| Some((patch(&place)?, place)));
+
+    let mut problem = Problem::new(format!("{step}: {message}"));
+    problem.place = own.or_else(|| guilty.clone().map(|(_, place)| place));
+    problem.hint = Some(match guilty {
+        Some((patch, place)) if problem.place.as_ref() == Some(&place) => {
+            format!("the patch `{patch}` brought this line; fix it there and apply again")
+        }
+        Some((patch, place)) => {
+            format!("it may come from {place}, which the patch `{patch}` brought")
+        }
+        None => "no patch of the series brought this line; look at your own edits (`git status`), \
+                 and check that the prebuilt LLVM is of the worktree's release"
+            .to_owned(),
+    });
+
+    let mut problems = vec![problem];
+    for probe in probes {
+        let breaks = |part: &&Part| matches!(part, Part::Enumerator | Part::Predicate);
+        problems.extend(probe.missing.iter().filter(breaks).map(|part| {
+            let from = patch(&probe.place).map(|patch| format!(", from the patch `{patch}`,"));
+            Problem::new(format!("`{}`{} has no {part}", probe.name, from.unwrap_or_default()))
+                .at(probe.place.clone())
+                .hint(format!("restore the {part}; `seal5-patch scan` shows what each type lacks"))
+        }));
+    }
+    Error { kind: Kind::Refused, problems }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tree::RepoPath;
+
+    fn check(output: &str) -> String {
+        let files = [("t/A.cpp", ""), ("t/A.h", ""), ("t/X.td", "\n\ncode = [{ isOdd(Imm) }];\n")];
+        let sources = files.map(|(path, text)| (path.to_owned(), text.into())).into();
+        let blame = |_: &RepoPath, line: usize| (line == 3).then(|| "xacme".to_owned());
+        explain("it fails", output, &sources, &[], &blame).to_string()
+    }
+
+    #[test]
+    fn the_first_error_is_shown_with_the_patch_that_brought_its_line() {
+        let output = "In file included from ./t/A.cpp:9:\n./t/sub/../A.h:3:7: error: bad\n\
+                      ./t/A.h:8:1: error: worse\n";
+        assert!(check(output).starts_with("t/A.h:3: it fails: bad\nhint: the patch `xacme`"));
+        assert!(check("t/A.h:4:7: error: bad").contains("no patch of the series"));
+    }
+
+    #[test]
+    fn an_error_in_generated_code_is_traced_to_its_tablegen() {
+        let output = "generated/G.inc.1.part:70:2: error: 'isOdd' was not declared";
+        assert!(check(output).starts_with("t/X.td:3: it fails: 'isOdd' was not declared\n"));
+    }
+
+    #[test]
+    fn a_step_that_dies_without_an_error_is_reported_too() {
+        assert!(check("signal: 9 (SIGKILL)").starts_with("it fails: signal: 9"));
+        assert!(check("").starts_with("it fails"));
+    }
+}

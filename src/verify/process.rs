@@ -1,0 +1,91 @@
+//! Runs other programs: to their end for a build, and against the clock for a check.
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek, Write},
+    process::{Command, ExitStatus, Output, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use crate::error::{Context, Result};
+
+/// How long one run of a tool that was built may take.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// All that is read of a tool's output.
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+
+pub struct Ran {
+    /// `None` if its time ran out.
+    pub status: Option<ExitStatus>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn succeeded(&self) -> bool {
+        self.code() == Some(0)
+    }
+
+    pub fn code(&self) -> Option<i32> {
+        self.status.and_then(|status| status.code())
+    }
+}
+
+fn step(command: &Command) -> String {
+    format!("run {}", command.get_program().display())
+}
+
+pub fn run(command: &mut Command) -> Result<Ran> {
+    // Errors are read by their English wording.
+    let output = command.env("LC_ALL", "C").stdin(Stdio::null()).output();
+    let Output { status, stdout, stderr } = output.context(|| step(command))?;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ok(Ran { status: Some(status), stdout: text(&stdout), stderr: text(&stderr) })
+}
+
+/// Runs a tool on `input`, and kills it after `patience`. Files stand in for pipes, so that
+/// nothing has to be read while it runs.
+pub fn feed(command: &mut Command, input: &str, patience: Duration) -> Result<Ran> {
+    let text = |mut file: File| {
+        let mut bytes = Vec::new();
+        file.rewind()?;
+        file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes)?;
+        io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    let mut attempt = || {
+        let (mut stdin, stdout, stderr) =
+            (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+        stdin.write_all(input.as_bytes())?;
+        stdin.rewind()?;
+        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        let (mut child, start) = (command.spawn()?, Instant::now());
+        let status = loop {
+            if let Some(status) = child.try_wait()? {
+                break Some(status);
+            }
+            if start.elapsed() > patience {
+                child.kill()?;
+                child.wait()?;
+                break None;
+            }
+            thread::sleep(Duration::from_millis(1).max(start.elapsed() / 16));
+        };
+        io::Result::Ok(Ran { status, stdout: text(stdout)?, stderr: text(stderr)? })
+    };
+    attempt().context(|| step(command))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_reads_its_input_and_one_that_hangs_is_killed() {
+        let ran = feed(&mut Command::new("cat"), "text\n", PATIENCE).unwrap();
+        assert_eq!((ran.code(), ran.stdout.as_str()), (Some(0), "text\n"));
+        let ran = feed(Command::new("sleep").arg("600"), "", Duration::from_millis(20)).unwrap();
+        assert!(ran.status.is_none());
+    }
+}

@@ -1,0 +1,77 @@
+//! Looks the subjects up in the worktree, and settles what each is held to.
+
+use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
+
+use super::{
+    Subject,
+    probe::{MAX_PROBES, Probe},
+    values::Field,
+};
+use crate::{
+    error::{Context, Error, Problem, Result},
+    imm::ImmType,
+    llvm::Inventory,
+    tree::{File, RepoPath, Tree},
+};
+
+/// Operand types outside the range that `verifyInstruction` looks at.
+const UNVERIFIED: [&str; 3] = ["OPERAND_PCREL", "OPERAND_UNKNOWN", "OPERAND_IMMEDIATE"];
+
+/// The files as they are on disk, uncommitted edits included.
+pub struct Worktree<'a>(pub &'a Path);
+
+impl Tree for Worktree<'_> {
+    fn read(&self, path: &RepoPath) -> Result<Option<File>> {
+        use ErrorKind::{IsADirectory, NotADirectory, NotFound};
+        match fs::read(self.0.join(path.as_str())) {
+            Err(cause) if matches!(cause.kind(), NotFound | IsADirectory | NotADirectory) => {
+                Ok(None)
+            }
+            read => read.map(|bytes| Some(File::regular(bytes))).context(|| format!("read {path}")),
+        }
+    }
+}
+
+/// One probe for each name, in an order that does not depend on the subjects' own.
+pub fn probes(subjects: &[Subject], inventory: &Inventory) -> Result<Vec<Probe>> {
+    let mut claims = BTreeMap::new();
+    for subject in subjects {
+        let claim = claims.entry(subject.name.as_str()).or_insert(None);
+        *claim = claim.or(subject.meaning);
+    }
+    if claims.len() > MAX_PROBES {
+        let message = format!("one run tries at most {MAX_PROBES} types");
+        return Err(Problem::new(message).hint("name fewer").bad_input());
+    }
+    Error::gather(claims.into_iter().enumerate().map(|(slot, (name, claim))| {
+        let spelt = name.parse::<ImmType>().ok();
+        let operand = inventory.operand(name).ok_or_else(|| {
+            let hint = match (claim, &spelt) {
+                (Some(_), _) => "the series uses it: take back the edit that removed it".to_owned(),
+                (_, Some(_)) => format!("`seal5-patch apply {name}` adds it"),
+                _ => "`seal5-patch scan` lists the operand types".to_owned(),
+            };
+            Problem::new(format!("the worktree has no def of an operand `{name}`"))
+                .hint(hint)
+                .refused()
+        })?;
+        if !operand.immediate {
+            let problem =
+                Problem::new(format!("`{name}` is no immediate")).at(operand.place.clone());
+            return Err(problem.hint("name immediate types only").refused());
+        }
+        let promised = spelt.filter(|_| operand.ours).map(|ty| ty.shape().meaning());
+        let meaning = claim.or(promised).unwrap_or(operand.meaning);
+        let checked = operand.operand_type.as_deref().is_some_and(|ty| !UNVERIFIED.contains(&ty));
+        Ok(Probe {
+            slot,
+            name: name.to_owned(),
+            meaning,
+            field: Field::of(name, meaning),
+            ours: operand.ours,
+            verified: operand.ours || checked,
+            place: operand.place.clone(),
+            missing: operand.missing.clone(),
+        })
+    }))
+}

@@ -1,0 +1,29 @@
+include "@ROOT@"
+
+// Probes are named to sort last, so that no other opcode moves.
+class Seal5PatchProbe<int slot, dag ins, string operands>
+    : RVInst<(outs), ins, "probe." # slot, operands, [], InstFormatOther> {
+  let hasSideEffects = 1;
+  let mayLoad = 0;
+  let mayStore = 1;
+}
+
+// The field is the whole instruction word, so any width up to 32 bits fits.
+// Each probe has a decoder table of its own, and so needs no opcode.
+class Seal5PatchProbeEncoded<int slot, DAGOperand type>
+    : Seal5PatchProbe<slot, (ins type:$imm), "$imm"> {
+  let DecoderNamespace = "Probe" # slot # "_";
+  let Inst = 0;
+}
+
+class Seal5PatchProbeUnencoded<int slot, DAGOperand type>
+    : Seal5PatchProbe<slot, (ins type:$imm), "$imm"> {
+  let isAsmParserOnly = 1;
+  let Inst = 0;
+}
+
+class Seal5PatchProbeSpare<int slot> : Seal5PatchProbe<slot, (ins), ""> {
+  let isAsmParserOnly = 1;
+  let Inst = 0;
+}
+

@@ -1,0 +1,247 @@
+//! Puts many inputs through one run of `llvm-mc` or `llc`, and tells what became of each.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+    process::Command,
+};
+
+use super::{
+    probe::Probe,
+    process::{self, PATIENCE, Ran},
+};
+use crate::error::Result;
+
+/// A batch is given up once this many of its inputs have each killed the tool.
+const MAX_DEATHS: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// With the operand as printed, and the instruction word if it was asked for.
+    Taken {
+        operand: String,
+        word: Option<u32>,
+    },
+    Refused {
+        message: String,
+        at_operand: bool,
+    },
+    Died(String),
+}
+
+impl Outcome {
+    fn taken() -> Self {
+        Self::Taken { operand: String::new(), word: None }
+    }
+
+    fn refused(message: &str) -> Self {
+        Self::Refused { message: message.to_owned(), at_operand: true }
+    }
+}
+
+/// The tools, set to one probe and one XLEN. Each method gives its inputs' outcomes in order,
+/// and may stop short after inputs that kill the tool.
+pub struct Tools<'a> {
+    pub dir: &'a Path,
+    pub probe: &'a Probe,
+    pub xlen: u8,
+}
+
+impl Tools<'_> {
+    fn run(&self, tool: &str, flags: &[&str], input: &str) -> Result<Ran> {
+        let triple = if tool == "llc" { "-mtriple" } else { "-triple" };
+        let mut command = Command::new(self.dir.join(tool));
+        command.arg(format!("{triple}=riscv{}", self.xlen)).args(flags);
+        // A core file must not land in the worktree, and a stack trace takes seconds to name.
+        command.current_dir(std::env::temp_dir()).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        process::feed(&mut command, input, PATIENCE)
+    }
+
+    pub fn assemble(&self, operands: &[impl ToString], encode: bool) -> Result<Vec<Outcome>> {
+        let flags: &[_] = if encode { &["-show-encoding"] } else { &[] };
+        let mnemonic = self.probe.mnemonic();
+        narrow(operands, &|operands| {
+            let lines = operands.iter().map(|text| format!("{mnemonic} {}\n", text.to_string()));
+            let ran = self.run("llvm-mc", flags, &lines.collect::<String>())?;
+            Ok(read_mc(&ran, &mnemonic, operands.len()).ok_or(ran))
+        })
+    }
+
+    pub fn disassemble(&self, fields: &[u32]) -> Result<Vec<Outcome>> {
+        narrow(fields, &|fields| {
+            let lines = fields.iter().map(|&field| self.probe.bytes(field) + "\n");
+            let ran = self.run("llvm-mc", &["-disassemble"], &lines.collect::<String>())?;
+            Ok(read_mc(&ran, &self.probe.mnemonic(), fields.len()).ok_or(ran))
+        })
+    }
+
+    /// The verifier reports all faults of one function before it gives up.
+    pub fn verify(&self, values: &[i64]) -> Result<Vec<Outcome>> {
+        let record = self.probe.record();
+        narrow(values, &|values| {
+            let body: String =
+                values.iter().map(|value| format!("    {record} {value}\n")).collect();
+            let flags = ["-x=mir", "-run-pass=machineverifier", "-filetype=null"];
+            let ran = self.run("llc", &flags, &format!("name: f\nbody: |\n  bb.0:\n{body}"))?;
+            Ok(read_verifier(&ran, values).ok_or(ran))
+        })
+    }
+
+    pub fn select(&self, values: &[i64]) -> Result<Vec<Outcome>> {
+        let (xlen, address) = (self.xlen, self.probe.address());
+        let function = |(at, value): (usize, &i64)| {
+            format!(
+                "define void @f{at}() {{\n  store volatile i{xlen} {value}, \
+                 ptr inttoptr (i{xlen} {address} to ptr)\n  ret void\n}}\n"
+            )
+        };
+        narrow(values, &|values| {
+            let module: String = values.iter().enumerate().map(function).collect();
+            let ran = self.run("llc", &["-O0", "-verify-machineinstrs"], &module)?;
+            Ok(read_selection(&ran, values.len()).ok_or(ran))
+        })
+    }
+}
+
+/// Every input's outcome, or the run that gave none.
+type Attempt<'a, T> = &'a dyn Fn(&[T]) -> Result<Result<Vec<Outcome>, Ran>>;
+
+/// Halves a batch that kills the tool until the inputs at fault stand alone.
+fn narrow<T>(inputs: &[T], attempt: Attempt<T>) -> Result<Vec<Outcome>> {
+    let (mut outcomes, mut open, mut deaths) = (Vec::new(), vec![inputs], 0);
+    while let Some(batch) = open.pop().filter(|batch| !batch.is_empty() && deaths < MAX_DEATHS) {
+        match attempt(batch)? {
+            Ok(found) => outcomes.extend(found),
+            Err(Ran { status: None, .. }) => {
+                let seconds = PATIENCE.as_secs();
+                outcomes.push(Outcome::Died(format!("no answer in {seconds} s, here or later")));
+                break;
+            }
+            Err(ran) if batch.len() == 1 => {
+                outcomes.push(Outcome::Died(last_words(&ran)));
+                deaths += 1;
+            }
+            Err(_) => {
+                let (first, second) = batch.split_at(batch.len() / 2);
+                open.extend([second, first]);
+            }
+        }
+    }
+    Ok(outcomes)
+}
+
+fn last_words(ran: &Ran) -> String {
+    let lines: Vec<_> = ran.stderr.lines().collect();
+    let unreachable = lines.windows(2).find(|pair| pair[1].starts_with("UNREACHABLE"));
+    let from = |mark: &str| lines.iter().find_map(|line| line.get(line.find(mark)?..));
+    let marks = ["Assertion", "Bad machine code", "LLVM ERROR", "error"];
+    let cause = unreachable.map(|pair| pair[0]).or_else(|| marks.into_iter().find_map(from));
+    let status = ran.status.map(|status| status.to_string()).unwrap_or_default();
+    let verb = if ran.code().is_some() { "fails" } else { "aborts" };
+    format!(
+        "the tool {verb}: {}",
+        cause.map_or(status.as_str(), |c| c.trim_end_matches([' ', '*']))
+    )
+}
+
+/// `llvm-mc` prints the lines that it takes in order, and names the others by number.
+fn read_mc(ran: &Ran, mnemonic: &str, count: usize) -> Option<Vec<Outcome>> {
+    ran.code().filter(|code| matches!(code, 0 | 1))?;
+    let refusal = |line: &str| {
+        let mut parts = line.strip_prefix("<stdin>:")?.splitn(4, ':');
+        let (row, column) = (parts.next()?.parse().ok()?, parts.next()?.parse::<usize>().ok()?);
+        let (level, message) = (parts.next()?.trim(), parts.next()?.trim().to_owned());
+        let refuses = level == "error" || message == "invalid instruction encoding";
+        refuses.then(|| (row, Outcome::Refused { message, at_operand: column > mnemonic.len() }))
+    };
+    let mut refused: BTreeMap<usize, _> = ran.stderr.lines().rev().filter_map(refusal).collect();
+    let mut taken = ran.stdout.lines().filter_map(|line| {
+        let rest = line.trim_start().strip_prefix(mnemonic)?;
+        let (operand, comment) = rest.split_once('#').unwrap_or((rest, ""));
+        Some(Outcome::Taken { operand: operand.trim().to_owned(), word: word(comment) })
+    });
+    (1..=count).map(|row| refused.remove(&row).or_else(|| taken.next())).collect()
+}
+
+/// Reads `encoding: [0x01,0x02,0x03,0x04]`.
+fn word(comment: &str) -> Option<u32> {
+    let bytes = comment.split_once('[')?.1.split_once(']')?.0.split(',');
+    let byte = |text: &str| u8::from_str_radix(text.strip_prefix("0x")?, 16).ok();
+    Some(u32::from_le_bytes(bytes.map(byte).collect::<Option<Vec<_>>>()?.try_into().ok()?))
+}
+
+fn read_verifier(ran: &Ran, values: &[i64]) -> Option<Vec<Outcome>> {
+    if !ran.succeeded() && !ran.stderr.contains(" machine code errors") {
+        return None;
+    }
+    let mut refused = BTreeMap::new();
+    for report in ran.stderr.split("*** Bad machine code: ").skip(1) {
+        let instruction = report.lines().find(|line| line.starts_with("- instruction:"))?;
+        let value: i64 = instruction.split_whitespace().next_back()?.parse().ok()?;
+        refused.insert(value, Outcome::refused(report.split(" ***").next()?));
+    }
+    Some(values.iter().map(|value| refused.remove(value).unwrap_or_else(Outcome::taken)).collect())
+}
+
+fn read_selection(ran: &Ran, count: usize) -> Option<Vec<Outcome>> {
+    let (mut function, mut selected) = (None, BTreeSet::new());
+    for line in ran.stdout.lines() {
+        let label = line.strip_prefix('f').and_then(|rest| rest.split_once(':'));
+        function = label.and_then(|(at, _)| at.parse::<usize>().ok()).or(function);
+        if line.trim_start().starts_with("probe.") {
+            selected.extend(function);
+        }
+    }
+    let outcome = |at| match selected.contains(&at) {
+        true => Outcome::taken(),
+        false => Outcome::refused("the pattern does not match"),
+    };
+    (ran.succeeded() && function == count.checked_sub(1)).then(|| (0..count).map(outcome).collect())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::{cell::Cell, os::unix::process::ExitStatusExt, process::ExitStatus};
+
+    use super::*;
+
+    fn ran(wait_status: i32, stdout: &str, stderr: &str) -> Ran {
+        let status = Some(ExitStatus::from_raw(wait_status));
+        Ran { status, stdout: stdout.into(), stderr: stderr.into() }
+    }
+
+    #[test]
+    fn the_assemblers_two_streams_are_merged_by_line() {
+        let stdout = "\t.text\n\tprobe.1\t5  # encoding: [0x05,0x00,0x00,0x80]\n\tprobe.1\tx\n";
+        let stderr = "<stdin>:2:9: error: too big: [0, 7]\nprobe.1 9\n        ^\n";
+        let expected = [
+            Outcome::Taken { operand: "5".into(), word: Some(0x8000_0005) },
+            Outcome::refused("too big: [0, 7]"),
+            Outcome::Taken { operand: "x".into(), word: None },
+        ];
+        assert_eq!(read_mc(&ran(1 << 8, stdout, stderr), "probe.1", 3).unwrap(), expected);
+        assert_eq!(read_mc(&ran(1 << 8, stdout, stderr), "probe.1", 4), None);
+        assert_eq!(read_mc(&ran(6, stdout, stderr), "probe.1", 3), None);
+    }
+
+    #[test]
+    fn an_abort_is_narrowed_to_its_input_in_few_runs() {
+        let runs = Cell::new(0);
+        let outcomes = |fatal: &dyn Fn(&i32) -> bool| {
+            let inputs: Vec<_> = (0..4096).collect();
+            let attempt = |batch: &[i32]| {
+                runs.set(runs.get() + 1);
+                Ok(match batch.iter().any(fatal) {
+                    true => Err(ran(6, "", "No case!\nUNREACHABLE executed at a.cpp:1!\n")),
+                    false => Ok(vec![Outcome::taken(); batch.len()]),
+                })
+            };
+            narrow(&inputs, &attempt).unwrap()
+        };
+        let one = outcomes(&|&input| input == 777);
+        assert_eq!(one[777], Outcome::Died("the tool aborts: No case!".into()));
+        assert_eq!(one.iter().filter(|&outcome| *outcome == Outcome::taken()).count(), 4095);
+        assert_eq!(outcomes(&|_| true).len(), MAX_DEATHS);
+        assert!(runs.get() < 50);
+    }
+}

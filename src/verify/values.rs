@@ -1,0 +1,193 @@
+//! Which values to try, and which bits to expect, from a type's meaning alone.
+
+use std::collections::BTreeSet;
+
+use crate::imm::{Encoding, ImmType, MAX_BITS, Meaning, Values};
+
+/// A type with no more values than this has every one tried.
+const EXHAUSTIVE: i128 = 1 << 12;
+
+/// The bits of an instruction that hold an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub bits: u8,
+    signed: bool,
+    encoding: Encoding,
+}
+
+impl Field {
+    /// As wide as the name says, if it agrees with the meaning; else the least that holds it.
+    pub fn of(name: &str, meaning: Meaning) -> Option<Self> {
+        let (range, encoding) = (meaning.range?, meaning.encoding?);
+        let ends = [range.rv32.min, range.rv32.max, range.rv64.min, range.rv64.max];
+        let holds = |field: &Self| field.bits > 0 && ends.iter().all(|&end| field.holds(end));
+        let shape = name.parse::<ImmType>().ok().map(|ty| ty.shape());
+        let spelt = shape.filter(|shape| shape.range == range).map(|shape| {
+            let dropped = if let Encoding::ShiftedRight(by) = encoding { by } else { 0 };
+            Self { bits: shape.bits.saturating_sub(dropped), signed: shape.signed, encoding }
+        });
+        let signed = ends.iter().any(|&end| encoding.encode(end) < 0);
+        let widths = (1..=MAX_BITS).map(|bits| Self { bits, signed, encoding });
+        spelt.into_iter().chain(widths).find(holds)
+    }
+
+    fn least(self) -> i64 {
+        if self.signed { -(1 << (self.bits - 1)) } else { 0 }
+    }
+
+    fn holds(self, value: i64) -> bool {
+        (self.least()..self.least() + (1 << self.bits)).contains(&self.encoding.encode(value))
+    }
+
+    pub fn encode(self, value: i64) -> u32 {
+        (self.encoding.encode(value) & ((1 << self.bits) - 1)) as u32
+    }
+
+    /// The values outside the type that the field can spell. An instruction has no place for the
+    /// low bits of an aligned type, so misaligned ones do not count.
+    pub fn excluded(self, values: Values) -> Vec<i64> {
+        let mut candidates = outsiders(values, 64);
+        if 1 << self.bits <= EXHAUSTIVE {
+            let spelt =
+                (self.least()..self.least() + (1 << self.bits)).map(|raw| match self.encoding {
+                    Encoding::Whole => raw,
+                    Encoding::ShiftedRight(by) => raw << by.min(32),
+                    Encoding::MinusOne => raw + 1,
+                });
+            candidates = spelt.collect();
+        }
+        candidates.retain(|&v| self.holds(v) && v % values.step == 0 && !values.contains(v));
+        candidates
+    }
+}
+
+/// Zero, each power of two and its neighbours on both sides of zero, and alternating bits.
+pub fn spread() -> Vec<i64> {
+    let powers = (0..=32).map(|bit| 1i64 << bit);
+    let mut found: BTreeSet<_> = powers.flat_map(|p| [p - 1, p, p + 1, -p - 1, -p]).collect();
+    found.extend([0x5555_5555, 0xaaaa_aaaa]);
+    found.into_iter().collect()
+}
+
+/// Both ends first, so that they are among the failures shown.
+fn ends_first(values: Values, found: BTreeSet<i64>) -> Vec<i64> {
+    let mut found: Vec<_> = found.into_iter().collect();
+    found.sort_by_key(|&value| value.abs_diff(values.min).min(value.abs_diff(values.max)));
+    found
+}
+
+/// The ends, and values that set each bit.
+pub fn boundaries(values: Values) -> Vec<i64> {
+    let Values { min, max, step, .. } = values;
+    let mut found = BTreeSet::from([min, min.saturating_add(step), max.saturating_sub(step), max]);
+    found.extend(spread().into_iter().flat_map(|v| [v, v & max]).map(|v| v - v.rem_euclid(step)));
+    found.retain(|&value| values.contains(value));
+    ends_first(values, found)
+}
+
+/// Every value of a small type, and the boundaries of a large one.
+pub fn members(values: Values) -> Vec<i64> {
+    let Values { min, max, step, .. } = values;
+    let steps = (i128::from(max) - i128::from(min)) / i128::from(step);
+    if steps >= EXHAUSTIVE {
+        return boundaries(values);
+    }
+    let all = (0..=steps).map(|n| (i128::from(min) + n * i128::from(step)) as i64);
+    ends_first(values, all.filter(|&value| values.contains(value)).collect())
+}
+
+/// The neighbours of the type, and values that a truncation would turn into members. On RV32 a
+/// number that fits 32 bits stands for its signed and its unsigned reading alike, so one whose
+/// other reading is a member is neither.
+pub fn outsiders(values: Values, xlen: u8) -> Vec<i64> {
+    let Values { min, max, step, .. } = values;
+    let mut found = BTreeSet::from([0, -1, i64::MIN, i64::MAX]);
+    let size = max.abs_diff(min).saturating_add(1).checked_next_power_of_two().unwrap_or(0);
+    let misaligned = (0..step.ilog2()).map(|bit| 1 << bit);
+    for by in [1, step, size as i64, 1 << 32].into_iter().chain(misaligned) {
+        found
+            .extend([min, max].iter().flat_map(|end| [end.wrapping_add(by), end.wrapping_sub(by)]));
+    }
+    let fits = |value| (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(&value);
+    let readings = |value: i64| match xlen == 32 && fits(value) {
+        true => [i64::from(value as i32), i64::from(value as u32)],
+        false => [value; 2],
+    };
+    found.retain(|&value| !readings(value).iter().any(|&reading| values.contains(reading)));
+    ends_first(values, found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::imm::Range;
+
+    fn of(name: &str) -> (Values, Field) {
+        let shape = name.parse::<ImmType>().unwrap().shape();
+        (shape.range.rv32, Field::of(name, shape.meaning()).unwrap())
+    }
+
+    #[test]
+    fn bits_follow_from_the_meaning() {
+        let cases = [
+            ("simm7", -1, 0x7f),
+            ("uimm11_lsb00", 2044, 0x7fc),
+            ("uimm5_plus1", 32, 31),
+            ("simm4_plus1", -7, 0b1000),
+            ("uimm32", 0xffff_ffff, u32::MAX),
+            ("simm32", -0x8000_0000, 1 << 31),
+        ];
+        for (name, value, bits) in cases {
+            assert_eq!(of(name).1.encode(value), bits, "{name}");
+        }
+        let range = Some(Range::both(Values::new(-4096, 4094, 2, false).unwrap()));
+        let encoding = Some(Encoding::ShiftedRight(1));
+        let meaning = Meaning { range, encoding, symbols: None, leaf: false };
+        for name in ["simm13_lsb0", "offset"] {
+            let field = Field::of(name, meaning).unwrap();
+            assert_eq!((field.bits, field.encode(-2)), (12, 0xfff));
+        }
+    }
+
+    #[test]
+    fn excluded_encodings_are_those_that_the_field_spells_and_the_type_lacks() {
+        let excluded = |name| of(name).1.excluded(of(name).0);
+        assert_eq!(excluded("uimm12"), [0; 0]);
+        assert_eq!(excluded("uimm6_lsb00gt5"), [0, 4]);
+        assert_eq!(excluded("uimm5ge3_plus1"), [1, 2]);
+        assert_eq!(excluded("simm20nonzero"), [0]);
+        assert_eq!(excluded("uimmlog2xlen"), (32..64).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn twelve_bits_are_tried_in_full() {
+        assert_eq!(members(of("simm12").0).len(), 4096);
+        assert!(members(of("simm13").0).len() < 100);
+    }
+
+    #[test]
+    fn on_rv32_the_other_reading_of_a_member_is_no_outsider() {
+        let values = of("uimm32").0;
+        assert!(outsiders(values, 64).contains(&-1) && !outsiders(values, 32).contains(&-1));
+        assert!(outsiders(values, 32).contains(&(1 << 32)));
+    }
+
+    #[test]
+    fn any_range_has_its_ends_and_their_neighbours_tried() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..300 {
+            let mut end = || random.i64(..) >> random.u32(1..64);
+            let (a, b) = (end(), end());
+            let step = 1 << random.u32(0..5);
+            let Some(values) = Values::new(a.min(b), a.max(b), step, random.bool()) else {
+                continue;
+            };
+            let (inside, outside) = (members(values), outsiders(values, 64));
+            assert!(inside.iter().all(|&value| values.contains(value)));
+            assert!(!outside.iter().any(|&value| values.contains(value)));
+            assert!(inside.contains(&values.min) && inside.contains(&values.max));
+            let neighbours = [values.min - step, values.min - 1, values.max + 1, values.max + step];
+            assert!(neighbours.iter().all(|value| outside.contains(value)), "{values}");
+        }
+    }
+}
