@@ -1,8 +1,53 @@
 //! The example extension, built into the binary.
 
-use super::{Input, Options};
-use crate::error::{Problem, Result};
+use std::{io, path::Path};
 
-pub fn read(_options: &Options) -> Result<Input> {
-    Err(Problem::new("the example is not written yet").refused())
+use super::{Files, Input, Options};
+use crate::error::Result;
+
+macro_rules! files {
+    ($($name:literal),*) => {
+        [$(($name, include_bytes!(concat!("../../patches/example/", $name)))),*]
+    };
+}
+
+const FILES: [(&str, &[u8]); 5] = files![
+    "seal5-patch.toml",
+    "RISCVInstrInfoXDemo.td",
+    "xdemo-valid.s",
+    "xdemo-invalid.s",
+    "xdemo.ll"
+];
+
+struct BuiltIn;
+
+impl Files for BuiltIn {
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let file = FILES.iter().find(|(name, _)| path.ends_with(name));
+        file.map(|(_, bytes)| bytes.to_vec()).ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+}
+
+pub fn read(options: &Options) -> Result<Input> {
+    super::manifest(&BuiltIn, Path::new("patches/example/seal5-patch.toml"), options)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::PathBuf;
+
+    use super::*;
+    use crate::inputs::{self, Disk};
+
+    fn on_disk(name: &str) -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("patches/example").join(name)
+    }
+
+    #[test]
+    fn the_built_in_example_is_the_folder() {
+        let version = "19.1.7".parse().unwrap();
+        let options = Options { version, stages: vec![], sets: vec![], seal5_patches: None };
+        let folder = inputs::manifest(&Disk, &on_disk("seal5-patch.toml"), &options).unwrap();
+        assert_eq!(read(&options).unwrap().request, folder.request);
+    }
 }
