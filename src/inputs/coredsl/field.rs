@@ -80,7 +80,8 @@ impl Field<'_, '_> {
         }
         let zeros = "0".repeat(self.low() as usize);
         let suffix = if zeros.is_empty() { "" } else { "_lsb" };
-        let name = format!("{}imm{width}{suffix}{zeros}", if signed { 's' } else { 'u' });
+        let nonzero = if self.has(&["nonzero"]) { "nonzero" } else { "" };
+        let name = format!("{}imm{width}{suffix}{zeros}{nonzero}", if signed { 's' } else { 'u' });
         name.parse().or_else(|problem: crate::error::Problem| {
             unfit(format!("has no type: {}", problem.message), "change its width")
         })

@@ -193,6 +193,7 @@ fn a_declared_operand_is_what_its_declaration_says() {
     check(&format!("{operands} encoding: auto; {behavior}"), "v:simm5 u:uimm3");
     let encoding = "encoding: v[4:1] :: rd[4:0] :: u :: rs[4:0] :: w[1:0];";
     check(&format!("{operands} {encoding} {behavior}"), "v:simm5_lsb0 u:uimm3 w:uimm2");
+    check("operands: unsigned<8> v [[nonzero]]; encoding: v[7:2];", "v:uimm8_lsb00nonzero");
     check("operands: signed<W> v; encoding: auto; behavior: {}", "v:simm6");
     check("operands: { unsigned<5> a, b; }; encoding: auto; behavior: X[a] = b;", "b:uimm5");
     let (fields, warnings) = one("operands: { signed<8> v; } encoding: v[4:0];").unwrap();
