@@ -186,7 +186,7 @@ impl Diff {
             let action = &section.action;
             let old = match action {
                 Action::Create(_) => None,
-                Action::Copy { from, .. } => tree.read(from)?,
+                Action::Copy { from, .. } => tree.read(from)?.or(now.read(from)?),
                 Action::Rename { from, .. } if arrived.contains(from) => tree.read(from)?,
                 Action::Edit(path) | Action::Delete(path) | Action::Rename { from: path, .. } => {
                     now.read(path)?

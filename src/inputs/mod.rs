@@ -9,6 +9,7 @@ mod patches;
 mod seal5;
 #[cfg(test)]
 mod tests;
+mod write_back;
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
@@ -18,6 +19,7 @@ use std::{
 pub use self::{
     files::{Disk, Files},
     manifest::{read as manifest, schema as manifest_schema},
+    write_back::{WriteBack, write_back},
 };
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
@@ -78,11 +80,32 @@ pub fn patch_file(files: &dyn Files, path: &Path) -> Result<Vec<Patch>> {
 
 /// CoreDSL, TableGen, Seal5's settings, a quilt series, a folder of patches or one patch file.
 pub fn from(path: &Path, options: &Options) -> Result<Input> {
-    Source::read(&Disk, path, options)?.into_input()
+    from_all(&[path.into()], options)
 }
 
-fn needed_types(path: &Path, options: &Options) -> Result<Input> {
-    let collection = collect::collect(&[path.into()], &options.sets)?;
+/// Every file of `--from`.
+pub fn from_all(paths: &[PathBuf], options: &Options) -> Result<Input> {
+    let sources = paths.iter().map(|path| Source::read(&Disk, path, options)?.into_input());
+    let inputs = Error::gather([needed_types(&Disk, paths, options)].into_iter().chain(sources))?;
+    let mut all = Input::default();
+    Error::gather(inputs.into_iter().map(|input| all.merge(input)))?;
+    Ok(all)
+}
+
+fn is_settings(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    extension.eq_ignore_ascii_case("yml") || extension.eq_ignore_ascii_case("yaml")
+}
+
+/// What the CoreDSL and TableGen files among `paths` use. They are read together, since one may
+/// define a set or a type that another lacks.
+fn needed_types(files: &dyn Files, paths: &[PathBuf], options: &Options) -> Result<Input> {
+    let models = paths.iter().filter(|path| collect::reads(path) && !is_settings(path));
+    let models: Vec<_> = models.cloned().collect();
+    if models.is_empty() {
+        return Ok(Input::default());
+    }
+    let collection = collect::collect_from(files, &models, &options.sets)?;
     let mut input = Input::default();
     for (ty, places) in collection.needs() {
         input.places.extend(places.into_iter().next().map(|place| (ty.name().to_owned(), place)));
@@ -93,14 +116,14 @@ fn needed_types(path: &Path, options: &Options) -> Result<Input> {
 
 impl Source {
     fn read(files: &dyn Files, path: &Path, options: &Options) -> Result<Self> {
-        let is = |kind| path.extension().is_some_and(|end| end.eq_ignore_ascii_case(kind));
         if path.is_dir() {
             patches::folder(files, path).map(Self::Patches)
-        } else if is("yml") || is("yaml") {
-            seal5::read(path, options).map(Box::new).map(Self::Foreign)
+        } else if is_settings(path) {
+            seal5::read_from(files, path, options).map(Box::new).map(Self::Foreign)
         } else if collect::reads(path) {
-            needed_types(path, options).map(Box::new).map(Self::Foreign)
-        } else if is("toml") {
+            // These hold no patches, and `needed_types` has their types.
+            Ok(Self::Foreign(Box::default()))
+        } else if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) {
             let problem = Problem::new("a manifest stands alone").at(Place::file(path.display()));
             Err(problem.hint("give it to `apply -m`").bad_input())
         } else if patches::is_series(path) {

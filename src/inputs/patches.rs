@@ -26,8 +26,18 @@ pub struct Origin {
     pub is_shared: bool,
     /// For a diff that is in no mail, the length of the text above it.
     pub description_len: Option<usize>,
-    /// The line of a quilt series whose options change how the file is read.
-    pub options_at: Option<(PathBuf, usize)>,
+    /// Whether the patch would get another name from a mail that does not state it.
+    pub needs_name: bool,
+    pub quilt: Option<QuiltLine>,
+}
+
+/// The line of a quilt series that lists a file.
+#[derive(Clone, Debug)]
+pub struct QuiltLine {
+    pub series: PathBuf,
+    pub number: usize,
+    /// Whether it changes how the file is read.
+    pub has_options: bool,
 }
 
 /// The options on a line of a quilt series.
@@ -35,7 +45,7 @@ pub struct Origin {
 struct Reading {
     strip: Option<usize>,
     reverse: bool,
-    at: Option<(PathBuf, usize)>,
+    quilt: Option<QuiltLine>,
 }
 
 fn has_patch_extension(path: &Path) -> bool {
@@ -104,13 +114,14 @@ fn read(files: &dyn Files, path: &Path, reading: &Reading) -> Result<Vec<Listed>
         if reading.reverse {
             diff = diff.reversed().map_err(|problem| problem.at(place.clone()).bad_input())?;
         }
+        let needs_name = is_shared || name.is_some();
         let name = match name {
             Some(name) => name,
             None if is_shared => name_of_subject(header.message.as_deref()),
             None => name_of_file(path),
         };
-        let options_at = reading.at.clone();
-        let origin = Origin { file: path.into(), span, is_shared, description_len, options_at };
+        let (file, quilt) = (path.into(), reading.quilt.clone());
+        let origin = Origin { file, span, is_shared, description_len, needs_name, quilt };
         let patch = Patch { header, diff: diff.to_bytes().into(), ..Patch::new(name) };
         Ok(Listed { patch, place, origin: Some(origin), added: Vec::new() })
     });
@@ -127,7 +138,7 @@ pub fn file(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
 }
 
 /// A line of a quilt series without its comment.
-pub fn series_words(line: &str) -> impl Iterator<Item = &str> {
+fn series_words(line: &str) -> impl Iterator<Item = &str> {
     line.split_whitespace().take_while(|word| !word.starts_with('#'))
 }
 
@@ -164,9 +175,8 @@ pub fn series(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
         if !seen.insert(name) {
             return Err(fail(Problem::new(format!("{name} is listed twice")).hint("drop a line")));
         }
-        if reading.reverse || reading.strip.is_some_and(|count| count != 1) {
-            reading.at = Some((path.into(), number));
-        }
+        let has_options = reading.reverse || reading.strip.is_some_and(|count| count != 1);
+        reading.quilt = Some(QuiltLine { series: path.into(), number, has_options });
         // Quilt also finds a series file that stands beside `patches/`.
         let nested = Some(folder.join("patches").join(name)).filter(|nested| nested.is_file());
         let beside = folder.join(name);

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
 use self::format::At;
-use super::{Files, Input, Listed, Options, Source, patches};
+use super::{Files, Input, Listed, Options, Source, needed_types, patches};
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
     generate::{self, Addition, Insertion, Placement},
@@ -28,7 +28,7 @@ use crate::{
 
 /// What a manifest says, entry by entry.
 pub struct Manifest {
-    /// The name, and the operands of `operands` and `[[operand]]`.
+    /// The name, and all operands but those of Seal5's settings.
     pub own: Input,
     /// One for each item of `from`.
     pub sources: Vec<Source>,
@@ -97,8 +97,12 @@ impl Reader<'_> {
         choices.all().iter().filter_map(|text| self.parse(choices.offset(), text)).collect()
     }
 
+    fn resolve(&self, name: &str) -> PathBuf {
+        self.path.parent().unwrap_or(self.path).join(name)
+    }
+
     fn open<T>(&mut self, name: &At<String>, read: impl FnOnce(&Path) -> Result<T>) -> Option<T> {
-        let path = self.path.parent().unwrap_or(self.path).join(&**name);
+        let path = self.resolve(name);
         let place = self.place(name.offset());
         read(&path).map_err(|e| self.problems.extend(patches::named_at(e, &place).problems)).ok()
     }
@@ -232,6 +236,11 @@ impl Reader<'_> {
             own.request.operands.insert(ty);
         }
         let files = self.files;
+        let paths: Vec<_> = manifest.from.iter().map(|from| self.resolve(from)).collect();
+        if let Err(error) = needed_types(files, &paths, options).and_then(|types| own.merge(types))
+        {
+            self.problems.extend(error.problems);
+        }
         let sources = manifest.from.iter();
         let sources =
             sources.filter_map(|from| self.open(from, |p| Source::read(files, p, options)));

@@ -1,0 +1,129 @@
+//! The files as they will be once written: a view that the readers can check before anything is.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use bstr::ByteSlice;
+
+use crate::{
+    diff::{self, Message, Source},
+    error::Result,
+    inputs::{Disk, Files, patches::QuiltLine},
+    series::{Header, Name},
+    tree::Bytes,
+};
+
+pub struct Draft {
+    /// The manifest's folder.
+    root: PathBuf,
+    /// Where new files go.
+    home: PathBuf,
+    files: BTreeMap<PathBuf, Vec<u8>>,
+    /// By start: the end of a span of the file on disk, and what replaces it.
+    edits: BTreeMap<PathBuf, BTreeMap<usize, (usize, Vec<u8>)>>,
+    /// New files in lower case, for file systems that ignore case.
+    claimed: BTreeSet<String>,
+}
+
+/// A plain diff under its message where that says all, and else a mail.
+pub fn patch_text(header: &Header, diff: &[u8]) -> Vec<u8> {
+    let message = header.message.as_deref().map(str::trim_end);
+    let above = message.map(|message| format!("{message}\n\n")).unwrap_or_default();
+    let plain = [above.as_bytes(), diff].concat();
+    let read = Message::read(&plain, &Source { file: "", first_line: 1, strip: None });
+    let meant = Header { message: message.map(str::to_owned), ..header.clone() };
+    let says_all = read.is_ok_and(|read| read.is_some_and(|read| read.header == meant));
+    if says_all { plain } else { diff::mail(header, diff) }
+}
+
+impl Draft {
+    /// `scanned` are the folders whose every patch file the manifest takes.
+    pub fn new(root: &Path, scanned: &[PathBuf]) -> Self {
+        let mut home = root.join("patches");
+        let real = |path: &PathBuf| path.canonicalize().ok();
+        while home.is_file() || scanned.iter().filter_map(real).any(|it| Some(it) == real(&home)) {
+            home = if home.is_file() {
+                format!("{}.d", home.display()).into()
+            } else {
+                home.join("more")
+            };
+        }
+        let (files, edits, claimed) = Default::default();
+        Self { root: root.into(), home, files, edits, claimed }
+    }
+
+    /// How the manifest spells `path`.
+    pub fn spell(&self, path: &Path) -> String {
+        let path = path.strip_prefix(&self.root).unwrap_or(path);
+        path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    }
+
+    pub fn write(&mut self, path: &Path, data: Vec<u8>) {
+        self.files.insert(path.into(), data);
+    }
+
+    /// Writes the file `<name><tail>`, with a number after the name if that is taken.
+    pub fn create(&mut self, name: &Name, tail: &str, data: Vec<u8>) -> PathBuf {
+        let relative = |name: &Name| format!("{name}{tail}");
+        let name = name.clone().unless_taken(|name| {
+            self.claimed.contains(&relative(name).to_lowercase())
+                || self.home.join(relative(name)).symlink_metadata().is_ok()
+                || (tail.starts_with('/') && self.home.join(name.as_str()).is_file())
+        });
+        self.claimed.insert(relative(&name).to_lowercase());
+        let path = self.home.join(relative(&name));
+        self.write(&path, data);
+        path
+    }
+
+    pub fn replace(&mut self, path: &Path, span: Range<usize>, data: Vec<u8>) {
+        self.edits.entry(path.into()).or_default().insert(span.start, (span.end, data));
+    }
+
+    /// Replaces a line of a quilt series, less its end.
+    pub fn edit_line(&mut self, at: &QuiltLine, edit: impl Fn(&str) -> String) -> Result<()> {
+        let text = Disk.read(&at.series)?;
+        let skip = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+        let above = text[skip..].lines_with_terminator().take(at.number - 1);
+        let start = skip + above.map(<[u8]>::len).sum::<usize>();
+        let line = text[start..].lines().next().unwrap_or_default();
+        self.replace(&at.series, start..start + line.len(), edit(&line.to_str_lossy()).into());
+        Ok(())
+    }
+
+    /// Works the edits into their files.
+    pub fn settle(&mut self) -> Result<()> {
+        for (path, edits) in std::mem::take(&mut self.edits) {
+            let (old, mut new, mut done) = (Disk.read(&path)?, Vec::new(), 0);
+            for (start, (end, data)) in edits {
+                new.extend(old.get(done..start).unwrap_or_default());
+                new.extend(data);
+                done = end;
+            }
+            new.extend(old.get(done..).unwrap_or_default());
+            self.write(&path, new);
+        }
+        Ok(())
+    }
+
+    /// The files that differ from those on disk.
+    pub fn into_files(self) -> Vec<(PathBuf, Bytes)> {
+        let differs =
+            |(path, data): &(PathBuf, Vec<u8>)| Disk.bytes(path).ok().as_ref() != Some(data);
+        self.files.into_iter().filter(differs).map(|(path, data)| (path, data.into())).collect()
+    }
+}
+
+impl Files for Draft {
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.files.get(path).cloned().map_or_else(|| Disk.bytes(path), Ok)
+    }
+
+    fn is_executable(&self, path: &Path) -> bool {
+        Disk.is_executable(path)
+    }
+}

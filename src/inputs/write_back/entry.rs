@@ -1,0 +1,260 @@
+//! Writes one patch: its file, the files that it adds, and the keys of its `[[patch]]`.
+
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use serde::Serialize;
+use toml_edit::{Array, InlineTable, Table, Value};
+
+use super::{
+    draft::{Draft, patch_text},
+    layout::{set, tall},
+    rows::Row,
+};
+use crate::{
+    diff,
+    error::{Place, Problem, Result},
+    generate::{self, Addition, Insertion, Placement},
+    inputs::{Disk, Files, Listed, patches::Origin},
+    series::{Header, Patch},
+    tree::{Bytes, Mode, RepoPath},
+};
+
+/// Whether upstream has made the patch's diff needless, which may not hold for another LLVM.
+pub fn is_upstream(patch: &Patch) -> bool {
+    patch.revision.as_ref().is_some_and(|new| new.diff.is_empty() && !patch.diff.is_empty())
+}
+
+fn own_content(patch: &Patch) -> (&Header, &Bytes) {
+    (&patch.header, &patch.diff)
+}
+
+/// What the patch's file should hold.
+fn content(patch: &Patch) -> (&Header, &Bytes) {
+    let revision = patch.revision.as_ref().filter(|_| !is_upstream(patch));
+    revision.map_or(own_content(patch), |revision| (&revision.header, &revision.diff))
+}
+
+/// The header and diff to write, if they are not those that `old` was read with.
+pub fn new_content<'a>(old: Option<&Patch>, new: &'a Patch) -> Option<(&'a Header, &'a Bytes)> {
+    Some(content(new)).filter(|new| old.map(own_content) != Some(*new))
+}
+
+pub fn overwrites(file: &Path) -> Problem {
+    Problem::new("the file has changed since the series was applied, and so has the series")
+        .at(Place::file(file.display()))
+        .hint("keep the file's version with `seal5-patch apply`, or take back your edit to it")
+}
+
+/// The placements as a `[[patch]]` spells them.
+#[derive(Default)]
+struct Spelt<'a> {
+    markers: bool,
+    additions: Vec<&'a Addition>,
+    insertions: Vec<&'a Insertion>,
+}
+
+impl<'a> Spelt<'a> {
+    fn of(patch: Option<&'a Patch>) -> Self {
+        let all = patch.map_or(&[][..], |patch| &patch.placements);
+        let rest = all.first().and_then(|_| all.strip_prefix(&generate::seal5_markers()[..]));
+        let mut spelt = Self { markers: rest.is_some(), ..Self::default() };
+        for placement in rest.unwrap_or(all) {
+            match placement {
+                Placement::Add(addition) => spelt.additions.push(addition),
+                Placement::Insert(insertion) => spelt.insertions.push(insertion),
+            }
+        }
+        spelt
+    }
+
+    /// All that `add` says, as opposed to the files that it names.
+    fn add_keys(&self) -> Vec<(&RepoPath, Mode, bool)> {
+        self.additions.iter().map(|add| (&add.path, add.file.mode, add.replace)).collect()
+    }
+
+    fn data(&self, path: &RepoPath) -> Option<&Bytes> {
+        self.additions.iter().find(|add| add.path == *path).map(|add| &add.file.data)
+    }
+}
+
+/// Paths or anchors, which are stored as they are spelt.
+fn one_or_more(items: &[impl Serialize]) -> Value {
+    let spelt = |item| serde_json::json!(item).as_str().unwrap_or_default().to_owned();
+    match items {
+        [one] => spelt(one).into(),
+        _ => items.iter().map(spelt).collect::<Array>().into(),
+    }
+}
+
+fn insert_table(insertion: &Insertion) -> InlineTable {
+    let text = insertion.text.to_str_lossy();
+    let short = text.strip_suffix('\n').filter(|line| !line.is_empty() && !line.contains('\n'));
+    let mut table = InlineTable::from_iter([
+        ("path", one_or_more(&insertion.paths)),
+        ("at", one_or_more(&insertion.at)),
+        ("text", short.unwrap_or(&text).into()),
+    ]);
+    table.extend(insertion.llvm.as_ref().map(|range| ("llvm", range.to_string())));
+    table
+}
+
+pub struct Writer<'a> {
+    pub draft: &'a mut Draft,
+    pub manifest: &'a Path,
+}
+
+impl Writer<'_> {
+    /// Gives the patch a file of its own, unless keys can say all.
+    fn create_file(&mut self, row: &Row, table: &mut Table, header: &Header, diff: &[u8]) {
+        let places = row.new.is_some_and(|patch| !patch.placements.is_empty());
+        let message_only = header.author.is_none() && header.date.is_none();
+        if places && diff.is_empty() && message_only {
+            return set(table, "message", header.message.as_deref().map(str::trim_end));
+        }
+        let path = self.draft.create(row.name, ".patch", patch_text(header, diff));
+        set(table, "file", Some(self.draft.spell(&path)));
+    }
+
+    fn rewrite_file(
+        &mut self,
+        listed: &Listed,
+        origin: &Origin,
+        header: &Header,
+        diff: &[u8],
+    ) -> Result<()> {
+        let same_header = listed.patch.header == *header && !diff.is_empty();
+        let (mut span, name) = (origin.span.clone(), &listed.patch.name);
+        let text = match origin.description_len {
+            Some(len) if same_header => {
+                span.start += len;
+                diff.to_vec()
+            }
+            _ if origin.needs_name => diff::named_mail(Some(name), header, diff),
+            Some(_) => patch_text(header, diff),
+            None => diff::mail(header, diff),
+        };
+        self.draft.replace(&origin.file, span, text);
+        let Some(line) = origin.quilt.as_ref().filter(|line| line.has_options) else {
+            return Ok(());
+        };
+        self.draft.edit_line(line, |line| {
+            let name = line.split_whitespace().next().unwrap_or_default();
+            format!("{name}{}", line.find(" #").map_or("", |at| &line[at..]))
+        })
+    }
+
+    /// `is_detached`: the patch has left the list that it came from.
+    pub fn content(&mut self, row: &Row, table: &mut Table, is_detached: bool) -> Result<()> {
+        let origin = row.listed.and_then(|listed| listed.origin.as_ref());
+        let now = row.listed.map(|listed| own_content(&listed.patch));
+        let new = row.new.and_then(|new| new_content(row.old, new)).filter(|new| now != Some(*new));
+        if new.is_some() && now.is_some() && now != row.old.map(own_content) {
+            return Err(overwrites(origin.map_or(self.manifest, |origin| &origin.file)).refused());
+        }
+        if let Some((header, _)) = new.filter(|_| table.contains_key("message")) {
+            set(table, "message", header.message.as_deref().map(str::trim_end));
+        }
+        let has_options = |origin: &Origin| origin.quilt.as_ref().is_some_and(|l| l.has_options);
+        let usable =
+            origin.filter(|origin| !is_detached || !(origin.is_shared || has_options(origin)));
+        match (row.listed.zip(usable), new) {
+            (Some((listed, origin)), new) => {
+                if is_detached {
+                    set(table, "file", Some(self.draft.spell(&origin.file)));
+                }
+                if let Some((header, diff)) = new {
+                    self.rewrite_file(listed, origin, header, diff)?;
+                }
+            }
+            (None, new) => {
+                if let Some((header, diff)) = new.or(now.filter(|_| is_detached)) {
+                    self.create_file(row, table, header, diff);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The file from which `add` is copied, with its new contents.
+    fn source(&mut self, row: &Row, [old, now]: [&Spelt; 2], add: &Addition) -> Result<PathBuf> {
+        let data = &add.file.data;
+        if add.file.mode == Mode::Symlink {
+            let problem = Problem::new(format!("`add` cannot make the symlink {}", add.path));
+            return Err(problem.hint("commit it on its own, and adopt that commit").refused());
+        }
+        let index = now.additions.iter().position(|now| now.path == add.path);
+        let Some(source) = index.and_then(|index| row.listed?.added.get(index)) else {
+            return Ok(self.draft.create(
+                row.name,
+                &format!("/{}", add.path.file_name()),
+                data.to_vec(),
+            ));
+        };
+        let (old, now) = (old.data(&add.path), now.data(&add.path));
+        if old != Some(data) && now != Some(data) {
+            if now != old {
+                return Err(overwrites(source).refused());
+            }
+            self.draft.write(source, data.to_vec());
+        }
+        Ok(source.clone())
+    }
+
+    pub fn placements(&mut self, row: &Row, table: &mut Table) -> Result<()> {
+        if row.changed(|patch| &patch.placements).is_none() {
+            return Ok(());
+        }
+        let [old, now, new] = [row.old, row.listed.map(|l| &l.patch), row.new].map(Spelt::of);
+        let add_changed = old.add_keys() != new.add_keys() && now.add_keys() != new.add_keys();
+        let insert_changed = old.insertions != new.insertions && now.insertions != new.insertions;
+        let is_listed = |add: &&Addition| now.data(&add.path).is_some();
+        let lost = |add: &&Addition| old.data(&add.path) != Some(&add.file.data) && !is_listed(add);
+        if (now.add_keys() != old.add_keys() && (add_changed || new.additions.iter().any(lost)))
+            || (now.insertions != old.insertions && insert_changed)
+        {
+            return Err(overwrites(self.manifest).refused());
+        }
+        let mut tables = Vec::new();
+        for add in new.additions.iter().filter(|add| add_changed || is_listed(add)) {
+            let source = self.source(row, [&old, &now], add)?;
+            let from = self.draft.spell(&source);
+            let mut keys = InlineTable::from_iter([("path", add.path.as_str()), ("from", &from)]);
+            let executable = add.file.mode == Mode::Executable;
+            keys.extend(
+                (executable != Disk.is_executable(&source)).then_some(("executable", executable)),
+            );
+            keys.extend(add.replace.then_some(("replace", true)));
+            tables.push(keys);
+        }
+        if old.markers != new.markers {
+            set(table, "builtin", new.markers.then_some("seal5-markers"));
+        }
+        if add_changed {
+            set(table, "add", tall(tables));
+        }
+        if insert_changed {
+            set(table, "insert", tall(new.insertions.into_iter().map(insert_table)));
+        }
+        Ok(())
+    }
+
+    /// `stage`, `priority` and `llvm`.
+    pub fn keys(&self, row: &Row, table: &mut Table) -> Result<()> {
+        if row.clashes(|p| p.stage) || row.clashes(|p| p.priority) || row.clashes(|p| &p.llvm) {
+            return Err(overwrites(self.manifest).refused());
+        }
+        let default = Patch::new(row.name.clone());
+        let now = row.listed.map_or(&default, |listed| &listed.patch);
+        if let Some(llvm) = row.changed(|patch| &patch.llvm).filter(|llvm| **llvm != now.llvm) {
+            set(table, "llvm", llvm.as_ref().map(ToString::to_string));
+        }
+        if row.stage != now.stage {
+            set(table, "stage", Some(i64::from(row.stage)));
+        }
+        if row.priority != now.priority {
+            set(table, "priority", Some(i64::from(row.priority)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,301 @@
+//! Carries what changed in a series back to its manifest and the files that it names.
+//!
+//! Three versions meet: the request as last applied, the new one, and the files as they are now.
+//! Only what differs between the first two is written, and never over an edit of the user's.
+
+mod draft;
+mod entry;
+mod layout;
+mod operands;
+mod rows;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use bstr::ByteSlice;
+use toml_edit::{DocumentMut, Item, Table};
+
+use self::{
+    draft::Draft,
+    entry::{Writer, is_upstream, new_content, overwrites},
+    rows::{Lister, Row, by_name, order},
+};
+use super::{
+    Disk, Files, Listed, Options,
+    manifest::{self, Manifest},
+    patches::QuiltLine,
+};
+use crate::{
+    error::{Context, Error, Kind, Place, Problem, Result},
+    series::{Name, Request},
+    tree::Bytes,
+};
+
+#[derive(Debug)]
+pub struct WriteBack {
+    /// New contents; the folders of new files may not exist yet.
+    pub files: Vec<(PathBuf, Bytes)>,
+    /// The new request, with each written patch as the manifest will give it.
+    pub request: Request,
+    pub warnings: Vec<Problem>,
+}
+
+struct Job<'a> {
+    path: &'a Path,
+    /// The request as last applied, as the files have it, and as it should be.
+    old: &'a Request,
+    now: &'a Request,
+    new: &'a Request,
+    /// The patches that come from Seal5's settings.
+    foreign: BTreeSet<&'a Name>,
+    draft: Draft,
+    document: DocumentMut,
+    warnings: Vec<Problem>,
+}
+
+fn quilt_line(listed: &Listed) -> Option<&QuiltLine> {
+    listed.origin.as_ref().filter(|origin| !origin.is_shared)?.quilt.as_ref()
+}
+
+/// Whether `rows` opens with the patches of `group` such that their lister can stay as it is,
+/// but for lines that leave a quilt series. Gives their number.
+fn intact(group: &[Listed], rows: &[Row], is_dropped: impl Fn(&Name) -> bool) -> Option<usize> {
+    let (gone, kept): (Vec<&Listed>, Vec<_>) =
+        group.iter().partition(|l| is_dropped(&l.patch.name));
+    // `fix-2` would take the name of a dropped `fix`.
+    let passes_name_on = |gone: &Listed| {
+        let stem = gone.patch.name.as_str().trim_end_matches(|c: char| c.is_ascii_digit());
+        let stem = format!("{}-", stem.trim_end_matches('-'));
+        let number =
+            |kept: &&Listed| kept.patch.name.as_str().strip_prefix(&stem)?.parse::<u32>().ok();
+        kept.iter().any(|kept| number(kept).is_some())
+    };
+    let fits = |(listed, row): (&&Listed, &Row)| {
+        let origin = listed.origin.as_ref();
+        // Options hold for a whole file, so one of its mails cannot be written without them.
+        let is_stuck = origin
+            .is_some_and(|o| o.is_shared && o.quilt.as_ref().is_some_and(|l| l.has_options))
+            && row.new.and_then(|new| new_content(row.old, new)).is_some();
+        let has_own_keys = matches!(row.lister, Lister::Entry(_)) && group.len() == 1;
+        listed.patch.name == *row.name && (has_own_keys || !row.stands_out()) && !is_stuck
+    };
+    (gone.iter().all(|gone| quilt_line(gone).is_some() && !passes_name_on(gone))
+        && kept.iter().zip(rows.get(..kept.len())?).all(fits))
+    .then_some(kept.len())
+}
+
+impl<'a> Job<'a> {
+    fn warn(&mut self, message: String, hint: &str) {
+        self.warnings.push(Problem::new(message).at(Place::file(self.path.display())).hint(hint));
+    }
+
+    /// Every patch that the manifest should list, in its order.
+    fn rows(&mut self, manifest: &'a Manifest) -> Result<Vec<Row<'a>>> {
+        let [old, now, new] = [self.old, self.now, self.new].map(by_name);
+        let listed = rows::groups(manifest)
+            .flat_map(|(lister, group)| group.iter().map(move |l| (lister, l)));
+        let mut rows: Vec<_> =
+            listed.map(|(lister, l)| Row::listed(lister, l, &old, &new)).collect();
+        rows.retain(|row| row.old.is_none() || row.new.is_some());
+        for patch in self.new.patches.iter().filter(|patch| !now.contains_key(&patch.name)) {
+            let was = old.get(&patch.name).copied();
+            let is_same = was.is_some_and(|was| was == patch) && new_content(was, patch).is_none();
+            if !is_same && !patch.holds_operands {
+                rows.push(Row::unlisted(patch));
+            } else if !patch.holds_operands {
+                let message =
+                    format!("the manifest does not list the series' patch `{}`", patch.name);
+                self.warn(message, "list it, or the next `apply` of the manifest drops it");
+            }
+        }
+        let in_all = |name: &Name| [&old, &now, &new].iter().all(|all| all.contains_key(name));
+        let [old_order, now_order, new_order] =
+            [self.old, self.now, self.new].map(|r| order(r, in_all));
+        if now_order == old_order || now_order == new_order {
+            Ok(rows::arrange(rows, self.new))
+        } else if new_order == old_order {
+            Ok(rows)
+        } else {
+            Err(overwrites(self.path).refused())
+        }
+    }
+
+    fn write_row(&mut self, row: &Row, table: &mut Table, is_detached: bool) -> Result<()> {
+        let mut writer = Writer { draft: &mut self.draft, manifest: self.path };
+        let content = writer.content(row, table, is_detached);
+        Error::gather([content, writer.placements(row, table), writer.keys(row, table)]).map(drop)
+    }
+
+    fn write_patches(&mut self, manifest: &'a Manifest) -> Result<()> {
+        let rows = self.rows(manifest)?;
+        let (old, new) = (by_name(self.old), by_name(self.new));
+        let is_dropped = |name: &Name| old.contains_key(name) && !new.contains_key(name);
+        let (mut rest, mut results, mut unlisted) = (&rows[..], Vec::new(), Vec::new());
+
+        // The patches of `from` come first, so an item stays only while they head the list.
+        for (lister, group) in rows::groups(manifest) {
+            let Lister::Source(index) = lister else { break };
+            let Some(count) = intact(group, rest, is_dropped) else {
+                unlisted.push(index);
+                continue;
+            };
+            for row in rest.split_off(..count).unwrap_or_default() {
+                results.push(self.write_row(row, &mut Table::new(), false));
+            }
+            for line in group.iter().filter(|l| is_dropped(&l.patch.name)).filter_map(quilt_line) {
+                self.draft.edit_line(line, |line| format!("# {line}"))?;
+            }
+        }
+        for &index in unlisted.iter().rev() {
+            let Some(from) = self.document["from"].as_array_mut() else { continue };
+            let item =
+                from.get(index).and_then(|item| item.as_str()).unwrap_or_default().to_owned();
+            layout::remove(from, index);
+            if rest.iter().any(|row| row.lister == Lister::Source(index)) {
+                let message =
+                    format!("`{item}` has left `from`, since its list of patches changed");
+                self.warn(message, "each of its patches has a `[[patch]]` now");
+            }
+        }
+
+        let before = layout::tables(&self.document, "patch");
+        let (mut tables, mut used) = (Vec::new(), BTreeSet::new());
+        while let Some(row) = rest.first() {
+            let (mut table, count) = match row.lister {
+                Lister::Entry(index) => {
+                    (before[index].clone(), intact(&manifest.entries[index], rest, is_dropped))
+                }
+                Lister::Source(_) | Lister::Nothing => (Table::new(), None),
+            };
+            if !used.insert(row.lister) {
+                table.decor_mut().clear();
+            }
+            if count.is_none() {
+                layout::set(&mut table, "name", Some(row.name.as_str()));
+            }
+            for row in rest.split_off(..count.unwrap_or(1)).unwrap_or_default() {
+                results.push(self.write_row(row, &mut table, count.is_none()));
+            }
+            tables.push(table);
+        }
+        let texts = |tables: &[Table]| -> Vec<_> {
+            tables.iter().map(|table| table.clone().into_inline_table().to_string()).collect()
+        };
+        if texts(&tables) != texts(&before) {
+            layout::set_tables(&mut self.document, "patch", tables);
+        }
+        Error::gather(results).map(drop)
+    }
+
+    /// Folds what was written into the new request, and checks that nothing else changed.
+    fn fold(&mut self, after: &Request) -> Result<Request> {
+        let [old, now, read] = [self.old, self.now, after].map(by_name);
+        let (mut request, mut problems) = (self.new.clone(), Vec::new());
+        for patch in &mut request.patches {
+            let Some(&read) = read.get(&patch.name) else { continue };
+            let (old, now) = (old.get(&patch.name).copied(), now.get(&patch.name).copied());
+            if self.foreign.contains(&patch.name) {
+                if new_content(old, patch).is_some() || old.is_some_and(|old| old != patch) {
+                    let message = format!("`{}` comes from Seal5, so its files stay", patch.name);
+                    self.warn(message, "`export` writes out the patch as it is now");
+                }
+                continue;
+            }
+            let is_revised = now.is_none() || new_content(old, patch).is_some();
+            patch.revision = patch.revision.clone().filter(|_| is_upstream(patch));
+            if is_revised {
+                (patch.header, patch.diff) = (read.header.clone(), read.diff.clone());
+            } else if now.is_some_and(|now| now.header != read.header || now.diff != read.diff) {
+                problems.push(shared(self.path, &patch.name));
+            }
+            let [old, now] = [old, now].map(|patch| patch.map(|patch| &patch.placements));
+            if now.is_some() && old == Some(&patch.placements) && now != Some(&read.placements) {
+                problems.push(shared(self.path, &patch.name));
+            } else if now.is_none() || now == old {
+                patch.placements = read.placements.clone();
+            }
+        }
+        let new = by_name(self.new);
+        for (name, patch) in now.iter().filter(|(name, _)| !new.contains_key(*name)) {
+            match (old.contains_key(name), read.get(name)) {
+                (true, Some(_)) => self.still_asked_for(name.as_str()),
+                (false, read) if read != Some(patch) => problems.push(shared(self.path, name)),
+                _ => {}
+            }
+        }
+        let (old, new) = (self.old, self.new);
+        for ty in old.operands.difference(&new.operands).filter(|ty| after.operands.contains(ty)) {
+            self.still_asked_for(ty.name());
+        }
+        Error::check(Kind::Refused, problems).map(|()| request)
+    }
+
+    fn still_asked_for(&mut self, name: &str) {
+        let message = format!("a file in `from` still asks for `{name}`");
+        self.warn(message, "take it out there, or the next `apply` brings it back");
+    }
+}
+
+fn shared(manifest: &Path, name: &Name) -> Problem {
+    Problem::new(format!(
+        "`{name}` shares a file with a patch that has changed, and would change too"
+    ))
+    .at(Place::file(manifest.display()))
+    .hint("give each of them its own copy of the file")
+}
+
+/// The files that make the manifest at `path` say `new`, given that `old` was last applied.
+/// Nothing is written.
+pub fn write_back(
+    path: &Path,
+    series: &Name,
+    old: &Request,
+    new: &Request,
+    options: &Options,
+) -> Result<WriteBack> {
+    let root = path.parent().unwrap_or(path);
+    let (mut start, nothing) = (Draft::new(root, &[]), Request::default());
+    let old = if path.exists() {
+        old
+    } else {
+        let name = format!("name = \"{series}\"\n");
+        start.write(path, if *series == Name::default() { Vec::new() } else { name.into() });
+        &nothing
+    };
+    let now = manifest::read(&start, path, options)?.request;
+    let entries = manifest::entries(&start, path, options)?;
+    let document: DocumentMut =
+        start.text(path)?.parse().context(|| format!("edit {}", path.display()))?;
+    let from = document.get("from").and_then(Item::as_array).into_iter().flatten();
+    let mut scanned: Vec<_> = from.filter_map(|item| Some(root.join(item.as_str()?))).collect();
+    scanned.retain(|folder| !folder.join("series").exists());
+    let ours: BTreeSet<_> =
+        rows::groups(&entries).flat_map(|(_, all)| all).map(|l| &l.patch.name).collect();
+    let foreign =
+        now.patches.iter().map(|patch| &patch.name).filter(|name| !ours.contains(name)).collect();
+
+    let draft = Draft::new(root, &scanned);
+    let mut job = Job { path, old, now: &now, new, foreign, draft, document, warnings: Vec::new() };
+    operands::write(&mut job.document, &now, old, new);
+    job.write_patches(&entries)?;
+    let (saved, mut text) = (start.read(path)?, job.document.to_string());
+    if text != start.text(path)? || !path.exists() {
+        if saved.contains_str("\r\n") {
+            text = text.replace('\n', "\r\n");
+        }
+        let mark = if saved.starts_with_str("\u{feff}") { "\u{feff}" } else { "" };
+        job.draft.write(path, format!("{mark}{text}").into());
+    }
+    job.draft.settle()?;
+    let after = manifest::read(&job.draft, path, options)?.request;
+    let request = job.fold(&after)?;
+    if new.seal5.is_some() && after.seal5.is_none() {
+        let message = "the manifest does not make Seal5's tags".to_owned();
+        job.warn(message, "to keep them, name Seal5's settings in `from` instead of its patches");
+    }
+    Ok(WriteBack { files: job.draft.into_files(), request, warnings: job.warnings })
+}

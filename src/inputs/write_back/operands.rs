@@ -1,0 +1,52 @@
+//! Adds and drops the manifest's operands.
+
+use toml_edit::{Array, DocumentMut, Item, Table, value};
+
+use super::layout;
+use crate::{
+    imm::{Encoding, ImmType},
+    llvm,
+    series::Request,
+};
+
+fn table(ty: &ImmType) -> Table {
+    let values = ty.shape().range.rv64;
+    let mut table = Table::from_iter([("name", value(ty.name()))]);
+    table.extend([("min", values.min), ("max", values.max)].map(|(key, n)| (key, value(n))));
+    layout::set(&mut table, "step", Some(values.step).filter(|&step| step != 1));
+    layout::set(&mut table, "nonzero", values.nonzero.then_some(true));
+    let encoding = match ty.shape().encoding {
+        Encoding::Whole => None,
+        Encoding::ShiftedRight(_) => Some("shifted"),
+        Encoding::MinusOne => Some("minus-one"),
+    };
+    layout::set(&mut table, "encoding", encoding);
+    table
+}
+
+/// `now` is what the manifest and its `from` files ask for.
+pub fn write(document: &mut DocumentMut, now: &Request, old: &Request, new: &Request) {
+    let dropped: Vec<_> = old.operands.difference(&new.operands).map(ImmType::name).collect();
+    let is_dropped = |name: Option<&str>| name.is_some_and(|name| dropped.contains(&name));
+    let added = new.operands.difference(&old.operands).filter(|ty| !now.operands.contains(ty));
+    let (named, custom): (Vec<_>, Vec<_>) =
+        added.partition(|&ty| ty.is_spelt() || llvm::renamed_type(ty.name()).as_ref() == Some(ty));
+    if !named.is_empty() {
+        document.entry("operands").or_insert(value(Array::new()));
+    }
+    if let Some(list) = document.get_mut("operands").and_then(Item::as_array_mut) {
+        for index in (0..list.len()).rev() {
+            if is_dropped(list.get(index).and_then(|name| name.as_str())) {
+                layout::remove(list, index);
+            }
+        }
+        named.iter().for_each(|ty| layout::push(list, ty.name()));
+    }
+    let mut tables = layout::tables(document, "operand");
+    let count = tables.len();
+    tables.retain(|table| !is_dropped(table.get("name").and_then(Item::as_str)));
+    if tables.len() < count || !custom.is_empty() {
+        tables.extend(custom.into_iter().map(table));
+        layout::set_tables(document, "operand", tables);
+    }
+}

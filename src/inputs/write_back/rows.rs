@@ -1,0 +1,104 @@
+//! The manifest's patches as one list: which stay, which are new, and in what order.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use crate::{
+    inputs::{Listed, Source, manifest::Manifest},
+    series::{Name, Patch, Request},
+};
+
+/// What lists a patch.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lister {
+    /// This item of `from`.
+    Source(usize),
+    /// This `[[patch]]`.
+    Entry(usize),
+    Nothing,
+}
+
+pub struct Row<'a> {
+    pub lister: Lister,
+    /// As the files have it now.
+    pub listed: Option<&'a Listed>,
+    /// As last applied, and as it should be. Both are `None` for a patch that is not ours to touch.
+    pub old: Option<&'a Patch>,
+    pub new: Option<&'a Patch>,
+    pub name: &'a Name,
+    pub stage: u8,
+    pub priority: i32,
+}
+
+pub type ByName<'a> = BTreeMap<&'a Name, &'a Patch>;
+
+pub fn by_name(request: &Request) -> ByName<'_> {
+    request.patches.iter().map(|patch| (&patch.name, patch)).collect()
+}
+
+/// Each list of patches that we may write to.
+pub fn groups(manifest: &Manifest) -> impl Iterator<Item = (Lister, &[Listed])> {
+    let sources = manifest.sources.iter().enumerate().filter_map(|(index, source)| match source {
+        Source::Patches(patches) => Some((Lister::Source(index), &patches[..])),
+        Source::Foreign(_) => None,
+    });
+    let entries = manifest.entries.iter().enumerate();
+    sources.chain(entries.map(|(index, patches)| (Lister::Entry(index), &patches[..])))
+}
+
+impl<'a> Row<'a> {
+    pub fn listed(lister: Lister, listed: &'a Listed, old: &ByName<'a>, new: &ByName<'a>) -> Self {
+        let Patch { ref name, stage, priority, .. } = listed.patch;
+        let (old, new) = (old.get(name).copied(), new.get(name).copied());
+        let mut row = Self { lister, listed: Some(listed), old, new, name, stage, priority };
+        row.stage = row.changed(|patch| patch.stage).unwrap_or(stage);
+        row.priority = row.changed(|patch| patch.priority).unwrap_or(priority);
+        row
+    }
+
+    pub fn unlisted(patch: &'a Patch) -> Self {
+        let Patch { ref name, stage, priority, .. } = *patch;
+        let lister = Lister::Nothing;
+        Self { lister, listed: None, old: None, new: Some(patch), name, stage, priority }
+    }
+
+    /// The new value of a field, if the series changed it.
+    pub fn changed<T: PartialEq>(&self, field: impl Fn(&'a Patch) -> T) -> Option<T> {
+        self.new.map(&field).filter(|new| self.old.map(&field).as_ref() != Some(new))
+    }
+
+    /// Whether the files have neither the old nor the new value of a field that the series changed.
+    pub fn clashes<T: PartialEq>(&self, field: impl Fn(&'a Patch) -> T + Copy) -> bool {
+        let (Some(listed), Some(new)) = (self.listed, self.changed(field)) else { return false };
+        let now = field(&listed.patch);
+        now != new && self.old.map(field) != Some(now)
+    }
+
+    /// Whether the patch needs keys that differ from those of the others in its list.
+    pub fn stands_out(&self) -> bool {
+        self.listed.is_some_and(|Listed { patch, .. }| {
+            (patch.stage, patch.priority) != (self.stage, self.priority)
+                || self.changed(|p| &p.llvm).is_some_and(|llvm| *llvm != patch.llvm)
+                || self.changed(|p| &p.placements).is_some_and(|new| *new != patch.placements)
+        })
+    }
+}
+
+/// The names of `request` that pass `keep`, in the order of their commits.
+pub fn order(request: &Request, keep: impl Fn(&Name) -> bool) -> Vec<&Name> {
+    request.ordered().into_iter().map(|patch| &patch.name).filter(|name| keep(name)).collect()
+}
+
+/// Moves the series' patches among their places until ties of stage and priority fall as in `new`.
+pub fn arrange<'a>(rows: Vec<Row<'a>>, new: &Request) -> Vec<Row<'a>> {
+    let rank: BTreeMap<_, _> = order(new, |_| true).into_iter().zip(0..).collect();
+    let class = |row: &Row| row.new.map(|_| (row.stage, row.priority));
+    let places: Vec<_> = rows.iter().map(class).collect();
+    let mut classes = BTreeMap::<_, Vec<_>>::new();
+    for row in rows.into_iter().rev() {
+        classes.entry(class(&row)).or_default().push(row);
+    }
+    for class in classes.values_mut() {
+        class.sort_by_key(|row| Reverse(rank.get(row.name)));
+    }
+    places.iter().filter_map(|place| classes.get_mut(place)?.pop()).collect()
+}
