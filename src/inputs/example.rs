@@ -34,10 +34,10 @@ pub fn read(options: &Options) -> Result<Input> {
 
 #[cfg(test)]
 mod tests {
-    use std::path::PathBuf;
+    use std::{collections::BTreeSet, path::PathBuf};
 
     use super::*;
-    use crate::inputs::{self, Disk};
+    use crate::inputs::{self, Disk, collect::collect};
 
     fn on_disk(name: &str) -> PathBuf {
         Path::new(env!("CARGO_MANIFEST_DIR")).join("patches/example").join(name)
@@ -49,5 +49,17 @@ mod tests {
         let options = Options { version, stages: vec![], sets: vec![], seal5_patches: None };
         let folder = inputs::manifest(&Disk, &on_disk("seal5-patch.toml"), &options).unwrap();
         assert_eq!(read(&options).unwrap().request, folder.request);
+    }
+
+    #[test]
+    fn the_coredsl_needs_the_types_that_the_tablegen_uses() {
+        let types = |name| -> BTreeSet<_> {
+            let collection = collect(&[on_disk(name)], &[]).unwrap();
+            assert_eq!(collection.warnings, []);
+            collection.needs().keys().map(ToString::to_string).collect()
+        };
+        let expected = ["simm7", "uimm12", "uimm13_lsb0", "uimm4nonzero", "uimm5"];
+        assert_eq!(types("RISCVInstrInfoXDemo.td"), expected.map(String::from).into());
+        assert_eq!(types("XDemo.core_desc"), types("RISCVInstrInfoXDemo.td"));
     }
 }

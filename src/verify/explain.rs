@@ -64,6 +64,11 @@ pub fn explain(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
         Some((patch, place)) => {
             format!("it may come from {place}, which the patch `{patch}` brought")
         }
+        None if output.contains("linker command failed") || output.contains("ld returned") => {
+            "only the backend is built here: what it calls must be in the files that its \
+             CMakeLists.txt lists, in the prebuilt LLVM, or in an installed system library"
+                .to_owned()
+        }
         None => "no patch of the series brought this line; look at your own edits (`git status`), \
                  and check that the prebuilt LLVM is of the worktree's release"
             .to_owned(),

@@ -103,7 +103,8 @@ impl Cache {
     /// A new folder on the cache's file system.
     pub fn scratch(&self) -> Result<TempDir> {
         let parent = self.root.join("scratch");
-        TempDir::new_in(&parent).context(|| format!("create a folder in {}", parent.display()))
+        let dir = tempfile::Builder::new().prefix("").rand_bytes(10).tempdir_in(&parent);
+        dir.context(|| format!("create a folder in {}", parent.display()))
     }
 
     /// What `command` made when the files that it read were as they are in `available`.

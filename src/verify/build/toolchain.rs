@@ -175,7 +175,8 @@ impl Toolchain {
         let mut flags = options(&ask(&self.config, &["--ldflags"])?);
         flags.extend(["-Xlinker", "-rpath", "-Xlinker", &libdir].map(String::from));
         let system = ask(&self.config, &["--ignore-libllvm", "--system-libs"])?;
-        flags.extend(system.split_whitespace().filter_map(|flag| self.system_library(flag)));
+        let folders = self.library_folders()?;
+        flags.extend(system.split_whitespace().filter_map(|f| self.system_library(f, &folders)));
         let works = |flag: &String| {
             let asked = process::run(self.compiler().args([flag, "-Wl,--version"]));
             asked.is_ok_and(|ran| ran.succeeded())
@@ -186,16 +187,27 @@ impl Toolchain {
         Ok(flags)
     }
 
-    /// `llvm-config` lists what any part of LLVM needs, such as libxml2, which packages do not
-    /// install for linking. One that is absent is left out; the linker says if it was needed.
-    fn system_library(&self, flag: &str) -> Option<String> {
+    /// Where shared libraries are sought: LLVM's own folder, then the compiler's.
+    fn library_folders(&self) -> Result<Vec<PathBuf>> {
+        let said = process::run(self.compiler().arg("-print-search-dirs"))?.stdout;
+        let list = said.lines().find_map(|line| line.strip_prefix("libraries: ="));
+        Ok([self.libdir.clone()].into_iter().chain(env::split_paths(list.unwrap_or(""))).collect())
+    }
+
+    /// `llvm-config` lists what any part of LLVM needs. Packages install such a library for
+    /// running only (`libzstd.so.1`), or not at all; then the linker says if it was needed.
+    fn system_library(&self, flag: &str, folders: &[PathBuf]) -> Option<String> {
         let Some(name) = flag.strip_prefix("-l") else {
             return (!flag.starts_with('/') || Path::new(flag).exists()).then(|| flag.to_owned());
         };
-        let bundled = format!("lib{name}.so");
-        let files = fs::read_dir(&self.libdir).into_iter().flatten().flatten();
-        let files = files.filter(|file| file.file_name().to_string_lossy().starts_with(&bundled));
-        files.map(|file| text(&file.path())).min().or_else(|| {
+        let shared = format!("lib{name}.so");
+        let search = |folder| {
+            let files = fs::read_dir(folder).ok()?.flatten();
+            let named =
+                files.filter(|file| file.file_name().to_string_lossy().starts_with(&shared));
+            named.map(|file| text(&file.path())).min()
+        };
+        folders.iter().find_map(search).or_else(|| {
             let mut link = self.compiler();
             link.args(["-shared", "-x", "c++", "/dev/null", "-o", "/dev/null", flag]);
             process::run(&mut link).is_ok_and(|ran| ran.succeeded()).then(|| flag.to_owned())
