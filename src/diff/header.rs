@@ -74,8 +74,18 @@ fn without(name: &str, folders: usize) -> Option<&str> {
     (0..folders).try_fold(name, |name, _| Some(name.split_once('/')?.1.trim_start_matches('/')))
 }
 
+/// Whether the first folder of `name` is an `a/` or the like. LLVM's root has no `lib/`, so
+/// `llvm/lib/…` is a whole path.
+fn has_prefix(name: &str) -> bool {
+    let Some((first, rest)) = name.split_once('/') else { return false };
+    let inner = ["lib/", "include/", "test/", "tools/", "unittests/", "docs/"];
+    let is_whole = ["llvm", "clang", "lld"].contains(&first)
+        && inner.iter().any(|folder| rest.starts_with(folder));
+    !first.is_empty() && !is_whole
+}
+
 fn path(top: &Cursor, name: &str, strip: Option<usize>) -> Result<RepoPath, Problem> {
-    let folders = strip.unwrap_or((name.contains('/') && !name.starts_with('/')).into());
+    let folders = strip.unwrap_or(has_prefix(name).into());
     let rest = without(name, folders).ok_or_else(|| {
         top.problem(format!("{name:?} has fewer than {folders} folders to strip"))
             .hint("lower the patch's `-p` option")
@@ -119,14 +129,14 @@ fn mode_of(here: &Cursor, digits: &[u8]) -> Result<Mode, Problem> {
 }
 
 /// `index OLD..NEW`, and the mode if it does not change.
-fn index(cursor: &mut Cursor) -> Result<Option<([String; 2], Option<Mode>)>, Problem> {
+fn index(cursor: &mut Cursor) -> Result<(Option<[String; 2]>, Option<Mode>), Problem> {
     let here = cursor.clone();
-    let Some(line) = cursor.take("index ") else { return Ok(None) };
+    let Some(line) = cursor.take("index ") else { return Ok((None, None)) };
     let (ids, digits) = line.split_once_str(" ").map_or((line, None), |(l, r)| (l, Some(r)));
     let ids = ids.to_str().ok().and_then(|ids| ids.split_once(".."));
     let (old, new) = ids.ok_or_else(|| here.damaged("the `index` line lacks its two ids"))?;
     let mode = digits.map(|digits| mode_of(&here, digits)).transpose()?;
-    Ok(Some(([old.to_owned(), new.to_owned()], mode)))
+    Ok((Some([old.to_owned(), new.to_owned()]), mode))
 }
 
 /// Reads a `---` and `+++` pair, or a `diff --git` line and all that belongs to it. The section's
@@ -164,7 +174,7 @@ pub fn parse(cursor: &mut Cursor, strip: Option<usize>) -> Result<Section, Probl
     };
     let renamed = pair("rename")?.map(|(from, to)| Action::Rename { from, to });
     let moved = renamed.or(pair("copy")?.map(|(from, to)| Action::Copy { from, to }));
-    let (ids, same_mode) = index(cursor)?.unzip();
+    let (ids, same_mode) = index(cursor)?;
     let twins = twin_names(line, strip);
     let named = cursor.at("--- ").then(|| sides(cursor)).transpose()?;
     if named.is_some() && !cursor.at("@@ ") {
@@ -179,7 +189,7 @@ pub fn parse(cursor: &mut Cursor, strip: Option<usize>) -> Result<Section, Probl
         let sides = [old.filter(|_| created.is_none()), new.filter(|_| deleted.is_none())];
         action(&top, sides, strip)?
     };
-    let old_mode = old_mode.or(deleted).or(same_mode.flatten());
-    let new_mode = new_mode.or(created).or(same_mode.flatten());
+    let old_mode = old_mode.or(deleted).or(same_mode);
+    let new_mode = new_mode.or(created).or(same_mode);
     Ok(Section { old_mode, new_mode, similarity, ids, ..section(action) })
 }

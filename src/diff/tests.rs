@@ -83,6 +83,14 @@ fn plain_diffs_name_their_files_as_git_reads_them() {
 }
 
 #[test]
+fn a_diff_made_in_llvms_root_keeps_its_first_folder() {
+    for name in ["llvm/lib/f", "./llvm/lib/f", "llvm/llvm/lib/f"] {
+        let diff = format!("--- /dev/null\n+++ {name}\n@@ -0,0 +1 @@\n+a\n");
+        check("", &diff, "//- llvm/lib/f\na\n");
+    }
+}
+
+#[test]
 fn plain_diffs_add_and_delete_files() {
     let (never, now) = ("1969-12-31 16:00:00.000000000 -0800", "2024-01-01 00:00:00 +0000");
     check("", &format!("--- a/f\t{never}\n+++ b/f\t{now}\n@@ -0,0 +1 @@\n+a\n"), "//- f\na\n");

@@ -1,7 +1,7 @@
 //! Patch files, alone, in a folder or in a quilt series.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fs,
     ops::Range,
     path::{Path, PathBuf},
@@ -14,6 +14,9 @@ use crate::{
     imm::ImmType,
     series::{Name, Patch},
 };
+
+/// Of one mbox or quilt series.
+const MAX_PATCHES: usize = 10_000;
 
 const EXTENSIONS: [&str; 5] = ["patch", "diff", "mbox", "mbx", "eml"];
 
@@ -86,12 +89,24 @@ fn name_of_subject(message: Option<&str>) -> Name {
 }
 
 fn with_unique_names(mut patches: Vec<Listed>) -> Vec<Listed> {
-    let mut taken = BTreeSet::new();
+    let (mut taken, mut counts) = (BTreeSet::new(), BTreeMap::new());
     for Listed { patch, .. } in &mut patches {
-        patch.name = patch.name.clone().unless_taken(|name| taken.contains(name));
+        // Counting spares many patches of one subject a search from 2 each.
+        let count = counts.entry(patch.name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let numbered = format!("{}-{count}", patch.name).parse().ok().filter(|_| *count > 1);
+        patch.name =
+            numbered.unwrap_or(patch.name.clone()).unless_taken(|name| taken.contains(name));
         taken.insert(patch.name.clone());
     }
     patches
+}
+
+fn check_count(path: &Path, count: usize) -> Result<()> {
+    if count <= MAX_PATCHES {
+        return Ok(());
+    }
+    let problem = Problem::new(format!("the file holds more than {MAX_PATCHES} patches"));
+    Err(problem.at(Place::file(path.display())).hint("split it").bad_input())
 }
 
 fn read(files: &dyn Files, path: &Path, reading: &Reading) -> Result<Vec<Listed>> {
@@ -101,7 +116,9 @@ fn read(files: &dyn Files, path: &Path, reading: &Reading) -> Result<Vec<Listed>
         return Err(problem.hint("make the patch again, or take it off the list").bad_input());
     }
     let (mut line, mut counted) = (1, 0);
-    let messages = Error::gather(diff::split(&text).into_iter().map(|span| {
+    let spans = diff::split(&text);
+    check_count(path, spans.len())?;
+    let messages = Error::gather(spans.into_iter().map(|span| {
         line += memchr::memchr_iter(b'\n', &text[counted..span.start]).count();
         counted = span.start;
         let source = Source { file: &file, first_line: line, strip: reading.strip };
@@ -164,6 +181,7 @@ fn reading<'a>(mut options: impl Iterator<Item = &'a str>) -> Result<Reading, Pr
 
 pub fn series(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
     let text = files.text(path)?;
+    check_count(path, text.lines().filter_map(|line| series_words(line).next()).count())?;
     let folder = path.parent().unwrap_or(path);
     let mut seen = BTreeSet::new();
     let entries = text.lines().zip(1..).map(|(line, number)| {

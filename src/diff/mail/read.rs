@@ -35,7 +35,6 @@ fn split_fields(text: &[u8]) -> (&[u8], &[u8]) {
 }
 
 fn fields(block: &[u8]) -> Vec<MailHeader<'_>> {
-    let block = &block[..block.len().min(MAX_HEADER_BYTES)];
     mailparse::parse_headers(block).map(|(fields, _)| fields).unwrap_or_default()
 }
 
@@ -141,6 +140,22 @@ fn unindent(prose: &str) -> String {
     lines.map(|line| line.strip_prefix(' ').filter(|line| misleads(line)).unwrap_or(line)).collect()
 }
 
+/// The header of what `git show` prints above a diff.
+fn shown(prose: &str) -> Option<Header> {
+    let (top, message) = prose.strip_prefix("commit ")?.split_once('\n')?.1.split_once("\n\n")?;
+    let fields = fields(Some(top.as_bytes()).filter(|top| top.len() <= MAX_HEADER_BYTES)?);
+    let date = fields.get_first_value("Date")?;
+    let time = jiff::ZonedDateTime::strptime("%a %b %d %T %Y %z", date.trim()).ok()?;
+    let lines = message
+        .lines()
+        .map_while(|line| line.strip_prefix("    ").or(line.is_empty().then_some("")));
+    Some(Header {
+        author: author(fields.get_first_header("Author")?),
+        date: Some((time.timestamp().as_second(), time.offset().seconds())),
+        message: Some(lines.collect::<Vec<_>>().join("\n").trim().to_owned()),
+    })
+}
+
 impl Message {
     /// `None` for a cover letter.
     pub fn read(text: &[u8], source: &Source) -> Result<Option<Self>> {
@@ -151,6 +166,10 @@ impl Message {
         let mail =
             &text[opening.map_or(0, |(at, l)| at + if is_separator(l) { l.len() } else { 0 })..];
         let (block, rest) = split_fields(mail);
+        if block.len() > MAX_HEADER_BYTES {
+            let cause = format!("the mail's headers exceed {} KiB", MAX_HEADER_BYTES >> 10);
+            return Err(fail(Problem::new(cause).hint("keep only From, Date and Subject")));
+        }
         let mut outer = fields(block);
         let is_mail = outer.get_first_header("Subject").is_some();
         if !is_mail {
@@ -172,7 +191,10 @@ impl Message {
 
         // `git send-email` names an author other than the sender at the top of the body.
         let (inner, after) = split_fields(prose.as_bytes());
-        let restates = is_mail && inner.starts_with(b"From: ") && inner.contains(&b'@');
+        let restates = is_mail
+            && inner.starts_with(b"From: ")
+            && inner.contains(&b'@')
+            && inner.len() <= MAX_HEADER_BYTES;
         let inner = if restates { fields(inner) } else { Vec::new() };
         let prose = if restates { prose[prose.len() - after.len()..].trim_start() } else { &prose };
         let field = |key| inner.get_first_header(key).or(outer.get_first_header(key));
@@ -201,11 +223,11 @@ impl Message {
         )?;
         Ok(Some(Self {
             name: field(NAME).and_then(|field| field.get_value().trim().parse().ok()),
-            header: Header {
+            header: shown(&message).filter(|_| !is_mail).unwrap_or(Header {
                 author: field("From").and_then(author),
                 date: date?,
                 message: Some(message).filter(|message| !message.is_empty()),
-            },
+            }),
             diff: diff?,
             description_len: diff_at.filter(|_| !is_mail),
         }))

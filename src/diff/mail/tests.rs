@@ -87,6 +87,13 @@ fn a_plain_diffs_description_is_its_message() {
 }
 
 #[test]
+fn git_shows_output_keeps_its_author_date_and_message() {
+    let top = "commit 1234\nAuthor: Jür <a@example.com>\nDate:   Mon Feb 3 08:35:06 2025 +0530\n";
+    let shown = format!("{top}\n    S\n    \n    Body\n\n{DIFF}");
+    assert_eq!(read(shown), [(header("Jür", "S\n\nBody"), DIFF.into())]);
+}
+
+#[test]
 fn our_mails_read_back_the_same() {
     let words = [
         "ü",

@@ -10,7 +10,8 @@ use fastrand::Rng;
 use tempfile::TempDir;
 
 use crate::{
-    diff::{Diff, render::octal},
+    diff::{Diff, Message, Source, mail, render::octal},
+    series::{Author, Header},
     tree::{Changes, File, Mode},
 };
 
@@ -27,10 +28,11 @@ impl Git {
         let mut command = Command::new("git");
         command.args(args.split(' ')).current_dir(self.0.path()).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         child.stdin.take().unwrap().write_all(input).unwrap();
         let output = child.wait_with_output().unwrap();
+        eprint!("{}", output.stderr.as_bstr());
         output.status.success().then_some(output.stdout)
     }
 
@@ -45,7 +47,7 @@ impl Git {
                 script.push_str(&**data);
             }
         }
-        self.run("fast-import --force", &script).unwrap();
+        self.run("fast-import --quiet --force", &script).unwrap();
     }
 
     fn diff(&self, options: &str) -> Vec<u8> {
@@ -194,5 +196,38 @@ fn a_damaged_patch_never_panics() {
                 diff.is_applied(&new).unwrap();
             }
         }
+    }
+}
+
+#[test]
+fn our_mails_go_through_git_am_and_come_back_from_format_patch() {
+    let git = Git::new();
+    // Random contents make no sound symlinks on disk.
+    git.run("config core.symlinks false", b"").unwrap();
+    let texts = [
+        (
+            "Jürgen, Ü.",
+            "[RISCV] Ändere a subject that is too long for one line of a mail\n\nWhy ü.",
+        ),
+        ("A. (B) C", "Plain"),
+    ];
+    for seed in 0..6 {
+        let (old, new) = trees(&mut Rng::with_seed(seed), &["\n", "\r\n", ""]);
+        git.store(&[&old, &new]);
+        let (name, message) = texts[seed as usize % 2];
+        let header = Header {
+            author: Some(Author { name: name.into(), email: "a@example.com".into() }),
+            date: Some((1_738_551_906, -12_600)),
+            message: Some(message.into()),
+        };
+        git.run("checkout -q -f --detach 0", b"").unwrap();
+        let am = "-c user.name=U -c user.email=u@example.com am --keep-cr --keep-non-patch";
+        git.run(am, &mail(&header, &git.diff("-M"))).unwrap();
+        git.run("diff --quiet HEAD 1", b"").unwrap();
+        let form = ["--stat", "--no-stat", "--attach"][seed as usize % 3];
+        let back = git.run(&format!("format-patch --stdout -1 {form}"), b"").unwrap();
+        let source = Source { file: "back", first_line: 1, strip: None };
+        let back = Message::read(&back, &source).unwrap().unwrap();
+        assert_eq!((back.header, result(&back.diff, &old)), (header, Some(new)), "{seed}");
     }
 }
