@@ -1,9 +1,18 @@
 //! Works out afresh, for the LLVM at hand, the changes that a request stands for.
 
+mod edits;
+mod markers;
 mod operands;
+mod parts;
 mod placement;
+mod sites;
+mod spelling;
+mod template;
+#[cfg(test)]
+mod tests;
 
 pub use self::{
+    markers::seal5_markers,
     operands::{Collision, How, Provision, Wanted, operands},
-    placement::{Addition, Insertion, Placement, place, seal5_markers},
+    placement::{Addition, Insertion, Placement, place},
 };

@@ -1,10 +1,19 @@
 //! Files to add, and text to insert at named constructs.
 
+use std::collections::BTreeMap;
+
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::edits::{line_end, push_lines};
 use crate::{
-    llvm::{Anchor, VersionRange},
-    tree::{Bytes, File, RepoPath},
+    error::{Error, Place, Problem, Result},
+    llvm::{
+        Anchor, Version, VersionRange,
+        anchor::{Miss, Site},
+        lex::{Language, Lexer},
+    },
+    tree::{Bytes, Changes, File, Mode, Overlay, RepoPath, Tree},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,14 +44,142 @@ pub struct Insertion {
     pub llvm: Option<VersionRange>,
 }
 
-pub fn place(
-    _: &dyn crate::tree::Tree,
-    _: crate::llvm::Version,
-    _: &[Placement],
-) -> crate::error::Result<crate::tree::Changes> {
-    Err(crate::error::Problem::new("placing is not built yet").refused())
+/// Makes the placements in order, each on the result of the earlier ones. The error holds every
+/// site that was not found.
+pub fn place(tree: &dyn Tree, version: Version, placements: &[Placement]) -> Result<Changes> {
+    let mut placer = Placer { tree: Overlay::new(tree), ends: BTreeMap::new() };
+    Error::gather(placements.iter().map(|placement| match placement {
+        Placement::Add(addition) => placer.add(addition),
+        Placement::Insert(insertion) => match &insertion.llvm {
+            Some(range) if !range.contains(version) => Ok(()),
+            _ => placer.insert(insertion),
+        },
+    }))?;
+    Ok(placer.tree.changes)
 }
 
-pub fn seal5_markers() -> Vec<Placement> {
-    Vec::new()
+struct Placer<'a> {
+    tree: Overlay<'a>,
+    /// In each file, where the text that went to an anchor ends. More text for it follows there.
+    ends: BTreeMap<&'a RepoPath, Vec<(&'a Anchor, usize)>>,
+}
+
+impl<'a> Placer<'a> {
+    fn add(&mut self, Addition { path, file, replace }: &Addition) -> Result<()> {
+        match self.tree.read(path)? {
+            Some(there) if there == *file => return Ok(()),
+            Some(_) if !replace => {
+                return Err(Problem::new("cannot add this file: a different one is there")
+                    .at(Place::file(path))
+                    .hint("add yours under another path, or change that file with a patch")
+                    .refused());
+            }
+            _ => {}
+        }
+        self.ends.remove(path);
+        self.tree.changes.insert(path.clone(), Some(file.clone()));
+        Ok(())
+    }
+
+    fn insert(&mut self, insertion: &'a Insertion) -> Result<()> {
+        let mut first_file = None;
+        for path in &insertion.paths {
+            let Some(file) = self.tree.read(path)?.filter(|file| file.mode != Mode::Symlink) else {
+                continue;
+            };
+            if has_markers(&file.data, &insertion.text) {
+                return Ok(());
+            }
+            first_file = first_file.or(Some(path));
+            for anchor in &insertion.at {
+                let mut ends = self.ends.get(path).into_iter().flatten();
+                let site = match ends.find(|(earlier, _)| *earlier == anchor) {
+                    Some(&(_, offset)) => Ok(Site { offset, needs_comma: false }),
+                    None => anchor.find(path, &file.data),
+                };
+                let refuse = |message: String, line: usize, hint: &str| {
+                    Err(Problem::new(message).at(Place::line(path, line)).hint(hint).refused())
+                };
+                match site {
+                    Ok(site) => {
+                        self.splice(path, file, anchor, site, &insertion.text);
+                        return Ok(());
+                    }
+                    Err(Miss::Absent) => {}
+                    Err(Miss::Ambiguous(lines)) => {
+                        let listed = Vec::from_iter(lines.iter().map(usize::to_string)).join(", ");
+                        let message =
+                            format!("`{anchor}` matches more than once, on lines {listed}");
+                        let hint = "narrow it with `first`, `last`, `with WORD` or `in FUNCTION`";
+                        return refuse(message, lines[0], hint);
+                    }
+                    Err(Miss::Crowded(line)) => {
+                        let message =
+                            format!("no whole line can go `{anchor}`: no line ends there");
+                        return refuse(
+                            message,
+                            line,
+                            "insert before or after it, or use a patch file",
+                        );
+                    }
+                }
+            }
+        }
+        let sought = Vec::from_iter(insertion.at.iter().map(Anchor::to_string)).join("` or `");
+        let problem = match first_file {
+            Some(path) => Problem::new(format!("cannot find `{sought}`"))
+                .at(Place::file(path))
+                .hint("`at` takes a list of anchors to try: add one that this LLVM has"),
+            None => {
+                let paths =
+                    Vec::from_iter(insertion.paths.iter().map(RepoPath::as_str)).join(" or ");
+                Problem::new(format!("cannot find `{sought}`: there is no file {paths}"))
+                    .hint("correct the path, or limit the patch to some versions with `llvm`")
+            }
+        };
+        Err(problem.refused())
+    }
+
+    fn splice(
+        &mut self,
+        path: &'a RepoPath,
+        file: File,
+        anchor: &'a Anchor,
+        site: Site,
+        lines: &[u8],
+    ) {
+        let (before, after) = file.data.split_at(site.offset);
+        let (mut text, end) = (before.to_vec(), line_end(&file.data, site.offset));
+        let first = Lexer::new(lines, Language::Cpp).next();
+        if site.needs_comma && first.is_some_and(|token| !token.is(b',')) {
+            push_lines(&mut text, b",", end);
+        }
+        push_lines(&mut text, lines, end);
+        let added = text.len() - before.len();
+        if added == 0 {
+            return;
+        }
+        let ends = self.ends.entry(path).or_default();
+        ends.retain(|(earlier, _)| *earlier != anchor);
+        for (other, offset) in ends.iter_mut() {
+            if *offset > site.offset || (*offset == site.offset && other.trails()) {
+                *offset += added;
+            }
+        }
+        // Without its comma, the list still needs one ahead of any later text.
+        if !site.needs_comma || first.is_some() {
+            ends.push((anchor, text.len()));
+        }
+        text.extend_from_slice(after);
+        self.tree.changes.insert(path.clone(), Some(File { mode: file.mode, data: text.into() }));
+    }
+}
+
+/// Whether `lines` are only Seal5's markers, and the file has them: a second pair would leave
+/// their key with two places.
+fn has_markers(file: &[u8], lines: &[u8]) -> bool {
+    let mut lines =
+        lines.lines().map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).peekable();
+    lines.peek().is_some()
+        && lines.all(|line| line.contains_str(" - INSERTION_") && file.contains_str(line))
 }

@@ -1,19 +1,25 @@
 //! The operand types of a tree: what each means, and which of its parts are missing.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-};
+use std::fmt;
 
 use serde::Serialize;
 
-use super::Version;
+use super::{
+    Version,
+    backend::Backend,
+    cpp::{Methods, leaf_range},
+    tablegen::{self, Definitions, File, OperandRecord},
+};
 use crate::{
     error::{Place, Problem, Result},
-    imm::{ImmType, Meaning},
+    imm::{Encoding, Meaning},
     tree::Tree,
 };
 
+/// Opens a TableGen file that we generated.
+pub const BANNER: &str = "//===-- Immediate operands added by seal5-patch";
+
+/// The five parts of an operand type. One that is missing compiles, and fails later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Part {
@@ -26,10 +32,17 @@ pub enum Part {
 
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
+        f.pad(match self {
+            Self::Def => "def",
+            Self::Enumerator => "enumerator",
+            Self::Predicate => "predicate",
+            Self::Diagnostic => "diagnostic",
+            Self::Verifier => "verifier",
+        })
     }
 }
 
+/// A named record under `Target/RISCV` that derives from `Operand`.
 #[derive(Clone, Debug)]
 pub struct Operand {
     pub name: String,
@@ -37,25 +50,153 @@ pub struct Operand {
     pub operand_type: Option<String>,
     pub meaning: Meaning,
     pub missing: Vec<Part>,
+    /// Written as a number, unlike a register list, a bare symbol or a rounding mode.
     pub immediate: bool,
+    /// We generated its def.
     pub ours: bool,
+    /// The `DiagnosticType` of its assembler class.
+    pub diagnostic: Option<String>,
+    /// Its predicate is not known to refuse every constant.
+    pub takes_constants: bool,
 }
 
 pub struct Inventory {
     pub version: Version,
+    /// In the order of their defs.
     pub operands: Vec<Operand>,
+    /// The members of `RISCVOp::OperandType`.
     pub enums: Vec<String>,
+    /// The parser's methods that are named after an immediate, such as `isUImm5`.
     pub predicates: Vec<String>,
     pub warnings: Vec<Problem>,
+    pub files: Vec<File>,
+    pub definitions: Definitions,
+    pub backend: Backend,
 }
 
 impl Inventory {
     pub fn scan(tree: &dyn Tree) -> Result<Self> {
-        Version::detect(tree)?;
-        Err(Problem::new("scanning is not built yet").refused())
+        let version = Version::detect(tree)?;
+        let (tablegen, backend) = rayon::join(|| tablegen::read(tree), || Backend::read(tree));
+        let ((files, mut definitions), backend) = (tablegen?, backend?);
+        let parser = Methods::of(&backend.parser.source, &backend.parser.outline, "RISCVOperand");
+        let emitter = &backend.emitter;
+        let emitter = Methods::of(&emitter.source, &emitter.outline, "RISCVMCCodeEmitter");
+        let operands = definitions.operands.iter().map(|record| {
+            let definition = &definitions.names[&record.name];
+            let file = &files[definition.file];
+            let (meaning, takes_constants) = meaning(record, &parser, &emitter);
+            let is_plain = meaning.encoding.is_some() && (meaning.range.is_some() || record.leaf);
+            Operand {
+                name: record.name.clone(),
+                place: file.place(definition.start),
+                operand_type: record.operand_type.clone(),
+                meaning,
+                missing: missing(record, &parser, &backend),
+                immediate: takes_constants
+                    && (is_plain || record.name.to_lowercase().contains("imm")),
+                ours: file.text.starts_with(BANNER.as_bytes()),
+                diagnostic: record.class.as_ref().and_then(|class| class.diagnostic.clone()),
+                takes_constants,
+            }
+        });
+        let operands = operands.collect();
+        let mut warnings = std::mem::take(&mut definitions.warnings);
+        let sites = [
+            backend.immediates().err(),
+            backend.parser.record("RISCVOperand").err(),
+            backend.diagnostic_switch().err(),
+            backend.verifier_switch().err(),
+        ];
+        warnings
+            .extend(sites.into_iter().flatten().map(|problem| Problem { hint: None, ..problem }));
+        Ok(Self {
+            version,
+            operands,
+            enums: backend.enumerators.iter().map(|member| member.name.clone()).collect(),
+            predicates: predicates(&backend),
+            warnings,
+            files,
+            definitions,
+            backend,
+        })
     }
 
+    /// The operand that has this name, or for which a `defvar` of this name stands.
     pub fn operand(&self, name: &str) -> Option<&Operand> {
+        let name = self.definitions.aliases.get(name).map_or(name, String::as_str);
         self.operands.iter().find(|operand| operand.name == name)
     }
+
+    /// Where the backend's TableGen takes this name, for an operand or anything else.
+    pub fn definition(&self, name: &str) -> Option<Place> {
+        let definition = self.definitions.names.get(name)?;
+        Some(self.files[definition.file].place(definition.start))
+    }
+}
+
+fn predicates(backend: &Backend) -> Vec<String> {
+    let source = &backend.parser.source;
+    let methods = backend.parser.outline.functions.iter().filter(|function| {
+        function.owner.is_some_and(|owner| source.word(owner) == b"RISCVOperand")
+            && function.parameters.is_empty()
+            && function.template_parameters(source).is_empty()
+    });
+    let names = methods.map(|function| source.name(function.name));
+    names
+        .filter(|name| name.starts_with("is") && (name.contains("UImm") || name.contains("SImm")))
+        .collect()
+}
+
+/// What the operand does, and whether it may take a constant.
+fn meaning<'a>(
+    record: &OperandRecord,
+    parser: &'a Methods<'a>,
+    emitter: &'a Methods<'a>,
+) -> (Meaning, bool) {
+    let class = record.class.as_ref();
+    let (range, takes_constants) =
+        class.map_or((None, true), |class| parser.range(&class.predicate));
+    // Where patterns and the assembler disagree, neither range is the type's.
+    let in_patterns = range.and(record.leaf_code.as_deref()).and_then(leaf_range);
+    let unchanged = class.is_some_and(|class| class.render == "addImmOperands");
+    let meaning = Meaning {
+        range: range.filter(|range| in_patterns.is_none_or(|other| other == *range)),
+        encoding: record.encoder.as_deref().filter(|_| unchanged).and_then(
+            |encoder| match encoder {
+                "" => Some(Encoding::Whole),
+                _ => emitter.encoding(encoder),
+            },
+        ),
+        symbols: class.and_then(|class| parser.takes_symbols(&class.predicate)),
+        leaf: record.leaf,
+    };
+    (meaning, takes_constants)
+}
+
+fn missing(record: &OperandRecord, parser: &Methods, backend: &Backend) -> Vec<Part> {
+    let mut missing = Vec::new();
+    if let Some(class) = &record.class {
+        if !parser.has(&class.predicate) {
+            missing.push(Part::Predicate);
+        }
+        if class.diagnostic.as_ref().is_some_and(|diagnostic| !backend.has_diagnostic(diagnostic))
+            && !(class.has_message && backend.prints_messages)
+        {
+            missing.push(Part::Diagnostic);
+        }
+    }
+    if let (Some("RISCVOp"), Some(name)) = (record.namespace.as_deref(), &record.operand_type) {
+        let member = backend.enumerator(name);
+        if member.is_none() {
+            missing.push(Part::Enumerator);
+        }
+        let is_checked = |value| backend.immediates().is_ok_and(|range| range.contains(&value));
+        if member.is_none_or(|member| is_checked(member.value)) && !backend.has_verifier_case(name)
+        {
+            missing.push(Part::Verifier);
+        }
+    }
+    missing.sort();
+    missing
 }

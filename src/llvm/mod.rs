@@ -1,17 +1,20 @@
 //! Reads LLVM's sources: text in, facts out.
 
-mod anchor;
+pub mod anchor;
+pub mod backend;
+pub mod cpp;
 mod inventory;
-mod lex;
+pub mod lex;
 pub mod paths;
 mod renames;
-mod tablegen;
+pub mod source;
+pub mod tablegen;
 mod type_names;
 mod version;
 
 pub use self::{
     anchor::Anchor,
-    inventory::{Inventory, Operand, Part},
+    inventory::{BANNER, Inventory, Operand, Part},
     renames::{other_names, renamed_type},
     type_names::{TypeNames, type_names},
     version::{Version, VersionRange},

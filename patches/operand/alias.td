@@ -1,0 +1,3 @@
+
+// Other releases of LLVM have this name for it.
+defvar ${name} = ${target};

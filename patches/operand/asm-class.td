@@ -1,0 +1,6 @@
+
+class ${AsmClass}<string name> : AsmOperandClass {
+  let Name = name;
+  let RenderMethod = "addImmOperands";
+  let DiagnosticType = "Invalid" # name;
+}

@@ -1,0 +1,33 @@
+//! Seal5's markers for any LLVM, from `patches/seal5-markers.toml`.
+
+use serde::Deserialize;
+
+use super::{Insertion, Placement};
+use crate::{
+    llvm::{Anchor, VersionRange},
+    tree::RepoPath,
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    path: RepoPath,
+    at: Vec<Anchor>,
+    text: String,
+    llvm: Option<VersionRange>,
+}
+
+#[derive(Deserialize)]
+struct Entries {
+    insert: Vec<Entry>,
+}
+
+/// Stands in for each of Seal5's `insert_markers_llvmN` patches.
+pub fn seal5_markers() -> Vec<Placement> {
+    let entries: Entries =
+        toml::from_str(include_str!("../../patches/seal5-markers.toml")).expect("built-in markers");
+    let placement = |Entry { path, at, text, llvm }| {
+        Placement::Insert(Insertion { paths: vec![path], at, text: text.into(), llvm })
+    };
+    entries.insert.into_iter().map(placement).collect()
+}

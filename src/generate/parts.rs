@@ -1,0 +1,327 @@
+//! Writes the parts of operand types, under names that the tree leaves free.
+
+use std::collections::BTreeMap;
+
+use super::{
+    edits::{Edits, Key, Site},
+    sites, spelling,
+    template::Blanks,
+};
+use crate::{
+    error::{Place, Problem, Result},
+    imm::{Encoding, ImmType, Range, Shape, Values},
+    llvm::{BANNER, Inventory, Operand, Part, backend::Unit, paths, source::whole_words},
+    tree::{Changes, File, RepoPath, Tree},
+};
+
+/// `MCOperandInfo::OperandType` is eight bits wide.
+const MAX_ENUMERATOR: i128 = 255;
+
+macro_rules! template {
+    ($name:literal) => {
+        include_str!(concat!("../../patches/operand/", $name))
+    };
+}
+
+fn key(shape: Shape, name: &str) -> Key {
+    Key::Type { signed: shape.signed, bits: shape.bits, name: name.to_owned() }
+}
+
+/// `base`, `base_2`, `base_3` and so on.
+fn numbered(base: &str) -> impl Iterator<Item = String> {
+    std::iter::once(base.to_owned()).chain((2..u32::MAX).map(move |n| format!("{base}_{n}")))
+}
+
+pub struct Writer<'a> {
+    tree: &'a dyn Tree,
+    inventory: &'a Inventory,
+    edits: Edits,
+    /// The end of the file that takes our defs.
+    defs: Site,
+    /// The files that only some types need.
+    units: BTreeMap<&'static str, std::rc::Rc<Unit>>,
+    enumerators: i128,
+    problems: Vec<Problem>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(tree: &'a dyn Tree, inventory: &'a Inventory) -> Result<Self> {
+        let ours = inventory.files.iter().find(|file| file.text.starts_with(BANNER.as_bytes()));
+        let (path, file) = match ours {
+            Some(ours) => (ours.path.clone(), File { mode: ours.mode, data: ours.text.clone() }),
+            None => (Self::free_path(tree)?, File::regular("")),
+        };
+        let defs = Site { path, offset: file.data.len(), file, indent: 0 };
+        let (edits, units, enumerators, problems) = Default::default();
+        Ok(Self { tree, inventory, edits, defs, units, enumerators, problems })
+    }
+
+    fn free_path(tree: &dyn Tree) -> Result<RepoPath> {
+        let paths = numbered("imm_types").map(|stem| format!("{}/seal5/{stem}.td", paths::BACKEND));
+        for path in paths.filter_map(|path| path.parse().ok()) {
+            if tree.read(&path)?.is_none() {
+                return Ok(path);
+            }
+        }
+        Err(Problem::new("no name is free for the file of operand defs").refused())
+    }
+
+    /// The files that changed since the last call.
+    pub fn changes(&mut self) -> Changes {
+        self.edits.take()
+    }
+
+    /// Every site that was not found, and an enum that is full.
+    pub fn problems(mut self) -> Vec<Problem> {
+        let backend = &self.inventory.backend;
+        let highest = backend.enumerators.iter().map(|member| member.value).max().unwrap_or(0);
+        let (needed, room) = (self.enumerators, (MAX_ENUMERATOR - highest).max(0));
+        if needed > room {
+            let message = format!(
+                "`enum OperandType` is full: it is stored in 8 bits and has room for {room} more, \
+                 but these types need {needed}"
+            );
+            let hint = format!("ask for {} fewer; types of one meaning count once", needed - room);
+            self.problems.push(Problem::new(message).at(Place::file(paths::BASE_INFO)).hint(hint));
+        }
+        self.problems
+    }
+
+    fn found<T>(&mut self, found: Result<T, Problem>) -> Option<T> {
+        let note = |problem| {
+            if !self.problems.contains(&problem) {
+                self.problems.push(problem);
+            }
+        };
+        found.map_err(note).ok()
+    }
+
+    /// Whether this added anything.
+    fn put(
+        &mut self,
+        site: Result<Site, Problem>,
+        key: Key,
+        template: &str,
+        blanks: &Blanks,
+    ) -> bool {
+        self.found(site).is_some_and(|site| {
+            let lines = blanks.fill(template, site.indent);
+            self.edits.insert(site, key, lines)
+        })
+    }
+
+    fn unit(&mut self, path: &'static str) -> Result<std::rc::Rc<Unit>> {
+        if !self.units.contains_key(path) {
+            self.units.insert(path, Unit::read(self.tree, path)?.into());
+        }
+        Ok(self.units[path].clone())
+    }
+
+    /// The first of `base`, `base_2`… that is free, or that we gave in an earlier run; and whether
+    /// it is still to be defined.
+    fn claim(&self, base: &str, taken: impl Fn(&str) -> bool) -> (String, bool) {
+        let is_ours = |name: &str| whole_words(&self.defs.file.data, name).next().is_some();
+        let name = numbered(base).find(|name| is_ours(name) || !taken(name)).unwrap_or_default();
+        let is_new = !is_ours(&name);
+        (name, is_new)
+    }
+
+    pub fn alias(&mut self, ty: &ImmType, target: &str) {
+        let mut blanks = Blanks::default();
+        blanks.set("name", ty).set("target", target);
+        let site = sites::alias(self.inventory, target);
+        self.put(site, key(ty.shape(), ty.name()), template!("alias.td"), &blanks);
+    }
+
+    /// Adds what `operand` lacks, for the `range` that its own predicate takes.
+    pub fn complete(&mut self, ty: &ImmType, operand: &Operand, range: Range) {
+        for part in &operand.missing {
+            match (part, &operand.operand_type, &operand.diagnostic) {
+                (Part::Enumerator, Some(name), _) => self.enumerator(ty.shape(), name),
+                (Part::Verifier, Some(name), _) => self.verifier(ty.shape(), name, range),
+                (Part::Diagnostic, _, Some(name)) => self.diagnostic(ty.shape(), name, range),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn generate(&mut self, ty: &ImmType) -> Result<()> {
+        let (shape, inventory) = (ty.shape(), self.inventory);
+        let (backend, words) = (&inventory.backend, spelling::words(shape));
+        let mut blanks = spelling::checks(shape.range);
+        blanks.set("Sign", if shape.signed { "S" } else { "U" }).set("bits", shape.bits);
+
+        let parser = &backend.parser.source;
+        let (name, is_new) = self.claim(&format!("Seal5{}", words.concat()), |name| {
+            inventory.definitions.asm_classes.contains(name)
+                || ["is", "Match_Invalid"]
+                    .iter()
+                    .any(|lead| parser.mentions(&format!("{lead}{name}")))
+        });
+        blanks.set("Name", &name);
+        if is_new {
+            self.predicate(shape, &name, blanks.clone());
+            self.diagnostic(shape, &format!("Invalid{name}"), shape.range);
+        }
+
+        let base = format!("SEAL5_OPERAND_{}", words.join("_").to_uppercase());
+        let (name, is_new) = self.claim(&base, |name| {
+            [&backend.base_info, &backend.instr_info].iter().any(|unit| unit.source.mentions(name))
+                || inventory
+                    .operands
+                    .iter()
+                    .any(|other| other.operand_type.as_deref() == Some(name))
+        });
+        blanks.set("ENUMERATOR", &name);
+        if is_new {
+            self.enumerator(shape, &name);
+            self.verifier(shape, &name, shape.range);
+        }
+
+        self.decoder(shape, &words, &mut blanks)?;
+        if shape.encoding != Encoding::Whole {
+            self.encoder(shape.encoding, &mut blanks);
+        }
+        if spelling::is_wide(shape.range) {
+            self.printer(&mut blanks)?;
+        }
+        self.def(ty, blanks);
+        Ok(())
+    }
+
+    fn def(&mut self, ty: &ImmType, mut blanks: Blanks) {
+        let (shape, defs) = (ty.shape(), self.defs.clone());
+        if defs.offset == 0
+            && self.put(Ok(defs.clone()), Key::Shared(0), template!("header.td"), &blanks)
+        {
+            blanks.set("file", &defs.path.as_str()[paths::BACKEND.len() + 1..]);
+            self.put(
+                sites::include(self.inventory),
+                Key::Shared(0),
+                template!("include.td"),
+                &blanks,
+            );
+        }
+        let (rank, class) =
+            if shape.signed { (3, "Seal5RISCVSImmOp") } else { (2, "Seal5RISCVUImmOp") };
+        let classes = [
+            (1, "AsmClass", "Seal5ImmAsmOperand", template!("asm-class.td")),
+            (rank, "Class", class, template!("class.td")),
+        ];
+        for (rank, blank, base, template) in classes {
+            let (name, is_new) =
+                self.claim(base, |name| self.inventory.definitions.classes.contains(name));
+            blanks.set(blank, name);
+            if is_new {
+                self.put(Ok(defs.clone()), Key::Shared(rank), template, &blanks);
+            }
+        }
+        blanks.set("name", ty).set("range", shape.range).set("encoding", shape.encoding);
+        self.put(Ok(defs), key(shape, ty.name()), template!("def.td"), &blanks);
+    }
+
+    fn enumerator(&mut self, shape: Shape, name: &str) {
+        let mut blanks = Blanks::default();
+        blanks.set("ENUMERATOR", name);
+        let site = sites::enumerator(&self.inventory.backend);
+        self.enumerators +=
+            i128::from(self.put(site, key(shape, name), template!("enumerator.h"), &blanks));
+    }
+
+    fn verifier(&mut self, shape: Shape, name: &str, range: Range) {
+        let mut blanks = spelling::checks(range);
+        blanks.set("ENUMERATOR", name);
+        self.put(
+            sites::verifier(&self.inventory.backend),
+            key(shape, name),
+            template!("verifier.cpp"),
+            &blanks,
+        );
+    }
+
+    fn diagnostic(&mut self, shape: Shape, name: &str, range: Range) {
+        let Some((site, error)) = self.found(sites::diagnostic(&self.inventory.backend)) else {
+            return;
+        };
+        let call = |values: Values| {
+            let message = spelling::message(values).filter(|_| error.takes_message);
+            let message = message.map_or(String::new(), |message| format!(", \"{message}\""));
+            format!("{}{}, {}{message})", error.call, values.min, values.max)
+        };
+        let mut blanks = spelling::checks(range);
+        blanks
+            .set("Diagnostic", name)
+            .set("error32", call(range.rv32))
+            .set("error64", call(range.rv64));
+        self.put(Ok(site), key(shape, name), template!("diagnostic.cpp"), &blanks);
+    }
+
+    fn predicate(&mut self, shape: Shape, name: &str, mut blanks: Blanks) {
+        let parser = &self.inventory.backend.parser;
+        let Some(site) = self.found(sites::predicate(parser)) else { return };
+        // As for upstream's signed types, RV32 may write -1 as 0xffffffff.
+        let fix = shape.range.rv32.min < 0
+            && !spelling::is_wide(shape.range)
+            && sites::accessor(parser, &["fixImmediateForRV32"]).is_ok();
+        let expression = self.found(sites::accessor(parser, &["getExpr", "getImm"]));
+        blanks.flag("fix", fix).set("getExpr", expression.unwrap_or_default());
+        if fix || shape.range.rv32 != shape.range.rv64 {
+            let xlen = self.found(sites::accessor(parser, &["isRV64Expr", "isRV64Imm"]));
+            blanks.set("isRV64", xlen.unwrap_or_default());
+        }
+        self.put(Ok(site), key(shape, name), template!("predicate.cpp"), &blanks);
+    }
+
+    /// Upstream's decoders fit a type that excludes no value of its width, or only zero.
+    fn decoder(&mut self, shape: Shape, words: &[String], blanks: &mut Blanks) -> Result<()> {
+        let unit = self.unit(paths::DISASSEMBLER)?;
+        let sign = if shape.signed { "S" } else { "U" };
+        let fixed = shape.range.rv32 == shape.range.rv64;
+        match words {
+            [_] if fixed && sites::has_decoder(&unit, sign, false) => {}
+            [_, word] if fixed && word == "NonZero" && sites::has_decoder(&unit, sign, true) => {
+                blanks.set("decoder", format!("decode{sign}ImmNonZeroOperand<{}>", shape.bits));
+            }
+            _ => {
+                let base = format!("decodeSeal5{}", words.concat());
+                let (name, is_new) = self.claim(&base, |name| unit.source.mentions(name));
+                blanks.set("decoder", &name).set("decoded", spelling::decoded(shape));
+                if is_new {
+                    self.put(
+                        sites::decoder(&unit),
+                        key(shape, &name),
+                        template!("decoder.cpp"),
+                        blanks,
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn encoder(&mut self, encoding: Encoding, blanks: &mut Blanks) {
+        let emitter = &self.inventory.backend.emitter;
+        let (name, is_new) = self.claim("getSeal5ImmOpValue", |name| emitter.source.mentions(name));
+        let (shift, offset) = spelling::shift_and_offset(encoding);
+        blanks.set("encoder", name).set("shift", shift).set("offset", offset);
+        if is_new {
+            self.put(sites::encoder(emitter), Key::Shared(0), template!("encoder.cpp"), blanks);
+        }
+    }
+
+    fn printer(&mut self, blanks: &mut Blanks) -> Result<()> {
+        let (header, body) = (self.unit(paths::PRINTER_HEADER)?, self.unit(paths::PRINTER)?);
+        let (name, is_new) = self.claim("printSeal5WideImm", |name| header.source.mentions(name));
+        blanks.set("printer", name);
+        if is_new {
+            self.put(
+                sites::printer_declaration(&header),
+                Key::Shared(0),
+                template!("printer.h"),
+                blanks,
+            );
+            self.put(sites::printer(&body), Key::Shared(0), template!("printer.cpp"), blanks);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Fills the templates under `patches/operand`, and folds long lines as clang-format does.
+//! `${name}` takes a value. A line that ends in `//? flag` or `//? !flag` stays only if that holds.
+
+use std::{collections::BTreeMap, fmt::Display};
+
+const COLUMNS: usize = 80;
+
+#[derive(Clone, Default)]
+pub struct Blanks(BTreeMap<&'static str, String>);
+
+impl Blanks {
+    /// A value also counts as a flag that holds.
+    pub fn set(&mut self, name: &'static str, value: impl Display) -> &mut Self {
+        self.0.insert(name, value.to_string());
+        self
+    }
+
+    pub fn flag(&mut self, name: &'static str, holds: bool) -> &mut Self {
+        if holds { self.set(name, "") } else { self }
+    }
+
+    pub fn fill(&self, template: &str, indent: usize) -> String {
+        let mut text = String::new();
+        for line in template.lines() {
+            let (line, flag) = line.split_once(" //? ").map_or((line, None), |(l, f)| (l, Some(f)));
+            let holds = |flag: &str| {
+                self.0.contains_key(flag.trim_start_matches('!')) != flag.starts_with('!')
+            };
+            if !flag.is_none_or(holds) {
+                continue;
+            }
+            let mut pieces = line.split("${");
+            let mut filled = " ".repeat(if line.is_empty() { 0 } else { indent });
+            filled.extend(pieces.next());
+            for (name, rest) in pieces.filter_map(|piece| piece.split_once('}')) {
+                debug_assert!(self.0.contains_key(name), "no value for {name}");
+                filled.extend([self.0.get(name).map_or("", String::as_str), rest]);
+            }
+            text += &fold(&filled);
+            text.push('\n');
+        }
+        text
+    }
+}
+
+/// `head`, then as many items on each line as fit; further lines start at `column`.
+fn pack(head: &str, items: &[&str], column: usize) -> String {
+    let (mut text, mut width) = (head.to_owned(), head.lines().last().map_or(0, str::len));
+    for (i, item) in items.iter().enumerate() {
+        if i > 0 && width + item.trim_end().len() > COLUMNS {
+            text.truncate(text.trim_end().len());
+            text += &format!("\n{:column$}", "");
+            width = column;
+        }
+        text += item;
+        width += item.len();
+    }
+    text
+}
+
+fn fold(line: &str) -> String {
+    if line.len() <= COLUMNS {
+        return line.to_owned();
+    }
+    let code = line.trim_start();
+    let indent = line.len() - code.len();
+    let after = |mark: &str| line.find(mark).map(|at| line.split_at(at + mark.len()));
+    let fits = |text: &String| text.lines().all(|line| line.len() <= COLUMNS);
+    // Aligned under the first item, or else all on lines of their own.
+    let aligned = |head: &str, items: &[&str]| pack(head, items, head.len());
+    let hanging = |head: &str, items: &[&str]| {
+        pack(&format!("{}\n{:1$}", head.trim_end(), indent + 4), items, indent + 4)
+    };
+    if let Some(comment) = code.strip_prefix("// ") {
+        let words: Vec<_> = comment.split_inclusive(' ').collect();
+        let head = &line[..indent + 3];
+        return aligned(head, &words)
+            .replace(&format!("\n{:1$}", "", head.len()), &format!("\n{head}"));
+    }
+    if let Some((name, parents)) = line.split_once(" : ") {
+        return pack(
+            &format!("{name}\n    : "),
+            &Vec::from_iter(parents.split_inclusive(">, ")),
+            6,
+        );
+    }
+    let condition = ["return ", "if (", " = "].into_iter().find_map(after);
+    if let Some((head, rest)) = condition.filter(|_| line.contains(" && ") || !line.contains('(')) {
+        let items: Vec<_> = rest.split_inclusive(" && ").collect();
+        let hung = hanging(head, &items);
+        let hangs = head.ends_with("= ") && hung.lines().count() == 2;
+        return if hangs { hung } else { aligned(head, &items) };
+    }
+    let Some((head, rest)) = after("(") else { return line.to_owned() };
+    let (arguments, message) = rest.split_at(rest.find('"').unwrap_or(rest.len()));
+    let items: Vec<_> =
+        arguments.split_inclusive(", ").chain(Some(message).filter(|m| !m.is_empty())).collect();
+    let (aligned, hung) = (aligned(head, &items), hanging(head, &items));
+    if fits(&aligned) { aligned } else { hung }
+}

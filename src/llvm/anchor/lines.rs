@@ -1,0 +1,84 @@
+//! The line boundaries round a construct. Only whole lines are ever inserted, so a construct that
+//! shares its line with other code has no boundary on that side.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use crate::llvm::{
+    lex::{line_start, next_line},
+    source::Source,
+};
+
+/// The start of the line at `offset`, if only blanks precede it there.
+pub fn line_of(text: &[u8], offset: usize) -> Option<usize> {
+    let start = line_start(text, offset);
+    text[start..offset].trim_ascii().is_empty().then_some(start)
+}
+
+/// The line before the one that starts at `start`.
+pub fn previous(text: &[u8], start: usize) -> Option<Range<usize>> {
+    text[..start].ends_with(b"\n").then(|| line_start(text, start - 1)..start)
+}
+
+/// The end of the last token before `offset`.
+fn code_before(source: &Source, offset: usize) -> usize {
+    let count = source.tokens.partition_point(|token| token.start < offset);
+    source.tokens[..count].last().map_or(0, |token| token.end)
+}
+
+/// Whether a line may be inserted at `offset` without landing in a block comment.
+fn between_comments(source: &Source, offset: usize) -> bool {
+    let mut gap = &source.text[code_before(source, offset).min(offset)..offset];
+    while let Some(slash) = gap.find_byte(b'/') {
+        let closer = if gap[slash..].starts_with(b"/*") { "*/" } else { "\n" };
+        let Some(end) = gap[slash + 1..].find(closer) else { return closer == "\n" };
+        gap = &gap[slash + 1 + end + closer.len()..];
+    }
+    true
+}
+
+/// Above the construct at `offset`, and above the comment lines that touch it.
+pub fn above(source: &Source, offset: usize) -> Option<usize> {
+    let text = &source.text;
+    let (mut start, code) = (line_of(text, offset)?, code_before(source, offset));
+    let mut safe = start;
+    while let Some(line) = previous(text, start).filter(|line| line.start >= code) {
+        let content = text[line.clone()].trim_ascii();
+        // A marker or a banner is no comment on what follows it.
+        if content.is_empty() || content.contains_str("INSERTION_") || content.starts_with(b"//===")
+        {
+            break;
+        }
+        start = line.start;
+        if safe - start < 10_000 && between_comments(source, start) {
+            safe = start;
+        }
+    }
+    Some(safe)
+}
+
+/// Below the line on which a construct ends at `offset`.
+pub fn below(source: &Source, offset: usize) -> Option<usize> {
+    let text = &source.text;
+    let following = source.tokens.partition_point(|token| token.start < offset);
+    let limit = source.tokens.get(following).map_or(text.len(), |token| token.start);
+    let mut start = next_line(text, offset);
+    // A comment that opens on that line may run on.
+    while start < limit && !between_comments(source, start) {
+        start = next_line(text, start + text[start..].find("*/").unwrap_or(text.len() - start));
+    }
+    (start <= limit).then_some(start)
+}
+
+/// Above the line of the closing bracket at `offset`, and above the blank lines before it.
+pub fn before_closer(source: &Source, offset: usize) -> Option<usize> {
+    let text = &source.text;
+    let mut start = line_of(text, offset)?;
+    while let Some(line) =
+        previous(text, start).filter(|line| text[line.clone()].trim_ascii().is_empty())
+    {
+        start = line.start;
+    }
+    Some(start)
+}

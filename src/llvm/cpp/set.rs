@@ -1,0 +1,142 @@
+//! The immediates for which a condition holds, in three-valued logic.
+
+use crate::imm::Values;
+
+/// `None` is unknown.
+pub type Truth = Option<bool>;
+
+#[derive(Clone, Debug)]
+pub struct Set {
+    step: i128,
+    /// Each runs from its start to the next one's, and answers for the multiples of `step` and
+    /// for the other values.
+    pieces: Vec<(i128, [Truth; 2])>,
+}
+
+fn and(a: Truth, b: Truth) -> Truth {
+    if a == Some(false) || b == Some(false) { Some(false) } else { a.and(b) }
+}
+
+impl Set {
+    pub fn uniform(truth: Truth) -> Self {
+        Self { step: 1, pieces: vec![(i128::MIN, [truth; 2])] }
+    }
+
+    /// The values from `min` to `max`.
+    pub fn between(min: i128, max: i128) -> Self {
+        let (no, yes) = ([Some(false); 2], [Some(true); 2]);
+        Self { step: 1, pieces: vec![(i128::MIN, no), (min, yes), (max.max(min - 1) + 1, no)] }
+    }
+
+    pub fn multiples(step: i128) -> Self {
+        Self { step, pieces: vec![(i128::MIN, [Some(true), Some(step == 1)])] }
+    }
+
+    fn piece(&self, value: i128) -> [Truth; 2] {
+        self.pieces[self.pieces.partition_point(|piece| piece.0 <= value) - 1].1
+    }
+
+    fn holds(&self, value: i128) -> Truth {
+        self.piece(value)[usize::from(value % self.step != 0)]
+    }
+
+    /// The answer, if it is known and the same for every value.
+    pub fn constant(&self) -> Truth {
+        let first = self.pieces[0].1[0];
+        first.filter(|_| self.pieces.iter().all(|piece| piece.1 == [first; 2]))
+    }
+
+    pub fn not(mut self) -> Self {
+        for truth in self.pieces.iter_mut().flat_map(|piece| &mut piece.1) {
+            *truth = truth.map(|truth| !truth);
+        }
+        self
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        if self.step.min(other.step) > 1 && self.step != other.step {
+            return Self::uniform(None);
+        }
+        let mut pieces = [&self.pieces[..], &other.pieces].concat();
+        for (start, truths) in &mut pieces {
+            let (a, b) = (self.piece(*start), other.piece(*start));
+            *truths = [and(a[0], b[0]), and(a[1], b[1])];
+        }
+        pieces.sort_by_key(|piece| piece.0);
+        pieces.dedup_by_key(|piece| piece.1);
+        let stepped = pieces.iter().any(|piece| piece.1[0] != piece.1[1]);
+        Self { step: if stepped { self.step.max(other.step) } else { 1 }, pieces }
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        self.not().and(other.not()).not()
+    }
+
+    /// `self ? then : otherwise`.
+    pub fn select(self, then: Self, otherwise: Self) -> Self {
+        // The last term settles the values on which both branches agree.
+        let both = then.clone().and(otherwise.clone());
+        self.clone().and(then).or(self.not().and(otherwise)).or(both)
+    }
+
+    /// The set as a range, if it is exactly one.
+    pub fn values(&self) -> Option<Values> {
+        // Between two cuts the answer depends on the remainder alone, so these values tell all.
+        let cuts = self.pieces[1..].iter().map(|piece| piece.0);
+        let cuts = cuts.chain([0, 1, i64::MIN.into(), i64::MAX.into()]);
+        let probes = cuts.flat_map(|cut| {
+            let below = (cut - 1) - (cut - 1).rem_euclid(self.step);
+            [cut - 2, cut - 1, cut, cut + 1, below, below + self.step]
+        });
+        let probes =
+            probes.filter_map(|value| Some((i64::try_from(value).ok()?, self.holds(value))));
+        let probes: Vec<_> = probes.collect();
+        let members = || probes.iter().filter(|probe| probe.1 == Some(true)).map(|probe| probe.0);
+        let step = i64::try_from(self.step).ok()?;
+        let step = if members().all(|value| value % step == 0) { step } else { 1 };
+        let (min, max) = (members().min()?, members().max()?);
+        let values = Values::new(min, max, step, self.holds(0) == Some(false))?;
+        let bounded = min > i64::MIN + step && max < i64::MAX - step;
+        let exact = probes.iter().all(|&(value, truth)| truth == Some(values.contains(value)));
+        (bounded && exact).then_some(values)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random(rng: &mut fastrand::Rng, step: i128, depth: u8) -> (Set, Vec<bool>) {
+        let table = |holds: &dyn Fn(i128) -> bool| (-40..=40).map(holds).collect();
+        let (min, max) = (rng.i128(-20..20), rng.i128(-20..20));
+        match rng.u8(..if depth == 0 { 2 } else { 5 }) {
+            0 => (Set::between(min, max), table(&|value| (min..=max).contains(&value))),
+            1 => (Set::multiples(step), table(&|value| value % step == 0)),
+            operator => {
+                let ((a, x), (b, y)) = (random(rng, step, depth - 1), random(rng, step, depth - 1));
+                let pairs = x.into_iter().zip(y);
+                match operator {
+                    2 => (a.and(b), pairs.map(|(x, y)| x && y).collect()),
+                    3 => (a.or(b), pairs.map(|(x, y)| x || y).collect()),
+                    _ => (a.and(b.not()), pairs.map(|(x, y)| x && !y).collect()),
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_set_and_its_range_agree_with_trying_every_value() {
+        let (mut rng, mut ranges) = (fastrand::Rng::with_seed(5), 0);
+        for _ in 0..3000 {
+            let step = 1 << rng.u8(..3);
+            let (set, table) = random(&mut rng, step, 3);
+            let values = set.values();
+            ranges += usize::from(values.is_some());
+            for (value, holds) in (-40..=40).zip(table) {
+                assert_eq!(set.holds(value.into()), Some(holds), "{set:?} at {value}");
+                assert!(values.is_none_or(|values| values.contains(value) == holds), "{set:?}");
+            }
+        }
+        assert!(ranges > 300, "{ranges}");
+    }
+}

@@ -1,0 +1,414 @@
+//! Instantiates records and works out their fields on demand.
+//! What it cannot resolve is [`Value::Unknown`], never a guess.
+
+use std::{borrow::Cow, cell::Cell, collections::HashMap, rc::Rc};
+
+use bstr::ByteSlice;
+
+use super::outline::{Declaration, Span, enclosed, split};
+use crate::llvm::lex::{Kind, Language, Lexer, Token, integer};
+
+/// Values within values, and classes above classes.
+const MAX_DEPTH: usize = 100;
+/// The bytes of TableGen that one scan may read or build. Upstream takes under a hundredth.
+const BUDGET: usize = 30_000_000;
+
+#[derive(Clone)]
+pub enum Value<'a> {
+    Unknown,
+    /// TableGen's `?`.
+    Unset,
+    Int(i64),
+    Text(Rc<str>),
+    List(Rc<[Value<'a>]>),
+    Def(Rc<str>),
+    Anonymous(Rc<Record<'a>>),
+}
+
+impl Value<'_> {
+    pub fn text(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Int(value) => Some(value.to_string().into()),
+            Self::Text(text) | Self::Def(text) => Some(Cow::Borrowed(text)),
+            _ => None,
+        }
+    }
+
+    pub fn int(&self) -> Option<i64> {
+        if let Self::Int(value) = self { Some(*value) } else { None }
+    }
+}
+
+/// Source text with the variables that it sees.
+#[derive(Clone)]
+pub struct Code<'a> {
+    pub text: &'a [u8],
+    pub span: Span,
+    pub scope: Scope<'a>,
+}
+
+impl<'a> Code<'a> {
+    pub fn part(&self, span: &Span) -> Self {
+        Self { span: span.clone(), ..self.clone() }
+    }
+
+    pub fn lexer(&self) -> Lexer<'a> {
+        Lexer::within(self.text, self.span.clone(), Language::TableGen)
+    }
+
+    pub fn split(&self, separator: u8) -> Vec<Self> {
+        let parts = split(self.text, self.span.clone(), separator);
+        parts.iter().map(|span| self.part(span)).collect()
+    }
+
+    /// Reads `… NAME [= VALUE]` into the words before the `=`, and the value.
+    fn assignment(&self) -> (Vec<Token>, Option<Self>) {
+        let (mut lexer, mut target) = (self.lexer(), Vec::new());
+        while let Some(token) = lexer.next() {
+            if token.is(b'=') {
+                return (target, Some(self.part(&(token.end..self.span.end))));
+            }
+            enclosed(&mut lexer, token);
+            target.push(token);
+        }
+        (target, None)
+    }
+}
+
+#[derive(Clone)]
+pub enum Binding<'a> {
+    Known(Value<'a>),
+    Lazy(Code<'a>),
+}
+
+/// Local variables, the innermost first.
+#[derive(Clone, Default)]
+pub struct Scope<'a>(Option<Rc<(&'a [u8], Binding<'a>, Scope<'a>, usize)>>);
+
+impl<'a> Scope<'a> {
+    /// Longer chains could overflow the stack when they are dropped.
+    const MAX_LEN: usize = 1000;
+
+    pub fn with(&self, name: &'a [u8], binding: Binding<'a>) -> Option<Self> {
+        let len = self.0.as_ref().map_or(0, |link| link.3) + 1;
+        (len <= Self::MAX_LEN).then(|| Self(Some(Rc::new((name, binding, self.clone(), len)))))
+    }
+
+    pub fn get(&self, name: &[u8]) -> Option<&Binding<'a>> {
+        let mut links = std::iter::successors(self.0.as_deref(), |link| link.2.0.as_deref());
+        links.find(|link| link.0 == name).map(|link| &link.1)
+    }
+}
+
+/// A class or a def as written, with the `let`s round it.
+#[derive(Clone)]
+pub struct Template<'a> {
+    pub code: Code<'a>,
+    pub declaration: &'a Declaration,
+    pub lets: Rc<[Code<'a>]>,
+    /// The classes that enclosing `defm`s add: a name and its arguments.
+    pub mixins: Rc<[(&'a [u8], Code<'a>)]>,
+}
+
+#[derive(Default)]
+pub struct Record<'a> {
+    pub classes: Vec<&'a [u8]>,
+    /// Later entries override. They are read last of all, since one field may name another.
+    fields: Vec<(&'a [u8], Binding<'a>)>,
+}
+
+impl Record<'_> {
+    pub fn is(&self, class: &str) -> bool {
+        self.classes.contains(&class.as_bytes())
+    }
+}
+
+#[derive(Default)]
+pub struct Evaluator<'a> {
+    pub classes: HashMap<&'a [u8], Template<'a>>,
+    pub defs: HashMap<Cow<'a, str>, Template<'a>>,
+    pub globals: HashMap<&'a [u8], Code<'a>>,
+    spent: Cell<usize>,
+    depth: Cell<usize>,
+}
+
+impl<'a> Evaluator<'a> {
+    /// Whether the budget still holds after this much more work.
+    pub fn spend(&self, cost: usize) -> bool {
+        self.spent.set(self.spent.get().saturating_add(cost));
+        self.spent.get() <= BUDGET
+    }
+
+    pub fn nested<T>(&self, cost: usize, work: impl FnOnce() -> Option<T>) -> Option<T> {
+        if !self.spend(cost + 50) || self.depth.get() >= MAX_DEPTH {
+            return None;
+        }
+        self.depth.set(self.depth.get() + 1);
+        let result = work();
+        self.depth.set(self.depth.get() - 1);
+        result
+    }
+
+    /// The scope inside `template` when it is given `arguments`.
+    pub fn bind(
+        &self,
+        template: &Template<'a>,
+        arguments: &Code<'a>,
+        name: &Value<'a>,
+        this: Option<&Record<'a>>,
+    ) -> Option<Scope<'a>> {
+        let parameters = template.code.part(&template.declaration.parameters);
+        self.spend(parameters.span.len() + arguments.span.len()).then_some(())?;
+        let arguments: Vec<_> = arguments.split(b',');
+        let arguments: Vec<_> = arguments.iter().map(|code| (code, code.assignment())).collect();
+        let mut scope = template.code.scope.with(b"NAME", Binding::Known(name.clone()))?;
+        for (position, parameter) in parameters.split(b',').iter().enumerate() {
+            let (target, default) = parameter.assignment();
+            let name = &parameter.text[target.last()?.span()];
+            let given = arguments.iter().enumerate().find_map(|(i, (code, named))| match named {
+                (_, None) => (i == position).then_some(*code),
+                (key, Some(value)) => (&code.text[key.first()?.span()] == name).then_some(value),
+            });
+            let binding = match (given, default) {
+                (Some(code), _) => Binding::Known(self.value(code, this)),
+                (_, Some(code)) => Binding::Lazy(Code { scope: scope.clone(), ..code }),
+                _ => Binding::Known(Value::Unknown),
+            };
+            scope = scope.with(name, binding)?;
+        }
+        Some(scope)
+    }
+
+    /// Classes that the backend does not define hold nothing that we read.
+    fn inherit(
+        &self,
+        record: &mut Record<'a>,
+        class: &'a [u8],
+        arguments: &Code<'a>,
+        name: &Value<'a>,
+    ) -> Option<()> {
+        record.classes.push(class);
+        let Some(template) = self.classes.get(class) else { return Some(()) };
+        let scope = self.bind(template, arguments, name, Some(record))?;
+        self.fill(record, template, scope, name)
+    }
+
+    fn fill(
+        &self,
+        record: &mut Record<'a>,
+        template: &Template<'a>,
+        scope: Scope<'a>,
+        name: &Value<'a>,
+    ) -> Option<()> {
+        let body = template.declaration.body.clone().unwrap_or_default();
+        let mut code = Code { scope, ..template.code.part(&body) };
+        let lets: usize = template.lets.iter().map(|code| code.span.len()).sum();
+        self.nested(body.len() + lets, || {
+            for parent in &template.declaration.parents {
+                let arguments = code.part(&parent.arguments);
+                self.inherit(record, &code.text[parent.name.clone()], &arguments, name)?;
+            }
+            for item in template.lets.iter().flat_map(|bindings| bindings.split(b',')) {
+                let (target, value) = item.assignment();
+                let value = value.filter(|_| target.len() == 1);
+                let value = value.map_or(Binding::Known(Value::Unknown), Binding::Lazy);
+                record.fields.push((&item.text[target.first()?.span()], value));
+            }
+            // After a directive, the body is not known to be in force.
+            let mut certain = true;
+            for span in split(code.text, body, b';') {
+                let (target, value) = code.part(&span).assignment();
+                certain &= target.iter().all(|token| token.kind != Kind::Directive);
+                let words = target.iter().filter(|token| token.kind == Kind::Word);
+                let words: Vec<_> = words.map(|token| &code.text[token.span()]).collect();
+                let value = value.map_or(Binding::Known(Value::Unset), Binding::Lazy);
+                match words[..] {
+                    [] | [b"assert" | b"dump", ..] => {}
+                    [b"defvar", name] => code.scope = code.scope.with(name, value)?,
+                    [keyword, .., name] if certain && (keyword != b"let" || target.len() == 2) => {
+                        record.fields.push((name, value));
+                    }
+                    [.., name] => record.fields.push((name, Binding::Known(Value::Unknown))),
+                }
+            }
+            let mut mixins = template.mixins.iter();
+            mixins.try_for_each(|(class, arguments)| self.inherit(record, class, arguments, name))
+        })
+    }
+
+    pub fn record(&self, value: &Value<'a>) -> Option<Rc<Record<'a>>> {
+        match value {
+            Value::Anonymous(record) => Some(record.clone()),
+            Value::Def(name) => {
+                let (template, mut record) = (self.defs.get(&**name)?, Record::default());
+                let name = Value::Text(name.clone());
+                self.fill(&mut record, template, template.code.scope.clone(), &name)?;
+                Some(Rc::new(record))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn field(&self, record: &Record<'a>, name: &[u8]) -> Option<Value<'a>> {
+        self.spend(record.fields.len());
+        let (_, binding) = record.fields.iter().rfind(|(field, _)| *field == name)?;
+        Some(self.force(binding, Some(record)))
+    }
+
+    pub fn force(&self, binding: &Binding<'a>, this: Option<&Record<'a>>) -> Value<'a> {
+        match binding {
+            Binding::Known(value) => value.clone(),
+            Binding::Lazy(code) => self.value(code, this),
+        }
+    }
+
+    pub fn value(&self, code: &Code<'a>, this: Option<&Record<'a>>) -> Value<'a> {
+        self.pasted(code, this, false).unwrap_or(Value::Unknown)
+    }
+
+    /// The name of a def, in which a word that is no local variable stands for itself.
+    pub fn name(&self, code: &Code<'a>) -> Option<String> {
+        Some(self.pasted(code, None, true)?.text()?.into_owned())
+    }
+
+    fn pasted(&self, code: &Code<'a>, this: Option<&Record<'a>>, name: bool) -> Option<Value<'a>> {
+        self.nested(code.span.len(), || {
+            let mut lexer = code.lexer();
+            let mut value = self.suffixed(code, &mut lexer, this, name)?;
+            while lexer.eat(b'#') && lexer.peek().is_some() {
+                let is_list = matches!(value, Value::List(_));
+                let next = self.suffixed(code, &mut lexer, this, !is_list)?;
+                value = self.joined(&[value, next])?;
+            }
+            lexer.next().is_none().then_some(value)
+        })
+    }
+
+    /// Lists or texts, end to end.
+    pub fn joined(&self, parts: &[Value<'a>]) -> Option<Value<'a>> {
+        let (mut text, mut items) = (String::new(), Vec::new());
+        let lists = matches!(parts.first()?, Value::List(_));
+        for part in parts {
+            match part {
+                Value::List(list) if lists => items.extend_from_slice(list),
+                _ if lists => return None,
+                _ => text.push_str(&part.text()?),
+            }
+            self.spend(text.len() + 16 * items.len()).then_some(())?;
+        }
+        Some(if lists { Value::List(items.into()) } else { Value::Text(text.into()) })
+    }
+
+    fn suffixed(
+        &self,
+        code: &Code<'a>,
+        lexer: &mut Lexer<'a>,
+        this: Option<&Record<'a>>,
+        verbatim: bool,
+    ) -> Option<Value<'a>> {
+        let mut value = self.simple(code, lexer, this, verbatim)?;
+        loop {
+            if lexer.eat(b'.') {
+                value = self.field(&*self.record(&value)?, &code.text[lexer.next()?.span()])?;
+            } else if let Some(open) = lexer.peek().filter(|next| next.is(b'[')) {
+                lexer.next();
+                let index = self.value(&code.part(&enclosed(lexer, open)?), this).int()?;
+                let Value::List(items) = value else { return None };
+                value = items.get(usize::try_from(index).ok()?)?.clone();
+            } else {
+                return Some(value);
+            }
+        }
+    }
+
+    fn simple(
+        &self,
+        code: &Code<'a>,
+        lexer: &mut Lexer<'a>,
+        this: Option<&Record<'a>>,
+        verbatim: bool,
+    ) -> Option<Value<'a>> {
+        let token = lexer.next()?;
+        let word = &code.text[token.span()];
+        let number = |word| i64::try_from(integer(word)?).ok();
+        let angled = |lexer: &mut Lexer<'a>| {
+            let open = lexer.peek().filter(|next| next.is(b'<'))?;
+            lexer.next();
+            enclosed(lexer, open)
+        };
+        Some(match token.kind {
+            Kind::Quoted => {
+                let mut text = unquoted(word)?;
+                while let Some(next) = lexer.peek().filter(|next| code.text[next.start] == b'"') {
+                    lexer.next();
+                    text.push_str(&unquoted(&code.text[next.span()])?);
+                }
+                Value::Text(text.into())
+            }
+            Kind::Punct(b'?') => Value::Unset,
+            Kind::Punct(b'-') => Value::Int(-number(&code.text[lexer.next()?.span()])?),
+            Kind::Punct(b'[') => {
+                let items = code.part(&enclosed(lexer, token)?).split(b',');
+                angled(lexer);
+                Value::List(items.iter().map(|item| self.value(item, this)).collect())
+            }
+            Kind::Punct(b'!') => {
+                let operator = code.text[lexer.next()?.span()].to_str().ok()?;
+                let ty = angled(lexer).map(|ty| code.text[ty].trim_ascii());
+                let open = lexer.next()?;
+                self.operator(operator, ty, &code.part(&enclosed(lexer, open)?).split(b','), this)?
+            }
+            Kind::Word => match (number(word), angled(lexer)) {
+                (Some(value), _) => Value::Int(value),
+                (_, Some(arguments)) => {
+                    let (template, mut record) = (self.classes.get(word)?, Record::default());
+                    let scope =
+                        self.bind(template, &code.part(&arguments), &Value::Unknown, this)?;
+                    record.classes.push(word);
+                    self.fill(&mut record, template, scope, &Value::Unknown)?;
+                    Value::Anonymous(Rc::new(record))
+                }
+                _ => self.variable(word, &code.scope, this, verbatim)?,
+            },
+            _ => return None,
+        })
+    }
+
+    fn variable(
+        &self,
+        name: &[u8],
+        scope: &Scope<'a>,
+        this: Option<&Record<'a>>,
+        verbatim: bool,
+    ) -> Option<Value<'a>> {
+        if let Some(binding) = scope.get(name) {
+            return Some(self.force(binding, this));
+        }
+        if let Some(value) = this.and_then(|record| self.field(record, name)) {
+            return Some(value);
+        }
+        match name.to_str().ok()? {
+            "true" => Some(Value::Int(1)),
+            "false" => Some(Value::Int(0)),
+            name if verbatim => Some(Value::Text(name.into())),
+            name if self.defs.contains_key(name) => Some(Value::Def(name.into())),
+            _ => Some(self.value(self.globals.get(name)?, None)),
+        }
+    }
+}
+
+fn unquoted(literal: &[u8]) -> Option<String> {
+    let literal = literal.to_str_lossy();
+    if let Some(code) = literal.strip_prefix("[{") {
+        return Some(code.strip_suffix("}]")?.to_owned());
+    }
+    let (mut text, mut chars) = (String::new(), literal[1..].strip_suffix('"')?.chars());
+    while let Some(c) = chars.next() {
+        text.push(match if c == '\\' { Err(chars.next()?) } else { Ok(c) } {
+            Err('n') => '\n',
+            Err('t') => '\t',
+            Ok(c) | Err(c) => c,
+        });
+    }
+    Some(text)
+}

@@ -1,0 +1,30 @@
+// What the reader needs to know of the classes in llvm/Target/Target.td, which it does not open:
+// that file brings in every target's intrinsics.
+
+class AsmOperandClass {
+  string Name = ?;
+  string PredicateMethod = ?;
+  string RenderMethod = ?;
+  string DiagnosticType = "";
+  string DiagnosticString = "";
+}
+
+def ImmAsmOperand : AsmOperandClass { let Name = "Imm"; }
+
+class Operand<ValueType type> {
+  string OperandNamespace = "MCOI";
+  string OperandType = "OPERAND_UNKNOWN";
+  string EncoderMethod = "";
+  AsmOperandClass ParserMatchClass = ImmAsmOperand;
+}
+
+class TypedOperand<string type> : Operand<?> { let OperandType = type; }
+class PredicateOperand<ValueType type> : Operand<type>;
+class OperandWithDefaultOps<ValueType type> : Operand<type>;
+class OptionalDefOperand<ValueType type> : Operand<type>;
+
+class ImmLeaf<ValueType type, code check> { code ImmediateCode = check; }
+class TImmLeaf<ValueType type, code check> : ImmLeaf<type, check>;
+// These two check an APInt and an APFloat, which the reader cannot follow.
+class IntImmLeaf<ValueType type> : ImmLeaf<type, ?>;
+class FPImmLeaf<ValueType type> : ImmLeaf<type, ?>;

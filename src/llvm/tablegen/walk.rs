@@ -1,0 +1,405 @@
+//! Goes through the statements in the order in which TableGen does, and notes the names that they
+//! take and the operands that they define. Loops and multiclasses that hold neither are passed over.
+
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
+
+use bstr::ByteSlice;
+
+use super::{
+    AsmClass, Definition, Definitions, File, OperandRecord,
+    eval::{Binding, Code, Evaluator, Record, Scope, Template, Value},
+    outline::{Declaration, Form, MAX_NESTING, Span, Statement, enclosed},
+};
+use crate::{
+    error::{Place, Problem},
+    llvm::lex::is_word,
+};
+
+/// Includes, blocks and multiclasses within one another.
+const MAX_DEPTH: usize = 128;
+
+/// What the statements of one block are subject to.
+#[derive(Clone, Default)]
+struct Context<'a> {
+    file: usize,
+    scope: Scope<'a>,
+    lets: Rc<[Code<'a>]>,
+    mixins: Rc<[(&'a [u8], Code<'a>)]>,
+    /// Inside a block, where a `defvar` is local.
+    local: bool,
+    /// The file and span of the top-level statement under way.
+    outermost: Option<(usize, Span)>,
+    depth: usize,
+}
+
+#[derive(Default)]
+struct Walk<'a> {
+    files: &'a [File],
+    eval: Evaluator<'a>,
+    /// The classes and multiclasses that lead to an operand or an assembler class.
+    relevant: HashSet<&'a [u8]>,
+    multiclasses: HashMap<&'a [u8], (Template<'a>, usize, &'a [Statement])>,
+    macros: HashSet<&'a [u8]>,
+    open: Vec<usize>,
+    /// The instruction formats have been included, so instructions may precede what follows.
+    late: bool,
+    found: Definitions,
+}
+
+/// Reads `files[0]`, which is the prelude, and then `files[1]` with all that it includes.
+pub fn walk(files: &[File]) -> Result<Definitions, Problem> {
+    let relevant = HashSet::from([&b"Operand"[..], b"AsmOperandClass"]);
+    let mut walk = Walk { files, relevant, ..Walk::default() };
+    walk.include(0, &Context::default())?;
+    walk.found = Definitions::default();
+    walk.include(1, &Context::default())?;
+    Ok(walk.found)
+}
+
+impl<'a> Walk<'a> {
+    fn code(&self, span: &Span, context: &Context<'a>) -> Code<'a> {
+        let text = &self.files[context.file].text;
+        Code { text, span: span.clone(), scope: context.scope.clone() }
+    }
+
+    fn text(&self, span: &Span, context: &Context) -> &'a [u8] {
+        &self.files[context.file].text[span.clone()]
+    }
+
+    fn place(&self, statement: &Statement, context: &Context) -> Place {
+        self.files[context.file].place(statement.span.start)
+    }
+
+    fn template(&self, declaration: &'a Declaration, context: &Context<'a>) -> Template<'a> {
+        let Context { lets, mixins, .. } = context.clone();
+        Template { code: self.code(&declaration.name, context), declaration, lets, mixins }
+    }
+
+    fn derives(&self, declaration: &Declaration, context: &Context) -> bool {
+        let parents = declaration.parents.iter().map(|parent| self.text(&parent.name, context));
+        let mut classes = parents.chain(context.mixins.iter().map(|mixin| mixin.0));
+        classes.any(|class| self.relevant.contains(class))
+    }
+
+    /// Whether the statement may define an operand or, if `names`, take a type's name.
+    fn matters(&self, statement: &Statement, context: &Context, names: bool) -> bool {
+        match &statement.form {
+            Form::Def(declaration) | Form::Defm(declaration) => {
+                self.derives(declaration, context)
+                    || (names && self.text(&declaration.name, context).contains_str("imm"))
+            }
+            Form::Include(_) | Form::TooDeep => true,
+            _ => statement.children().any(|child| self.matters(child, context, names)),
+        }
+    }
+
+    fn unresolved(&mut self, what: &str, statement: &Statement, context: &Context) {
+        if self.matters(statement, context, false) {
+            let message = format!("cannot resolve {what}, so its operands are not listed");
+            self.warn(Problem::new(message).at(self.place(statement, context)));
+        }
+    }
+
+    fn warn(&mut self, problem: Problem) {
+        // A loop would say it again each time round.
+        self.eval.spend(10_000);
+        if !self.found.warnings.contains(&problem) {
+            self.found.warnings.push(problem);
+        }
+    }
+
+    fn include(&mut self, file: usize, outer: &Context<'a>) -> Result<(), Problem> {
+        self.open.push(file);
+        let mut context = Context { file, ..outer.clone() };
+        self.block(&self.files[file].statements, &mut context)?;
+        self.open.pop();
+        Ok(())
+    }
+
+    fn inner(&mut self, body: &'a [Statement], context: Context<'a>) -> Result<(), Problem> {
+        self.block(body, &mut Context { local: true, ..context })
+    }
+
+    fn block(&mut self, body: &'a [Statement], context: &mut Context<'a>) -> Result<(), Problem> {
+        context.depth += 1;
+        // For each open `#ifdef`, whether its text is in force.
+        let (mut conditions, mut off) = (Vec::new(), 0usize);
+        for statement in body {
+            if context.depth > MAX_DEPTH || matches!(statement.form, Form::TooDeep) {
+                let message = format!(
+                    "TableGen nests too deeply: the limits are {MAX_NESTING} blocks in a file, \
+                     and {MAX_DEPTH} blocks, includes and multiclasses in all"
+                );
+                return Err(Problem::new(message).at(self.place(statement, context)));
+            }
+            if let Form::Directive = statement.form {
+                let words = self.text(&statement.span, context).split(|&byte| !is_word(byte));
+                let mut words = words.filter(|word| !word.is_empty());
+                let (directive, name) = (words.next(), words.next().unwrap_or_default());
+                let closed =
+                    matches!(directive, Some(b"else" | b"endif")).then(|| conditions.pop());
+                off -= usize::from(closed == Some(Some(false)));
+                let opened = match directive {
+                    Some(b"ifdef") => Some(self.macros.contains(name)),
+                    Some(b"ifndef") => Some(!self.macros.contains(name)),
+                    Some(b"else") => closed.flatten().map(|was| !was),
+                    Some(b"define") if off == 0 => {
+                        self.macros.insert(name);
+                        None
+                    }
+                    _ => None,
+                };
+                off += usize::from(opened == Some(false));
+                conditions.extend(opened);
+            } else if off == 0 {
+                if !context.local {
+                    context.outermost = Some((context.file, statement.span.clone()));
+                }
+                self.statement(statement, context)?;
+            }
+            if !self.eval.spend(10) {
+                return Err(Problem::new("TableGen expands to more than can be scanned")
+                    .at(self.place(statement, context))
+                    .hint("look for a class, a loop or an include that never ends"));
+            }
+        }
+        Ok(())
+    }
+
+    fn statement(
+        &mut self,
+        statement: &'a Statement,
+        context: &mut Context<'a>,
+    ) -> Result<(), Problem> {
+        match &statement.form {
+            Form::Include(path) => {
+                let path = self.text(path, context);
+                self.late |= path == super::FORMATS.as_bytes();
+                match self.files[context.file].includes.get(path) {
+                    // A guard may make a second visit harmless, but never a third.
+                    Some(&file) if self.open.iter().filter(|&&open| open == file).count() < 2 => {
+                        self.include(file, context)?;
+                    }
+                    None if path.starts_with(b"llvm/") => {}
+                    found => {
+                        let cause = if found.is_some() { "includes itself" } else { "is missing" };
+                        let message = format!("the included file `{}` {cause}", path.as_bstr());
+                        self.warn(Problem::new(message).at(self.place(statement, context)));
+                    }
+                }
+            }
+            Form::Class(declaration) => {
+                let name = self.text(&declaration.name, context);
+                if self.derives(declaration, context) {
+                    self.relevant.insert(name);
+                }
+                self.eval.classes.insert(name, self.template(declaration, context));
+                self.found.classes.insert(name.to_str_lossy().into_owned());
+            }
+            Form::Multiclass(declaration, body) => {
+                let name = self.text(&declaration.name, context);
+                if self.derives(declaration, context) || self.matters(statement, context, false) {
+                    self.relevant.insert(name);
+                }
+                let template = self.template(declaration, context);
+                self.multiclasses.insert(name, (template, context.file, body));
+            }
+            Form::Def(declaration) if declaration.name.is_empty() => {}
+            Form::Def(declaration) => match self.name(declaration, context) {
+                Some(name) => self.def(name, declaration, statement, context),
+                None => self.unresolved("this def's name", statement, context),
+            },
+            Form::Defm(declaration) if self.matters(statement, context, true) => {
+                match self.name(declaration, context) {
+                    Some(name) => self.expand(declaration, &Value::Text(name.into()), context)?,
+                    None => self.unresolved("this defm's name", statement, context),
+                }
+            }
+            Form::Defvar { name, value } => {
+                let (name, value) = (self.text(name, context), self.code(value, context));
+                if !context.local {
+                    self.global(name, value, statement, context);
+                } else if let Some(scope) = context.scope.with(name, Binding::Lazy(value)) {
+                    context.scope = scope;
+                } else {
+                    self.eval.spend(usize::MAX);
+                }
+            }
+            Form::Let { bindings, body } => {
+                let lets = context.lets.iter().cloned().chain([self.code(bindings, context)]);
+                self.inner(body, Context { lets: lets.collect(), ..context.clone() })?;
+            }
+            Form::Defset(body) => self.block(body, &mut context.clone())?,
+            Form::Foreach { name, values, body } if self.matters(statement, context, true) => {
+                let values = self.loop_values(&self.code(values, context));
+                if values.is_none() {
+                    self.unresolved("this loop's values", statement, context);
+                }
+                for value in values.unwrap_or_default() {
+                    let scope = context.scope.with(self.text(name, context), Binding::Known(value));
+                    let scope = scope.unwrap_or_default();
+                    self.inner(body, Context { scope, ..context.clone() })?;
+                }
+            }
+            Form::If { condition, then, otherwise } if self.matters(statement, context, true) => {
+                match self.eval.value(&self.code(condition, context), None).int() {
+                    Some(0) => self.inner(otherwise, context.clone())?,
+                    Some(_) => self.inner(then, context.clone())?,
+                    None => self.unresolved("this condition", statement, context),
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A list, or ranges such as `{1-3, 8}` and `0...7`.
+    fn loop_values(&self, code: &Code<'a>) -> Option<Vec<Value<'a>>> {
+        let mut lexer = code.lexer();
+        let first = lexer.next()?;
+        let pieces = match self.eval.value(code, None) {
+            Value::List(items) => return Some(items.to_vec()),
+            _ if first.is(b'{') => code.part(&enclosed(&mut lexer, first)?).split(b','),
+            _ => vec![code.clone()],
+        };
+        let mut values = Vec::new();
+        for piece in pieces {
+            let text = &piece.text[piece.span.clone()];
+            let cut = text.find("...").map(|at| (at, 3)).or(text.find("-").map(|at| (at, 1)));
+            let Span { start, end } = piece.span;
+            let (low, high) = cut.map_or((end, start), |(at, len)| (start + at, start + at + len));
+            let bound = |span| self.eval.value(&piece.part(&span), None).int();
+            let (low, high) = (bound(start..low)?, bound(high..end)?);
+            values.extend(self.eval.counted(low.min(high), low.max(high).checked_add(1)?)?);
+        }
+        Some(values)
+    }
+
+    /// In a multiclass, a name that does not mention `NAME` is appended to it.
+    fn name(&self, declaration: &Declaration, context: &Context<'a>) -> Option<Cow<'a, str>> {
+        let written = self.text(&declaration.name, context);
+        let plain = written.iter().all(|&byte| is_word(byte));
+        let name = if plain && context.scope.get(written).is_none() {
+            written.to_str_lossy()
+        } else {
+            self.eval.name(&self.code(&declaration.name, context))?.into()
+        };
+        match context.scope.get(b"NAME") {
+            Some(outer) if !written.split(|&byte| !is_word(byte)).any(|word| word == b"NAME") => {
+                Some(format!("{}{name}", self.eval.force(outer, None).text()?).into())
+            }
+            _ => Some(name),
+        }
+    }
+
+    /// Walks the multiclasses that a defm or another multiclass names.
+    fn expand(
+        &mut self,
+        declaration: &'a Declaration,
+        name: &Value<'a>,
+        context: &Context<'a>,
+    ) -> Result<(), Problem> {
+        let parents = declaration.parents.iter();
+        let parents =
+            parents.map(|p| (self.text(&p.name, context), self.code(&p.arguments, context)));
+        let (multiclasses, mixins): (Vec<_>, Vec<_>) =
+            parents.partition(|(name, _)| self.multiclasses.contains_key(name));
+        let mixins: Rc<[_]> = mixins.into_iter().chain(context.mixins.iter().cloned()).collect();
+        for (multiclass, arguments) in multiclasses {
+            let (template, file, body) = self.multiclasses[multiclass].clone();
+            let scope = self.eval.bind(&template, &arguments, name, None);
+            let Some(scope) = scope.filter(|_| context.depth < MAX_DEPTH) else {
+                self.eval.spend(usize::MAX);
+                break;
+            };
+            self.eval.spend(100 * (1 + mixins.len() + context.lets.len()));
+            let lets = template.lets.iter().chain(context.lets.iter()).cloned().collect();
+            let (mixins, depth) = (mixins.clone(), context.depth + 1);
+            let inner = Context { file, scope, lets, mixins, depth, ..context.clone() };
+            self.expand(template.declaration, name, &inner)?;
+            self.inner(body, inner)?;
+        }
+        Ok(())
+    }
+
+    fn definition(&self, statement: &Statement, context: &Context) -> Definition {
+        let (file, outermost) = context.outermost.clone().unwrap_or_default();
+        let start = if file == context.file { statement.span.start } else { outermost.start };
+        Definition { file, start, end: outermost.end, late: self.late }
+    }
+
+    fn global(&mut self, name: &'a [u8], value: Code<'a>, at: &Statement, context: &Context) {
+        let text = name.to_str_lossy().into_owned();
+        let plain = value.text[value.span.clone()].iter().all(|&byte| is_word(byte));
+        if (plain || text.contains("imm"))
+            && let Value::Def(target) = self.eval.value(&value, None)
+        {
+            self.found.aliases.insert(text.clone(), target.to_string());
+        }
+        self.found.names.insert(text, self.definition(at, context));
+        self.eval.globals.insert(name, value);
+    }
+
+    fn def(
+        &mut self,
+        name: Cow<'a, str>,
+        declaration: &'a Declaration,
+        statement: &Statement,
+        context: &Context<'a>,
+    ) {
+        self.eval.spend(20);
+        self.found.names.insert(name.to_string(), self.definition(statement, context));
+        self.eval.defs.insert(name.clone(), self.template(declaration, context));
+        if !self.derives(declaration, context) {
+            return;
+        }
+        match self.eval.record(&Value::Def(name.as_ref().into())) {
+            Some(record) if record.is("Operand") => {
+                let operand = self.operand(name.into_owned(), &record);
+                self.found.asm_classes.extend(operand.class.as_ref().map(|c| c.name.clone()));
+                self.found.operands.push(operand);
+            }
+            Some(record) => self.found.asm_classes.extend(self.string(&record, "Name")),
+            None => self.unresolved("this def's classes", statement, context),
+        }
+    }
+
+    fn string(&self, record: &Record<'a>, field: &str) -> Option<String> {
+        Some(self.eval.field(record, field.as_bytes())?.text()?.into_owned())
+    }
+
+    fn asm_class(&self, operand: &Record<'a>) -> Option<AsmClass> {
+        let class = self.eval.record(&self.eval.field(operand, b"ParserMatchClass")?)?;
+        let name = self.string(&class, "Name")?;
+        let method =
+            |field: &str, default: String| match self.eval.field(&class, field.as_bytes())? {
+                Value::Unset => Some(default),
+                value => Some(value.text()?.into_owned()),
+            };
+        let has_message = !self.string(&class, "DiagnosticString")?.is_empty();
+        let diagnostic = Some(self.string(&class, "DiagnosticType")?).filter(|ty| !ty.is_empty());
+        Some(AsmClass {
+            predicate: method("PredicateMethod", format!("is{name}"))?,
+            render: method("RenderMethod", format!("add{name}Operands"))?,
+            diagnostic: diagnostic.or(has_message.then(|| format!("Invalid{name}"))),
+            has_message,
+            name,
+        })
+    }
+
+    fn operand(&self, name: String, record: &Record<'a>) -> OperandRecord {
+        OperandRecord {
+            name,
+            leaf: record.is("ImmLeaf") && !record.is("TImmLeaf"),
+            leaf_code: self.string(record, "ImmediateCode"),
+            operand_type: self.string(record, "OperandType"),
+            namespace: self.string(record, "OperandNamespace"),
+            encoder: self.string(record, "EncoderMethod"),
+            class: self.asm_class(record),
+        }
+    }
+}
