@@ -68,17 +68,7 @@ pub fn include(inventory: &Inventory) -> Found {
         .hint("use an LLVM that has it, or define the operand in a patch of your own")
     })?;
     let source = tablegen_source(file);
-    let banner = |start: usize| {
-        let above = std::iter::successors(Some(start..start), |line| {
-            lines::previous(&file.text, line.start)
-        });
-        let [_, blank, rule, _, top] = <[_; 5]>::try_from(Vec::from_iter(above.take(5))).ok()?;
-        let is_rule =
-            |line| file.text.get(line).is_some_and(|line: &[u8]| line.starts_with(b"//==="));
-        (file.text[blank].trim_ascii().is_empty() && is_rule(rule) && is_rule(top.clone()))
-            .then_some(top.start)
-    };
-    let above = lines::above(&source, offset).map(|start| banner(start).unwrap_or(start));
+    let above = lines::above(&source, offset);
     let token = source.tokens.partition_point(|token| token.start < offset);
     site(&source, above, token, "this include")
 }

@@ -69,7 +69,7 @@ fn fold(line: &str) -> String {
     // Aligned under the first item, or else all on lines of their own.
     let aligned = |head: &str, items: &[&str]| pack(head, items, head.len());
     let hanging = |head: &str, items: &[&str]| {
-        pack(&format!("{}\n{:1$}", head.trim_end(), indent + 4), items, indent + 4)
+        pack(&format!("{}\n{:indent$}    ", head.trim_end(), ""), items, indent + 4)
     };
     if let Some(comment) = code.strip_prefix("// ") {
         let words: Vec<_> = comment.split_inclusive(' ').collect();

@@ -38,7 +38,7 @@ fn between_comments(source: &Source, offset: usize) -> bool {
     true
 }
 
-/// Above the construct at `offset`, and above the comment lines that touch it.
+/// Above the construct at `offset`, the comment lines that touch it, and a banner that heads it.
 pub fn above(source: &Source, offset: usize) -> Option<usize> {
     let text = &source.text;
     let (mut start, code) = (line_of(text, offset)?, code_before(source, offset));
@@ -55,7 +55,20 @@ pub fn above(source: &Source, offset: usize) -> Option<usize> {
             safe = start;
         }
     }
-    Some(safe)
+    Some(
+        banner(text, safe)
+            .filter(|&top| top >= code && between_comments(source, top))
+            .unwrap_or(safe),
+    )
+}
+
+/// The top of LLVM's three-line section banner, if it and a blank line precede `start`.
+fn banner(text: &[u8], start: usize) -> Option<usize> {
+    let blank = previous(text, start)?;
+    let rule = previous(text, blank.start)?;
+    let top = previous(text, previous(text, rule.start)?.start)?;
+    let is_rule = |line: &Range<usize>| text[line.clone()].starts_with(b"//===-----");
+    (text[blank].trim_ascii().is_empty() && is_rule(&rule) && is_rule(&top)).then_some(top.start)
 }
 
 /// Below the line on which a construct ends at `offset`.
