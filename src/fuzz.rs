@@ -1,1 +1,151 @@
-//! Entry points for the fuzzers under `tests/fuzz`.
+//! Entry points for the fuzzers under `tests/fuzz`, which together reach every parser.
+//! An input is a set of files, in which each line `//- PATH` opens one.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use bstr::ByteSlice;
+
+use crate::{
+    diff::{self, Diff},
+    generate::{self, Insertion, Placement, Wanted},
+    imm::ImmType,
+    inputs::{self, Files, Options, collect},
+    llvm::{self, Anchor, Inventory, Version, VersionRange},
+    series::{Name, Request},
+    tree::{Changes, File, Overlay, RepoPath},
+};
+
+const VERSION: Version = Version { major: 19, minor: 1, patch: 7 };
+
+struct Bundle<'a>(&'a [u8]);
+
+impl<'a> Bundle<'a> {
+    fn files(&self) -> impl Iterator<Item = (&'a str, &'a [u8])> + use<'a> {
+        self.0.split_str("//- ").skip(1).filter_map(|file| {
+            let (path, data) = file.split_once_str("\n")?;
+            Some((path.to_str().ok()?, data))
+        })
+    }
+
+    fn tree(&self) -> Changes {
+        let file = |(path, data): (&str, _)| Some((path.parse().ok()?, Some(File::regular(data))));
+        self.files().filter_map(file).collect()
+    }
+
+    fn lines(&self, path: &str) -> Vec<String> {
+        self.text(path.as_ref()).unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+}
+
+impl Files for Bundle<'_> {
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let found = self.files().find(|(name, _)| Path::new(name) == path);
+        found.map(|(_, data)| data.to_vec()).ok_or(io::ErrorKind::NotFound.into())
+    }
+}
+
+/// The input's files laid over a fixture: the new LLVM if it opens with `n`, else the old.
+fn llvm_with(data: &[u8]) -> Overlay<'static> {
+    static OLD: LazyLock<Changes> =
+        LazyLock::new(|| Bundle(include_bytes!("../tests/fixtures/llvm-old.txt")).tree());
+    static NEW: LazyLock<Changes> =
+        LazyLock::new(|| Bundle(include_bytes!("../tests/fixtures/llvm-new.txt")).tree());
+    let under: &Changes = if data.starts_with(b"n") { &NEW } else { &OLD };
+    Overlay { under, changes: Bundle(data).tree() }
+}
+
+fn generate(tree: &Overlay, names: &[&str]) {
+    let wanted = names.iter().map(|name| Wanted { ty: name.parse().unwrap(), inferred: false });
+    _ = generate::operands(tree, &wanted.collect::<Vec<_>>());
+}
+
+pub fn tablegen(data: &[u8]) {
+    llvm::type_names(data);
+    let paths = Bundle(data).files().map(|(path, _)| path).filter(|path| path.ends_with(".td"));
+    _ = collect::collect_from(&Bundle(data), &paths.map(PathBuf::from).collect::<Vec<_>>(), &[]);
+    let tree = llvm_with(data);
+    _ = Inventory::scan(&tree);
+    generate(&tree, &["uimm5", "simm12", "uimm9_lsb0"]);
+}
+
+/// C++ and CMake. Each line of the file `anchors` is tried on each other file of the input.
+pub fn cpp(data: &[u8]) {
+    let tree = llvm_with(data);
+    _ = Version::detect(&tree);
+    generate(&tree, &["uimm16", "simm7nonzero", "uimm4_plus1"]);
+    let mut placements = generate::seal5_markers();
+    for anchor in Bundle(data).lines("anchors").iter().take(8).filter_map(|line| line.parse().ok())
+    {
+        let paths = tree.changes.keys().cloned().collect();
+        let insertion = Insertion { paths, at: vec![anchor], text: "x\n".into(), llvm: None };
+        placements.push(Placement::Insert(insertion));
+    }
+    _ = generate::place(&tree, VERSION, &placements);
+}
+
+pub fn coredsl(data: &[u8]) {
+    _ = collect::collect_from(&Bundle(data), &["a.core_desc".into()], &[]);
+}
+
+/// Some readers look for a named file on the disk. This keeps them in an empty folder, and is false
+/// for an input that could name a file outside it.
+fn confine(data: &[u8]) -> bool {
+    static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
+        let folder = tempfile::tempdir().unwrap();
+        std::env::set_current_dir(&folder).unwrap();
+        folder
+    });
+    LazyLock::force(&FOLDER);
+    let absolute = |pair: &[u8]| pair[1] == b'/' && !pair[0].is_ascii_alphanumeric();
+    let escapes = ["..", "\\x", "\\u", "\\U", "\\\n", "\\\r"].iter().any(|e| data.contains_str(e));
+    !escapes && !data.replace("//- ", " ").windows(2).any(absolute)
+}
+
+fn options() -> Options {
+    let seal5_patches = Some("bundled".into());
+    Options { version: VERSION, stages: Vec::new(), sets: Vec::new(), seal5_patches }
+}
+
+/// What a reader accepts must come back from a recipe unchanged.
+fn survives_storage(request: &Request) {
+    let stored = serde_json::to_string(request).unwrap();
+    assert_eq!(&serde_json::from_str::<Request>(&stored).unwrap(), request);
+}
+
+/// Reads `a.patch`, applies it to the other files, and writes and reads it again as mail.
+pub fn patches(data: &[u8]) {
+    let (bundle, path) = (Bundle(data), Path::new("a.patch"));
+    let tree = bundle.tree();
+    _ = Diff::parse(&bundle.bytes(path).unwrap_or_default());
+    for patch in inputs::patch_file(&bundle, path).unwrap_or_default() {
+        let diff = Diff::parse(&patch.diff).expect("a patch's diff parses");
+        _ = (diff.apply(&tree), diff.is_applied(&tree), diff.paths(), diff.added_lines());
+        let mail = [b"//- a.patch\n", &diff::mail(&patch.header, &patch.diff)[..]].concat();
+        if mail.find_iter("//- ").count() == 1 {
+            let again = inputs::patch_file(&Bundle(&mail), path).expect("our own mail parses");
+            assert_eq!(Vec::from_iter(again.iter().map(|again| &again.diff)), [&patch.diff]);
+        }
+    }
+}
+
+/// The manifest with its quilt series, Seal5's settings and index files, and the one-line grammars.
+pub fn settings(data: &[u8]) {
+    let bundle = Bundle(data);
+    for line in bundle.lines("words") {
+        _ = (line.parse::<ImmType>(), line.parse::<Anchor>(), line.parse::<Version>());
+        _ = (line.parse::<Name>(), line.parse::<RepoPath>());
+        Name::from_words(&line).as_str().parse::<Name>().expect("a made name is sound");
+        if let Ok(range) = line.parse::<VersionRange>() {
+            assert_eq!(range.to_string().parse(), Ok(range));
+        }
+    }
+    if confine(data) {
+        let manifest = inputs::manifest(&bundle, "m.toml".as_ref(), &options());
+        let settings = collect::read_settings(&bundle, "s.yml".as_ref(), &options());
+        [manifest, settings].iter().flatten().for_each(|input| survives_storage(&input.request));
+    }
+}

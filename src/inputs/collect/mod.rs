@@ -10,6 +10,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+#[cfg(fuzzing)]
+pub use super::seal5::read_from as read_settings;
 use super::{Disk, Files, coredsl, seal5::Settings};
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
