@@ -70,6 +70,19 @@ fn two_files_of_one_stem_stay_two_models_and_one_file_named_twice_is_one() {
 }
 
 #[test]
+fn tablegen_types_are_reported_by_def_and_operand() {
+    let found = run("use.td", &[]).unwrap();
+    let [add] = &found.models[0].sets[0].instructions[..] else { panic!("{found:?}") };
+    let fields =
+        add.fields.iter().map(|need| format!("{} {}", need.field.as_ref().unwrap(), need.ty));
+    assert_eq!(
+        (&*add.name, fields.collect::<Vec<_>>()),
+        ("ADD", vec!["imm uimm13".into(), "off simm7".into()])
+    );
+    assert_eq!(shown(found.needs()), ["uimm9 use.td:4", "uimm13 use.td:2", "simm7 use.td:3"]);
+}
+
+#[test]
 fn what_one_named_file_defines_is_not_needed_by_another() {
     assert_eq!(
         shown(run("use.td defs.td", &[]).unwrap().needs()),
