@@ -105,23 +105,35 @@ impl Error {
         if problems.is_empty() { Ok(()) } else { Err(Self { kind, problems }) }
     }
 
-    /// Every value, or every cause of every failure.
-    pub fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
-        let (mut values, mut problems, mut kind) = (Vec::new(), Vec::new(), Kind::Refused);
-        for result in results {
-            match result {
-                Ok(value) => values.push(value),
-                Err(error) => {
-                    kind = kind.max(error.kind);
-                    for problem in error.problems {
-                        if !problems.contains(&problem) {
-                            problems.push(problem);
-                        }
-                    }
+    /// Gives a next step to each cause that has none.
+    pub fn hint(mut self, hint: &str) -> Self {
+        for problem in &mut self.problems {
+            problem.hint.get_or_insert_with(|| hint.into());
+        }
+        self
+    }
+
+    /// The causes of both, each once.
+    pub fn and(mut self, other: Option<Self>) -> Self {
+        if let Some(Self { kind, problems }) = other {
+            self.kind = self.kind.max(kind);
+            for problem in problems {
+                if !self.problems.contains(&problem) {
+                    self.problems.push(problem);
                 }
             }
         }
-        Self::check(kind, problems).map(|()| values)
+        self
+    }
+
+    /// Every value, or every cause of every failure.
+    pub fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+        let (mut values, mut all) =
+            (Vec::new(), Self { kind: Kind::Refused, problems: Vec::new() });
+        for result in results {
+            all = all.and(result.map(|value| values.push(value)).err());
+        }
+        Self::check(all.kind, all.problems).map(|()| values)
     }
 }
 

@@ -4,6 +4,7 @@
 
 #![allow(dead_code, unused_imports)]
 
+mod cli;
 mod diff;
 mod error;
 #[cfg(fuzzing)]
@@ -16,3 +17,5 @@ mod llvm;
 mod series;
 mod tree;
 mod verify;
+
+pub use cli::main;

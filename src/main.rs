@@ -1,3 +1,5 @@
 //! The `seal5-patch` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    seal5_patch::main()
+}

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::{Entry, Head, Id, Repo, Staged, State};
 use crate::{
     error::{Context, Result},
-    tree::RepoPath,
+    tree::{File, RepoPath, Tree},
 };
 
 pub struct Index(gix_index::File);
@@ -60,7 +60,29 @@ pub enum Found {
     File(gix_index::fs::Metadata),
 }
 
+/// The files as they are on disk. What is not there, as in a sparse checkout, comes from a tree.
+pub struct WorktreeView<'a> {
+    repo: &'a Repo,
+    tree: Id,
+}
+
+impl Tree for WorktreeView<'_> {
+    fn read(&self, path: &RepoPath) -> Result<Option<File>> {
+        let name = path.as_str().as_bytes();
+        match self.repo.look_at(name)? {
+            Found::File(found) if found.is_file() => {
+                Ok(Some(File::regular(self.repo.raw_content(name)?)))
+            }
+            _ => self.repo.view(self.tree).read(path),
+        }
+    }
+}
+
 impl Repo {
+    pub fn worktree(&self, head: Id) -> Result<WorktreeView<'_>> {
+        Ok(WorktreeView { repo: self, tree: self.commit(head)?.tree })
+    }
+
     pub(super) fn index(&self) -> Result<Index> {
         // Git checks the trailing hash in `fsck` only, and so do we.
         let index = gix_index::File::at(&self.git.index, self.objects.hash, true, <_>::default());

@@ -52,12 +52,8 @@ impl Repo {
         let (version, found) =
             rayon::join(|| Git::outside(&["version"]).text(), || Git::outside(&words(ask)).run());
         check_version(&version?)?;
-        let found = found.map_err(|mut error| {
-            for problem in &mut error.problems {
-                problem.hint = Some("run it in a git checkout of LLVM, or name one with -C".into());
-            }
-            error
-        })?;
+        let found = found
+            .map_err(|error| error.hint("run it in a git checkout of LLVM, or name one with -C"))?;
         let lines: Vec<_> = found.lines().collect();
         let [root, git_dir, common_dir, objects, index, format] = lines[..] else {
             let problem = Problem::new("the repository's path holds a line break");

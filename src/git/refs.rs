@@ -98,6 +98,20 @@ impl Repo {
         ask.text()?.lines().map(str::parse).collect()
     }
 
+    /// Where `head` forked from `upstream`, and its commits since then without the merges, oldest
+    /// first; `None` if the two share no history.
+    pub fn fork(&self, upstream: Id, head: Id) -> Result<Option<(Id, Vec<Id>)>> {
+        let (upstream, head) = (upstream.to_string(), head.to_string());
+        let Ok(base) = self.git.call(&["merge-base", &upstream, &head]).text() else {
+            return Ok(None);
+        };
+        let list =
+            ["rev-list", "--reverse", "--topo-order", "--no-merges", &head, "--not", &base, "--"];
+        let commits =
+            self.git.call(&list).text()?.lines().map(str::parse).collect::<Result<_>>()?;
+        Ok(Some((base.parse()?, commits)))
+    }
+
     /// The remote to name in a suggested command.
     pub fn remote(&self) -> String {
         let remotes = self.git.call(&["remote"]).text().unwrap_or_default();

@@ -12,8 +12,13 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Head, Id, Refs, Repo, State, commit::encode_record, files::STAGING, lock::Lock};
-use crate::error::{Context, Place, Problem, Result};
+use super::{
+    Delta, Head, Id, Refs, Repo, State, commit::encode_record, files::STAGING, lock::Lock,
+};
+use crate::{
+    error::{Context, Place, Problem, Result},
+    tree::Bytes,
+};
 
 /// What a transaction does to the undo log.
 pub enum Logging {
@@ -41,12 +46,7 @@ impl Transaction {
         self.after.refs.insert(name, new);
     }
 
-    pub fn write_document(
-        &mut self,
-        repo: &Repo,
-        path: &Path,
-        data: crate::tree::Bytes,
-    ) -> Result<()> {
+    pub fn write_document(&mut self, repo: &Repo, path: &Path, data: Bytes) -> Result<()> {
         let path = path.canonicalize().or_else(|_| std::path::absolute(path));
         let path = path.context(|| "find the current directory".into())?;
         let (old, new) = (repo.document(&path)?, Some(repo.add_blob(data)?));
@@ -63,6 +63,12 @@ impl Transaction {
             (name.as_str(), self.before.refs.get(name).copied().flatten(), *new)
         });
         values.filter(|(_, old, new)| old != new)
+    }
+
+    /// The files that would change, if nothing of the user's is in their way. Writes nothing.
+    pub fn rehearse(&self, repo: &Repo) -> Result<Vec<Delta>> {
+        let deltas = repo.deltas(self.before.tree, self.after.tree)?;
+        repo.guard(&deltas, &self.before.staged).map(|_| deltas)
     }
 
     /// Gives the notices of any earlier, killed transaction that it had to settle first.
@@ -91,10 +97,7 @@ impl Transaction {
             Ok(settled) if settled.finished => return Ok(notices),
             Ok(settled) => {
                 error.problems.extend(settled.kept);
-                for problem in error.problems.iter_mut().filter(|problem| problem.hint.is_none()) {
-                    problem.hint =
-                        Some("nothing was changed; mend this and run the command again".into());
-                }
+                error = error.hint("nothing was changed; mend this and run the command again");
             }
             Err(stuck) => error.problems.extend(stuck.problems),
         }

@@ -23,6 +23,10 @@ impl Request {
         patches.sort_by_key(|patch| (patch.stage, Reverse(patch.priority)));
         patches
     }
+
+    pub fn is_empty(&self) -> bool {
+        self.operands.is_empty() && self.patches.iter().all(|patch| patch.holds_operands)
+    }
 }
 
 /// One commit: its placements in order, then its diff.
@@ -57,6 +61,27 @@ impl Patch {
             holds_operands: false,
             revision: None,
         }
+    }
+
+    pub fn current_header(&self) -> &Header {
+        self.revision.as_ref().map_or(&self.header, |revision| &revision.header)
+    }
+
+    /// The diff to apply; empty where a revision found all of it upstream.
+    pub fn current_diff(&self) -> &Bytes {
+        self.revision.as_ref().map_or(&self.diff, |revision| &revision.diff)
+    }
+
+    /// The newest diff that changes something.
+    pub fn last_diff(&self) -> &Bytes {
+        Some(self.current_diff()).filter(|diff| !diff.is_empty()).unwrap_or(&self.diff)
+    }
+
+    /// Has `diff` stand for the patch, under its current header.
+    pub fn revise(&mut self, diff: Bytes) {
+        let header = self.current_header().clone();
+        let as_written = header == self.header && diff == self.diff;
+        self.revision = (!as_written).then_some(Revision { header, diff });
     }
 }
 

@@ -1,0 +1,151 @@
+//! Renders the types that files need, and what the LLVM here has of them.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::{
+    Terminal,
+    output::{BOLD, GOOD, NOTABLE, Output, paint},
+    table::table,
+};
+use crate::{
+    error::{Error, Kind, Problem, Result},
+    generate::{self, Collision, How, Provision, Wanted},
+    imm::{ImmType, Meaning},
+    inputs::collect::{self, Collection, Model, Need, Needs, Set},
+    llvm::Inventory,
+    series::{Session, disagreements},
+};
+
+/// What the tree has of a type.
+struct Presence {
+    exists: bool,
+    state: String,
+    meaning: Option<Meaning>,
+}
+
+fn presences(
+    session: &Session<'_>,
+    found: &Collection,
+    terminal: &Terminal,
+) -> Result<BTreeMap<ImmType, Presence>> {
+    let tree = session.repo().worktree(session.head())?;
+    let wanted: Vec<_> =
+        found.needs().into_keys().map(|ty| Wanted { ty, inferred: false }).collect();
+    if let Some(supported) = &found.supported {
+        terminal.warn(disagreements(supported, &Inventory::scan(&tree)?));
+    }
+    let provisions = generate::operands(&tree, &wanted)?;
+    let presence = |(Wanted { ty, .. }, provision): (Wanted, Result<Provision, Collision>)| {
+        let listed =
+            found.supported.as_ref().is_some_and(|supported| supported.names.contains(ty.name()));
+        let (exists, state) = match provision.as_ref().map(|provision| &provision.how) {
+            Ok(How::Reused | How::Defined) => (true, "exists".into()),
+            _ if listed => (true, "listed as supported".into()),
+            Ok(How::Completed) => (false, "incomplete, would be completed".into()),
+            Ok(How::Aliased { to }) => (false, format!("would be added as an alias of {to}")),
+            Ok(How::Generated) => (false, "would be added".into()),
+            Err(_) => (false, "name collision".into()),
+        };
+        let (meaning, warnings) = provision
+            .map_or_else(|Collision(problem)| (None, vec![problem]), |p| (p.meaning, p.warnings));
+        terminal.warn(warnings);
+        (ty, Presence { exists, state, meaning })
+    };
+    Ok(wanted.into_iter().zip(provisions).map(presence).collect())
+}
+
+pub fn run(files: &[PathBuf], sets: &[String], check: bool, terminal: &Terminal) -> Result<Output> {
+    let mut found = collect::collect(files, sets)?;
+    terminal.warn(found.warnings.drain(..));
+    let here = terminal.session(|session| {
+        let version = session.version()?;
+        Ok(presences(session, &found, terminal).map(|presences| (version, presences)))
+    });
+    // Outside an LLVM worktree the report is about the files alone.
+    let here = if check { Some(here??) } else { here.ok().transpose()? };
+    let needs = found.needs();
+    let presence = |ty: &ImmType| here.as_ref().and_then(|(_, presences)| presences.get(ty));
+
+    let mut text: String = found.models.iter().map(model_text).collect();
+    text += &format!("{} {}\n", paint(BOLD, "Overall:"), names(&needs));
+    let line = |(ty, places): (&ImmType, &Vec<_>)| {
+        let state = presence(ty).map(|p| paint(if p.exists { GOOD } else { NOTABLE }, &p.state));
+        let meaning = presence(ty).and_then(|p| p.meaning).map(|meaning| meaning.to_string());
+        let first = places.first().map(ToString::to_string);
+        vec![
+            ty.to_string(),
+            first.unwrap_or_default(),
+            state.unwrap_or_default(),
+            meaning.unwrap_or_default(),
+        ]
+    };
+    text += &table(&["TYPE", "FIRST NEEDED AT", "IN THIS LLVM", "MEANING"], needs.iter().map(line));
+
+    let mut json = json!({
+        "types": type_list(&needs),
+        "places": object(needs.iter().map(|(ty, places)| (ty.name(), json!(places)))),
+        "models": object(found.models.iter().map(|model| (&*model.name, model_json(model)))),
+    });
+    if let Some((version, presences)) = &here {
+        let entry =
+            |p: &Presence| json!({ "exists": p.exists, "state": p.state, "meaning": p.meaning });
+        json["llvm"] = json!({ "version": version, "types": object(presences.iter().map(|(ty, p)| (ty.name(), entry(p)))) });
+    }
+    let missing = needs.iter().filter(|(ty, _)| check && presence(ty).is_some_and(|p| !p.exists));
+    let problems = missing.map(|(ty, places)| {
+        let problem = Problem::new(format!("this LLVM lacks `{ty}`, or a part of it"));
+        Problem {
+            place: places.first().cloned(),
+            ..problem.hint("add what is missing with `seal5-patch apply --from FILE`")
+        }
+    });
+    Ok(Output::new(text, json)?.failing(Error::check(Kind::Refused, problems.collect()).err()))
+}
+
+fn type_list(needs: &Needs) -> Vec<&str> {
+    needs.keys().map(ImmType::name).collect()
+}
+
+fn names(needs: &Needs) -> String {
+    if needs.is_empty() { "no immediate types".into() } else { type_list(needs).join(" ") }
+}
+
+fn object<'a>(entries: impl Iterator<Item = (&'a str, Value)>) -> Map<String, Value> {
+    entries.map(|(key, value)| (key.to_owned(), value)).collect()
+}
+
+fn model_json(model: &Model) -> Value {
+    let fields =
+        |fields: &[Need]| {
+            json!(object(fields.iter().map(|need| (
+                need.field.as_deref().unwrap_or(need.ty.name()),
+                json!(need.ty.name())
+            ))))
+        };
+    let set = |set: &Set| {
+        let instructions = set
+            .instructions
+            .iter()
+            .map(|instruction| (&*instruction.name, fields(&instruction.fields)));
+        json!({ "types": type_list(&set.needs()), "instructions": object(instructions) })
+    };
+    json!({ "types": type_list(&model.needs()), "sets": object(model.sets.iter().map(|s| (&*s.name, set(s)))) })
+}
+
+fn model_text(model: &Model) -> String {
+    let mut text =
+        format!("{} {}\n", paint(BOLD, format!("Model {}:", model.name)), names(&model.needs()));
+    for set in &model.sets {
+        text += &format!("Set {}: {}\n", set.name, names(&set.needs()));
+        let fields = set.instructions.iter().flat_map(|instruction| {
+            instruction.fields.iter().map(|need| {
+                let field = need.field.clone().unwrap_or_default();
+                vec![instruction.name.clone(), field, need.ty.to_string(), need.place.to_string()]
+            })
+        });
+        text += &table(&["INSTRUCTION", "FIELD", "TYPE", "AT"], fields);
+    }
+    text + "\n"
+}

@@ -1,0 +1,89 @@
+//! Results go to stdout, as text or JSON; warnings and errors go to stderr.
+
+use std::{
+    fmt::Display,
+    io::{ErrorKind, Write},
+    process::ExitCode,
+};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::error::{Context, Error, Problem, Result};
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const NOTABLE: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const HINT: Style = AnsiColor::Cyan.on_default();
+
+/// The streams drop the colour if they are no terminal, or if `NO_COLOR` is set.
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+pub fn count(n: usize, one: &str, many: &str) -> String {
+    format!("{n} {}", if n == 1 { one } else { many })
+}
+
+/// A command's result in both forms. It can have a result and still fail, as `check` does.
+pub struct Output {
+    pub text: String,
+    pub json: Value,
+    pub failure: Option<Error>,
+}
+
+impl Output {
+    pub fn new(text: String, json: impl Serialize) -> Result<Self> {
+        let json = serde_json::to_value(json).context(|| "write the result as JSON".into())?;
+        Ok(Self { text, json, failure: None })
+    }
+
+    pub fn failing(self, failure: Option<Error>) -> Self {
+        Self { failure, ..self }
+    }
+}
+
+/// A hint that several causes in a row share is given once, after the last of them.
+fn render(label: &str, problems: &[Problem]) -> String {
+    let mut text = String::new();
+    for (i, problem) in problems.iter().enumerate() {
+        text += &format!("{label} {}\n", Problem { hint: None, ..problem.clone() });
+        if problems.get(i + 1).is_none_or(|next| next.hint != problem.hint) {
+            for line in problem.hint.iter().flat_map(|hint| hint.lines()) {
+                text += &format!("  {} {line}\n", paint(HINT, "hint:"));
+            }
+        }
+    }
+    text
+}
+
+pub fn print(result: Result<Output>, warnings: &[Problem], as_json: bool) -> ExitCode {
+    let Output { mut text, mut json, mut failure } = result.unwrap_or_else(|error| Output {
+        text: String::new(),
+        json: json!({}),
+        failure: Some(error),
+    });
+    if as_json {
+        if let Some(object) = json.as_object_mut() {
+            object.insert("warnings".into(), json!(warnings));
+            object.insert(
+                "errors".into(),
+                json!(failure.as_ref().map_or(&[][..], |error| &error.problems)),
+            );
+        }
+        text = format!("{json:#}\n");
+    }
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
+        written => failure = failure.or(written.context(|| "write the result".into()).err()),
+    }
+    let mut said = render(&paint(NOTABLE.bold(), "warning:"), warnings);
+    said.extend(failure.iter().map(|error| render(&paint(BAD.bold(), "error:"), &error.problems)));
+    // With stderr gone too, the exit status is all that is left to tell.
+    anstream::stderr().write_all(said.as_bytes()).ok();
+    failure.map_or(ExitCode::SUCCESS, |error| ExitCode::from(error.kind as u8))
+}

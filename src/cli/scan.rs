@@ -1,0 +1,100 @@
+//! Renders the inventory of a tree.
+
+use serde_json::{Value, json};
+
+use super::{
+    Terminal,
+    output::{BOLD, NOTABLE, Output, paint},
+    table::{table, wrapped},
+};
+use crate::{
+    error::Result,
+    imm::ImmType,
+    llvm::{Inventory, Operand, paths::BACKEND},
+    series::Session,
+};
+
+pub fn run(
+    session: &Session<'_>,
+    rev: Option<String>,
+    supported: bool,
+    terminal: &Terminal,
+) -> Result<Output> {
+    let repo = session.repo();
+    let mut inventory = match rev {
+        Some(rev) => Inventory::scan(&repo.view(repo.commit(repo.resolve(&rev)?)?.tree))?,
+        None => Inventory::scan(&repo.worktree(session.head())?)?,
+    };
+    terminal.warn(inventory.warnings.drain(..));
+    let complete =
+        inventory.operands.iter().filter(|operand| operand.immediate && operand.missing.is_empty());
+    let mut complete: Vec<ImmType> =
+        complete.filter_map(|operand| operand.name.parse().ok()).collect();
+    complete.sort();
+    let json = json!({
+        "llvm": { "version": inventory.version },
+        "enums": inventory.enums,
+        "predicates": inventory.predicates,
+        "operands": inventory.operands.iter().map(operand_json).collect::<Vec<_>>(),
+        "supported_imm_types": complete,
+    });
+    let list = || complete.iter().map(|ty| format!("- {ty}\n")).collect::<String>();
+    Output::new(
+        if supported { format!("supported_imm_types:\n{}", list()) } else { text(&inventory) },
+        json,
+    )
+}
+
+fn operand_json(operand: &Operand) -> Value {
+    json!({
+        "name": operand.name,
+        "leaf": operand.meaning.leaf,
+        "operand_type": operand.operand_type,
+        "file": operand.place.file,
+        "line": operand.place.line,
+        "missing": operand.missing,
+        "immediate": operand.immediate,
+        "range": operand.meaning.range,
+        "encoding": operand.meaning.encoding,
+        "symbols": operand.meaning.symbols,
+    })
+}
+
+fn text(inventory: &Inventory) -> String {
+    let known = |fact: Option<String>| fact.unwrap_or("?".into());
+    let flag = |set: bool| if set { "yes" } else { "no" }.to_owned();
+    let line = |operand: &Operand| {
+        let missing: Vec<_> = operand.missing.iter().map(ToString::to_string).collect();
+        vec![
+            operand.name.clone(),
+            known(operand.meaning.range.map(|range| range.to_string())),
+            known(operand.meaning.encoding.map(|encoding| encoding.to_string())),
+            known(operand.meaning.symbols.map(flag)),
+            flag(operand.meaning.leaf),
+            paint(NOTABLE, missing.join(", ")),
+            operand
+                .place
+                .to_string()
+                .trim_start_matches(BACKEND)
+                .trim_start_matches('/')
+                .to_owned(),
+        ]
+    };
+    let heading = ["NAME", "RANGE", "ENCODES", "SYMBOLS", "LEAF", "MISSING", "DEFINED AT"];
+    let (immediates, others): (Vec<_>, Vec<_>) =
+        inventory.operands.iter().partition(|operand| operand.immediate);
+    let others: Vec<_> = others.into_iter().map(|operand| operand.name.clone()).collect();
+    let sections = [
+        (
+            "Immediate operands",
+            immediates.len(),
+            table(&heading, immediates.iter().copied().map(line)),
+        ),
+        ("Other operands", others.len(), wrapped(&others)),
+        ("OperandType enumerators", inventory.enums.len(), wrapped(&inventory.enums)),
+        ("Parser predicates", inventory.predicates.len(), wrapped(&inventory.predicates)),
+    ];
+    let sections =
+        sections.map(|(title, count, body)| format!("\n{} ({count})\n{body}", paint(BOLD, title)));
+    format!("LLVM {}\n{}", inventory.version, sections.concat())
+}

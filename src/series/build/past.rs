@@ -1,0 +1,91 @@
+//! What a build can learn from the series as it stood.
+
+use std::collections::HashMap;
+
+use crate::{
+    error::Result,
+    generate,
+    git::{Id, Repo},
+    llvm::Version,
+    series::{
+        Name, Patch,
+        lineage::{Lineage, Origin},
+        port::Prior,
+        recipe::{Recipe, Step},
+    },
+};
+
+pub struct Past<'a> {
+    repo: &'a Repo,
+    recipe: Option<&'a Recipe>,
+    /// By name, and whether the step is an operand's.
+    steps: HashMap<(&'a str, bool), &'a Step>,
+    patches: HashMap<&'a Name, &'a Patch>,
+}
+
+impl<'a> Past<'a> {
+    pub fn new(repo: &'a Repo, recipe: Option<&'a Recipe>) -> Self {
+        let steps = recipe.iter().flat_map(|recipe| &recipe.steps);
+        let patches = recipe.iter().flat_map(|recipe| &recipe.request.patches);
+        Self {
+            repo,
+            recipe,
+            steps: steps
+                .map(|step| ((step.name.as_str(), step.operand().is_some()), step))
+                .collect(),
+            patches: patches.map(|patch| (&patch.name, patch)).collect(),
+        }
+    }
+
+    pub fn operand(&self, name: &str) -> Option<(Version, &'a Step)> {
+        Some((self.recipe?.llvm, *self.steps.get(&(name, true))?))
+    }
+
+    /// The patch's step, if its diff is still the one that the step stood for.
+    pub fn patch(&self, patch: &Patch) -> Option<&'a Step> {
+        self.patches.get(&patch.name).filter(|old| old.current_diff() == patch.current_diff())?;
+        self.steps.get(&(patch.name.as_str(), false)).copied()
+    }
+
+    /// What the diff of `patch` did in `commit`, after the patch's placements; `None` if this
+    /// clone lacks the commit.
+    pub fn change(&self, patch: &Patch, commit: Id) -> Result<Option<Prior>> {
+        let Some(commit) = self.repo.find_commit(commit)? else { return Ok(None) };
+        let parent = commit.parents.first().map(|parent| self.repo.find_commit(*parent));
+        let Some(parent) = parent.transpose()?.flatten() else { return Ok(None) };
+        let (view, mut before) = (self.repo.view(parent.tree), parent.tree);
+        let placements = &self.patches.get(&patch.name).copied().unwrap_or(patch).placements;
+        if !placements.is_empty() {
+            let Ok(changes) = generate::place(&view, Version::detect(&view)?, placements) else {
+                return Ok(None);
+            };
+            before = self.repo.changed(before, &changes)?;
+        }
+        Ok(Some(Prior { before, after: commit.tree }))
+    }
+
+    /// The lineage of `tree`, a tree of the old series or of the own commits on top of it.
+    pub fn lineage(&self, own: &[Id], tree: Id) -> Result<Lineage> {
+        let Some(recipe) = self.recipe else { return Ok(Lineage::new(tree)) };
+        let mut trees = Vec::new();
+        for (step, commit) in recipe.commits() {
+            let patch = self.patches.get(&step.name).filter(|_| step.operand().is_none());
+            if let Some(patch) = patch.filter(|patch| !patch.placements.is_empty()) {
+                trees.extend(
+                    self.change(patch, commit)?.map(|change| (change.before, Origin::Insertion)),
+                );
+            }
+            let origin = if step.operand().is_some() { Origin::Operand } else { Origin::Other };
+            trees.push((self.repo.commit(commit)?.tree, origin));
+        }
+        for commit in own {
+            trees.push((self.repo.commit(*commit)?.tree, Origin::Other));
+        }
+        let Some(end) = trees.iter().position(|(id, _)| *id == tree) else {
+            return Ok(Lineage::new(tree));
+        };
+        let mut lineage = Lineage::new(self.repo.commit(recipe.base)?.tree);
+        trees[..=end].iter().for_each(|&(tree, origin)| lineage.push(tree, origin));
+        Ok(lineage)
+    }
+}
