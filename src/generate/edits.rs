@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 
-use crate::tree::{Changes, File, RepoPath};
+use crate::{
+    llvm::lex::first_line,
+    tree::{Changes, File, RepoPath},
+};
 
 /// A line boundary in a file as the tree has it.
 #[derive(Clone)]
@@ -71,9 +74,8 @@ pub fn line_end(text: &[u8], offset: usize) -> &'static [u8] {
 
 /// Appends `lines`, each with this end, after ending a last line that has none.
 pub fn push_lines(text: &mut Vec<u8>, lines: &[u8], end: &[u8]) {
-    const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
-    let lines = lines.strip_prefix(BYTE_ORDER_MARK).unwrap_or(lines);
-    if !(text.is_empty() || text == BYTE_ORDER_MARK || text.ends_with(b"\n") || lines.is_empty()) {
+    let lines = &lines[first_line(lines)..];
+    if text.len() > first_line(text) && !text.ends_with(b"\n") && !lines.is_empty() {
         text.extend_from_slice(end);
     }
     for line in lines.lines() {

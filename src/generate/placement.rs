@@ -10,8 +10,8 @@ use crate::{
     error::{Error, Place, Problem, Result},
     llvm::{
         Anchor, Version, VersionRange,
-        anchor::{Miss, Site},
-        lex::{Language, Lexer},
+        anchor::Miss,
+        lex::{Kind, Language, Lexer},
     },
     tree::{Bytes, Changes, File, Mode, Overlay, RepoPath, Tree},
 };
@@ -66,6 +66,15 @@ struct Placer<'a> {
 
 impl<'a> Placer<'a> {
     fn add(&mut self, Addition { path, file, replace }: &Addition) -> Result<()> {
+        let folders = path.as_str().match_indices('/').map(|(end, _)| &path.as_str()[..end]);
+        for folder in folders.filter_map(|folder| folder.parse().ok()) {
+            if self.tree.read(&folder)?.is_some() {
+                return Err(Problem::new(format!("cannot add this file: {folder} is no folder"))
+                    .at(Place::file(path))
+                    .hint("add it under another path")
+                    .refused());
+            }
+        }
         match self.tree.read(path)? {
             Some(there) if there == *file => return Ok(()),
             Some(_) if !replace => {
@@ -93,16 +102,16 @@ impl<'a> Placer<'a> {
             first_file = first_file.or(Some(path));
             for anchor in &insertion.at {
                 let mut ends = self.ends.get(path).into_iter().flatten();
-                let site = match ends.find(|(earlier, _)| *earlier == anchor) {
-                    Some(&(_, offset)) => Ok(Site { offset, needs_comma: false }),
+                let found = match ends.find(|(earlier, _)| *earlier == anchor) {
+                    Some(&(_, offset)) => Ok(offset),
                     None => anchor.find(path, &file.data),
                 };
                 let refuse = |message: String, line: usize, hint: &str| {
                     Err(Problem::new(message).at(Place::line(path, line)).hint(hint).refused())
                 };
-                match site {
-                    Ok(site) => {
-                        self.splice(path, file, anchor, site, &insertion.text);
+                match found {
+                    Ok(offset) => {
+                        self.splice(path, file, anchor, offset, &insertion.text);
                         return Ok(());
                     }
                     Err(Miss::Absent) => {}
@@ -145,13 +154,17 @@ impl<'a> Placer<'a> {
         path: &'a RepoPath,
         file: File,
         anchor: &'a Anchor,
-        site: Site,
+        offset: usize,
         lines: &[u8],
     ) {
-        let (before, after) = file.data.split_at(site.offset);
-        let (mut text, end) = (before.to_vec(), line_end(&file.data, site.offset));
-        let first = Lexer::new(lines, Language::Cpp).next();
-        if site.needs_comma && first.is_some_and(|token| !token.is(b',')) {
+        let (before, after) = file.data.split_at(offset);
+        let (mut text, end) = (before.to_vec(), line_end(&file.data, offset));
+        let code = |text| Lexer::new(text, Language::Cpp).filter(|t| t.kind != Kind::Directive);
+        // The line of a list's last element may not change, so its comma gets a line of its own.
+        if anchor.extends_list()
+            && code(lines).next().is_some_and(|first| !first.is(b','))
+            && code(before).last().is_some_and(|last| !last.is(b',') && !last.is(b'{'))
+        {
             push_lines(&mut text, b",", end);
         }
         push_lines(&mut text, lines, end);
@@ -161,15 +174,12 @@ impl<'a> Placer<'a> {
         }
         let ends = self.ends.entry(path).or_default();
         ends.retain(|(earlier, _)| *earlier != anchor);
-        for (other, offset) in ends.iter_mut() {
-            if *offset > site.offset || (*offset == site.offset && other.trails()) {
-                *offset += added;
+        for (other, end) in ends.iter_mut() {
+            if *end > offset || (*end == offset && other.trails()) {
+                *end += added;
             }
         }
-        // Without its comma, the list still needs one ahead of any later text.
-        if !site.needs_comma || first.is_some() {
-            ends.push((anchor, text.len()));
-        }
+        ends.push((anchor, text.len()));
         text.extend_from_slice(after);
         self.tree.changes.insert(path.clone(), Some(File { mode: file.mode, data: text.into() }));
     }

@@ -47,10 +47,14 @@ pub fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
-/// Where the line that holds `offset` starts, after any byte-order mark.
+/// Where the first line starts: after any byte-order mark.
+pub fn first_line(text: &[u8]) -> usize {
+    if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
+}
+
+/// Where the line that holds `offset` starts.
 pub fn line_start(text: &[u8], offset: usize) -> usize {
-    let first = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-    text[..offset].rfind_byte(b'\n').map_or(first.min(offset), |newline| newline + 1)
+    text[..offset].rfind_byte(b'\n').map_or(first_line(text).min(offset), |newline| newline + 1)
 }
 
 /// Where the line after the one that holds `offset` starts.
@@ -81,8 +85,7 @@ pub struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a [u8], language: Language) -> Self {
-        let at = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-        Self { text, at, language }
+        Self { text, at: first_line(text), language }
     }
 
     /// The tokens of one part of a text, with offsets into the whole.

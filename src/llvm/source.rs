@@ -15,6 +15,7 @@ pub struct Source {
     pub path: RepoPath,
     pub mode: Mode,
     pub text: Bytes,
+    pub language: Language,
     pub tokens: Vec<Token>,
     /// For an opening bracket its partner; for any other token itself.
     partners: Vec<usize>,
@@ -35,7 +36,7 @@ impl Source {
                 partners[opener] = i;
             }
         }
-        Self { path, mode: Mode::Regular, text, tokens, partners }
+        Self { path, mode: Mode::Regular, text, language, tokens, partners }
     }
 
     /// A C++ file of the backend. One that is missing reads as empty.

@@ -1,6 +1,6 @@
 //! Finds an anchor in one file's text.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 use bstr::ByteSlice;
 
@@ -9,20 +9,15 @@ use crate::{
     error::Place,
     llvm::{
         cpp::{self, Outline, Switch},
-        lex::{Kind, Language, line_start, next_line},
+        lex::{Kind, Language, first_line, line_start, next_line},
         source::{Source, whole_words},
         tablegen::outline::{Form, Statement, outline},
     },
     tree::{Bytes, RepoPath},
 };
 
-/// Where lines go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Site {
-    pub offset: usize,
-    /// The last element of a list precedes it, and has no comma.
-    pub needs_comma: bool,
-}
+/// Those without a `_`.
+const CMAKE_KEYWORDS: &str = "COMMAND DEPENDS INTERFACE OUTPUT PRIVATE PUBLIC SOURCES";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Miss {
@@ -55,14 +50,14 @@ impl Match {
 }
 
 impl Anchor {
-    pub fn find(&self, path: &RepoPath, text: &Bytes) -> Result<Site, Miss> {
-        let offset = match &self.target {
-            Target::Start => line_start(text, text.find_byte(b'\n').unwrap_or(text.len())),
-            Target::End => text.len(),
-            Target::Marker(key) => marker(path.file_name(), key, text)?,
-            Target::Query(query) => return query.find(path, text),
-        };
-        Ok(Site { offset, needs_comma: false })
+    /// The offset of the line boundary at which text goes.
+    pub fn find(&self, path: &RepoPath, text: &Bytes) -> Result<usize, Miss> {
+        match &self.target {
+            Target::Start => Ok(first_line(text)),
+            Target::End => Ok(text.len()),
+            Target::Marker(key) => marker(path.file_name(), key, text),
+            Target::Query(query) => query.find(path, text),
+        }
     }
 }
 
@@ -90,7 +85,7 @@ fn marker(file_name: &str, key: &str, text: &[u8]) -> Result<usize, Miss> {
 }
 
 impl Query {
-    fn find(&self, path: &RepoPath, text: &Bytes) -> Result<Site, Miss> {
+    fn find(&self, path: &RepoPath, text: &Bytes) -> Result<usize, Miss> {
         let language = match path.file_name() {
             name if name.ends_with(".td") => Language::TableGen,
             name if name == "CMakeLists.txt" || name.ends_with(".cmake") => Language::CMake,
@@ -113,17 +108,7 @@ impl Query {
         }
         let line = |found: &Match| line_number(text, found.whole.start);
         let found = only(found, line)?;
-        let offset = self.boundary(&source, &found).ok_or(Miss::Crowded(line(&found)))?;
-        let in_list = match self.construct {
-            Construct::Enum | Construct::Array => self.position == Position::End,
-            construct => construct == Construct::Enumerator && self.position == Position::After,
-        };
-        let earlier = &source.tokens[..source.tokens.partition_point(|token| token.start < offset)];
-        let last = earlier.last().filter(|token| token.kind != Kind::Directive);
-        Ok(Site {
-            offset,
-            needs_comma: in_list && last.is_some_and(|t| !t.is(b',') && !t.is(b'{')),
-        })
+        self.boundary(&source, &found).ok_or(Miss::Crowded(line(&found)))
     }
 
     fn boundary(&self, source: &Source, found: &Match) -> Option<usize> {
@@ -145,8 +130,7 @@ impl Query {
     }
 
     fn lines(&self, text: &[u8]) -> Vec<Match> {
-        let (mut found, mut start) =
-            (Vec::new(), line_start(text, next_line(text, 0).saturating_sub(1)));
+        let (mut found, mut start) = (Vec::new(), first_line(text));
         while start < text.len() {
             let whole = start..next_line(text, start);
             start = whole.end;
@@ -159,8 +143,11 @@ impl Query {
     }
 
     fn tablegen(&self, text: &[u8]) -> Vec<Match> {
-        let mut found = Vec::new();
+        let (mut found, mut heads) = (Vec::new(), HashMap::new());
         let mut visit = |statement: &Statement| {
+            // Between `let … in` and its lone statement, new text would take that statement's place.
+            let start = heads.get(&statement.span.end).map_or(statement.span.start, |start| *start);
+            heads.insert(statement.span.end, start);
             let (name, body) = match (self.construct, &statement.form) {
                 (Construct::Def, Form::Def(d) | Form::Defm(d))
                 | (Construct::Class, Form::Class(d) | Form::Multiclass(d, _)) => {
@@ -171,7 +158,7 @@ impl Query {
                 _ => return,
             };
             if self.names(&text[name.clone()]) {
-                found.push(Match { whole: statement.span.clone(), body });
+                found.push(Match { whole: start..statement.span.end, body });
             }
         };
         outline(text).iter().for_each(|statement| statement.each(&mut visit));
@@ -182,7 +169,10 @@ impl Query {
     /// The first section has none: it is the list of sources, and the call's body for our purposes.
     fn cmake(&self, source: &Source) -> Vec<Match> {
         let is_keyword = |&i: &usize| {
-            source.word(i).iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_')
+            let word = source.word(i);
+            // Components such as `MC` are in capitals too.
+            (word.contains(&b'_') || CMAKE_KEYWORDS.split(' ').any(|own| own.as_bytes() == word))
+                && word.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_')
                 && lines::line_of(&source.text, source.tokens[i].start).is_some()
         };
         let mut found = Vec::new();

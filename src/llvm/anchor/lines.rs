@@ -6,9 +6,12 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use crate::llvm::{
-    lex::{line_start, next_line},
+    lex::{Lexer, line_start, next_line},
     source::Source,
 };
+
+/// The lines of one comment that an insertion steps over.
+const MAX_COMMENT: usize = 200;
 
 /// The start of the line at `offset`, if only blanks precede it there.
 pub fn line_of(text: &[u8], offset: usize) -> Option<usize> {
@@ -17,7 +20,7 @@ pub fn line_of(text: &[u8], offset: usize) -> Option<usize> {
 }
 
 /// The line before the one that starts at `start`.
-pub fn previous(text: &[u8], start: usize) -> Option<Range<usize>> {
+fn previous(text: &[u8], start: usize) -> Option<Range<usize>> {
     text[..start].ends_with(b"\n").then(|| line_start(text, start - 1)..start)
 }
 
@@ -29,32 +32,25 @@ fn code_before(source: &Source, offset: usize) -> usize {
 
 /// Whether a line may be inserted at `offset` without landing in a block comment.
 fn between_comments(source: &Source, offset: usize) -> bool {
-    let mut gap = &source.text[code_before(source, offset).min(offset)..offset];
-    while let Some(slash) = gap.find_byte(b'/') {
-        let closer = if gap[slash..].starts_with(b"/*") { "*/" } else { "\n" };
-        let Some(end) = gap[slash + 1..].find(closer) else { return closer == "\n" };
-        gap = &gap[slash + 1 + end + closer.len()..];
-    }
-    true
+    let gap = &source.text[code_before(source, offset).min(offset)..offset];
+    Lexer::new(&[gap, b"word"].concat(), source.language).next().is_some()
 }
 
 /// Above the construct at `offset`, the comment lines that touch it, and a banner that heads it.
 pub fn above(source: &Source, offset: usize) -> Option<usize> {
     let text = &source.text;
-    let (mut start, code) = (line_of(text, offset)?, code_before(source, offset));
-    let mut safe = start;
-    while let Some(line) = previous(text, start).filter(|line| line.start >= code) {
+    let (start, code) = (line_of(text, offset)?, code_before(source, offset));
+    // A marker or a banner is no comment on what follows it.
+    let is_comment = |line: &Range<usize>| {
         let content = text[line.clone()].trim_ascii();
-        // A marker or a banner is no comment on what follows it.
-        if content.is_empty() || content.contains_str("INSERTION_") || content.starts_with(b"//===")
-        {
-            break;
-        }
-        start = line.start;
-        if safe - start < 10_000 && between_comments(source, start) {
-            safe = start;
-        }
-    }
+        line.start >= code
+            && !(content.is_empty()
+                || content.contains_str("INSERTION_")
+                || content.starts_with(b"//==="))
+    };
+    let lines = std::iter::successors(previous(text, start), |line| previous(text, line.start));
+    let starts = lines.take(MAX_COMMENT).take_while(is_comment).map(|line| line.start);
+    let safe = starts.filter(|&start| between_comments(source, start)).last().unwrap_or(start);
     Some(
         banner(text, safe)
             .filter(|&top| top >= code && between_comments(source, top))
@@ -76,12 +72,12 @@ pub fn below(source: &Source, offset: usize) -> Option<usize> {
     let text = &source.text;
     let following = source.tokens.partition_point(|token| token.start < offset);
     let limit = source.tokens.get(following).map_or(text.len(), |token| token.start);
-    let mut start = next_line(text, offset);
     // A comment that opens on that line may run on.
-    while start < limit && !between_comments(source, start) {
-        start = next_line(text, start + text[start..].find("*/").unwrap_or(text.len() - start));
-    }
-    (start <= limit).then_some(start)
+    let starts = std::iter::successors(Some(next_line(text, offset)), |&start| {
+        (start < text.len()).then(|| next_line(text, start))
+    });
+    let mut starts = starts.take(MAX_COMMENT).take_while(|&start| start <= limit);
+    starts.find(|&start| start == text.len() || between_comments(source, start))
 }
 
 /// Above the line of the closing bracket at `offset`, and above the blank lines before it.

@@ -10,7 +10,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::find::{Miss, Site, included};
+pub use self::find::{Miss, included};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Position {
@@ -100,6 +100,16 @@ pub struct Anchor {
 }
 
 impl Anchor {
+    /// Whether the site follows an element of a list that commas part.
+    pub fn extends_list(&self) -> bool {
+        let Target::Query(query) = &self.target else { return false };
+        matches!(
+            (query.position, query.construct),
+            (Position::End, Construct::Enum | Construct::Array)
+                | (Position::After, Construct::Enumerator)
+        )
+    }
+
     /// Whether the site belongs to what follows it, and so moves on when text is inserted there.
     pub fn trails(&self) -> bool {
         match &self.target {

@@ -79,26 +79,28 @@ impl Set {
         self.clone().and(then).or(self.not().and(otherwise)).or(both)
     }
 
-    /// The set as a range, if it is exactly one.
-    pub fn values(&self) -> Option<Values> {
-        // Between two cuts the answer depends on the remainder alone, so these values tell all.
+    /// Between two cuts the answer depends on the remainder alone, so these values tell all.
+    fn probes(&self, more_cuts: &[i64]) -> impl Iterator<Item = i64> {
         let cuts = self.pieces[1..].iter().map(|piece| piece.0);
-        let cuts = cuts.chain([0, 1, i64::MIN.into(), i64::MAX.into()]);
+        let cuts = cuts.chain(more_cuts.iter().chain(&[0, 1]).map(|&cut| cut.into()));
         let probes = cuts.flat_map(|cut| {
             let below = (cut - 1) - (cut - 1).rem_euclid(self.step);
             [cut - 2, cut - 1, cut, cut + 1, below, below + self.step]
         });
-        let probes =
-            probes.filter_map(|value| Some((i64::try_from(value).ok()?, self.holds(value))));
-        let probes: Vec<_> = probes.collect();
-        let members = || probes.iter().filter(|probe| probe.1 == Some(true)).map(|probe| probe.0);
+        probes.filter_map(|value| i64::try_from(value).ok())
+    }
+
+    /// The set as a range, if it is exactly one.
+    pub fn values(&self) -> Option<Values> {
+        let is_member = |value: &i64| self.holds((*value).into()) == Some(true);
+        let members = Vec::from_iter(self.probes(&[i64::MIN, i64::MAX]).filter(is_member));
         let step = i64::try_from(self.step).ok()?;
-        let step = if members().all(|value| value % step == 0) { step } else { 1 };
-        let (min, max) = (members().min()?, members().max()?);
-        let values = Values::new(min, max, step, self.holds(0) == Some(false))?;
+        let step = if members.iter().all(|value| value % step == 0) { step } else { 1 };
+        let (min, max) = (*members.iter().min()?, *members.iter().max()?);
+        let values = Values::new(min, max, step, !is_member(&0))?;
         let bounded = min > i64::MIN + step && max < i64::MAX - step;
-        let exact = probes.iter().all(|&(value, truth)| truth == Some(values.contains(value)));
-        (bounded && exact).then_some(values)
+        let agrees = |value: i64| self.holds(value.into()) == Some(values.contains(value));
+        (bounded && self.probes(&[min, max + 1]).all(agrees)).then_some(values)
     }
 }
 

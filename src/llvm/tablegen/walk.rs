@@ -87,6 +87,7 @@ impl<'a> Walk<'a> {
 
     /// Whether the statement may define an operand or, if `names`, take a type's name.
     fn matters(&self, statement: &Statement, context: &Context, names: bool) -> bool {
+        self.eval.spend(1);
         match &statement.form {
             Form::Def(declaration) | Form::Defm(declaration) => {
                 self.derives(declaration, context)

@@ -200,3 +200,6 @@ fn missing(record: &OperandRecord, parser: &Methods, backend: &Backend) -> Vec<P
     missing.sort();
     missing
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,272 @@
+//! Runs a predicate or an encoder on an immediate that stands for every value at once, because a
+//! name is not a meaning. Code that it cannot follow gives no answer.
+
+mod expression;
+
+use std::{cell::Cell, collections::HashMap, ops::Range};
+
+use super::{Function, MAX_DEPTH, Outline, set::Set, statement_end};
+use crate::{
+    imm::{self, Encoding},
+    llvm::{lex::Language, source::Source},
+    tree::RepoPath,
+};
+
+/// The tokens that one run may visit.
+const BUDGET: usize = 20_000;
+
+#[derive(Clone)]
+enum Value<'a> {
+    Unknown,
+    Int(i128),
+    /// The immediate plus this.
+    Imm(i128),
+    /// The immediate shifted right.
+    Shifted(u8),
+    /// The immediate's remainder by this power of two.
+    Remainder(i128),
+    Truth(Set),
+    /// A qualified name, without its qualifiers.
+    Name(&'a [u8]),
+    /// The operand's `Kind`.
+    Kind,
+    /// The operand's expression as an `MCConstantExpr`.
+    Constant,
+    Lambda {
+        parameters: Range<usize>,
+        body: Range<usize>,
+    },
+}
+
+fn known(truth: bool) -> Value<'static> {
+    Value::Truth(Set::uniform(Some(truth)))
+}
+
+type Variables<'a> = Vec<(&'a [u8], Value<'a>)>;
+
+/// The methods of one class.
+pub struct Methods<'a> {
+    source: &'a Source,
+    by_name: HashMap<&'a [u8], &'a Function>,
+}
+
+impl<'a> Methods<'a> {
+    pub fn of(source: &'a Source, outline: &'a Outline, class: &str) -> Self {
+        let own = |f: &&Function| f.owner.is_some_and(|i| source.word(i) == class.as_bytes());
+        let methods = outline.functions.iter().filter(own).rev();
+        Self { source, by_name: methods.map(|f| (source.word(f.name), f)).collect() }
+    }
+
+    /// Whether the class defines the method, which may be named with template arguments.
+    pub fn has(&self, method: &str) -> bool {
+        self.by_name.contains_key(method.split('<').next().unwrap_or(method).trim().as_bytes())
+    }
+
+    fn call(&self, run: &Run<'a>, method: &str) -> Option<Value<'a>> {
+        let (name, arguments) =
+            method.trim_end_matches('>').split_once('<').unwrap_or((method, ""));
+        let arguments = arguments.split(',').map(|text| match text.trim() {
+            "true" => Value::Int(1),
+            "false" => Value::Int(0),
+            text => text.parse::<i64>().map_or(Value::Unknown, |value| Value::Int(value.into())),
+        });
+        run.method(self.by_name.get(name.trim().as_bytes())?, &Vec::from_iter(arguments), &[])
+    }
+
+    /// The constants that a predicate takes, and whether it may take any.
+    pub fn range(&'a self, predicate: &str) -> (Option<imm::Range>, bool) {
+        let mut takes_any = false;
+        let range = each_xlen(self, |run| {
+            let set = run.truth(self.call(run, predicate).unwrap_or(Value::Unknown));
+            takes_any |= set.constant() != Some(false);
+            set
+        });
+        (range, takes_any)
+    }
+
+    pub fn takes_symbols(&'a self, predicate: &str) -> Option<bool> {
+        let run = Run { constant: false, ..Run::new(self, true) };
+        let answer = run.truth(self.call(&run, predicate)?).constant();
+        // After it has classified the symbol, only the relocation modifier is left to ask for.
+        answer.or(run.classified.get().then_some(true))
+    }
+
+    pub fn encoding(&'a self, encoder: &str) -> Option<Encoding> {
+        match self.call(&Run { encoder: true, ..Run::new(self, true) }, encoder)? {
+            Value::Imm(0) => Some(Encoding::Whole),
+            Value::Imm(-1) => Some(Encoding::MinusOne),
+            Value::Shifted(bits) => Some(Encoding::ShiftedRight(bits)),
+            _ => None,
+        }
+    }
+}
+
+/// The constants that the code of an `ImmLeaf` takes.
+pub fn leaf_range(code: &str) -> Option<imm::Range> {
+    let source = Source::new(RepoPath::known("leaf"), code.into(), Language::Cpp);
+    each_xlen(&Methods { source: &source, by_name: HashMap::new() }, |run| {
+        let value = run.statements(vec![source.all()], vec![(b"Imm", Value::Imm(0))]);
+        run.truth(value.unwrap_or(Value::Unknown))
+    })
+}
+
+fn each_xlen<'a>(
+    methods: &'a Methods<'a>,
+    mut set: impl FnMut(&Run<'a>) -> Set,
+) -> Option<imm::Range> {
+    let run = Run::new(methods, true);
+    let rv64 = set(&run).values();
+    let rv32 = if run.asked_xlen.get() { set(&Run::new(methods, false)).values() } else { rv64 };
+    Some(imm::Range { rv32: rv32?, rv64: rv64? })
+}
+
+struct Run<'a> {
+    methods: &'a Methods<'a>,
+    source: &'a Source,
+    rv64: bool,
+    /// The operand is a constant rather than a symbol.
+    constant: bool,
+    /// The operand is an `MCOperand` rather than the parser's.
+    encoder: bool,
+    asked_xlen: Cell<bool>,
+    classified: Cell<bool>,
+    spent: Cell<usize>,
+    depth: Cell<usize>,
+}
+
+impl<'a> Run<'a> {
+    fn new(methods: &'a Methods<'a>, rv64: bool) -> Self {
+        let (asked_xlen, classified, spent, depth) = Default::default();
+        let (source, constant, encoder) = (methods.source, true, false);
+        Self { methods, source, rv64, constant, encoder, asked_xlen, classified, spent, depth }
+    }
+
+    fn nested<T>(&self, cost: usize, work: impl FnOnce() -> Option<T>) -> Option<T> {
+        self.spent.set(self.spent.get() + cost + 1);
+        (self.spent.get() <= BUDGET && self.depth.get() < MAX_DEPTH).then_some(())?;
+        self.depth.set(self.depth.get() + 1);
+        let result = work();
+        self.depth.set(self.depth.get() - 1);
+        result
+    }
+
+    fn truth(&self, value: Value) -> Set {
+        match value {
+            Value::Truth(set) => set,
+            Value::Int(value) => Set::uniform(Some(value != 0)),
+            Value::Imm(offset) => Set::between(-offset, -offset).not(),
+            Value::Remainder(step) => Set::multiples(step).not(),
+            Value::Constant => Set::uniform(Some(self.constant)),
+            _ => Set::uniform(None),
+        }
+    }
+
+    /// Gives `value` to the variable that `target` declares or names.
+    fn assign(
+        &self,
+        target: Range<usize>,
+        value: Value<'a>,
+        into: &mut Variables<'a>,
+    ) -> Option<()> {
+        let (source, name) = (self.source, target.clone().last()?);
+        let plain = |i| source.is_word(i) || matches!(source.word(i), b":" | b"*" | b"&" | b"[");
+        (source.is_word(name) && source.level(target.clone()).all(plain)).then_some(())?;
+        // In an unsigned or a narrower type, comparisons would mean something else.
+        let exact = target.len() == 1
+            || ["int64_t", "auto"].iter().any(|ty| source.holds(target.clone(), ty));
+        let lost = matches!(value, Value::Imm(_)) && !exact && !self.encoder;
+        into.push((source.word(name), if lost { Value::Unknown } else { value }));
+        Some(())
+    }
+
+    /// The parameters with their arguments, or else with their defaults.
+    fn bind(
+        &self,
+        parameters: Vec<Range<usize>>,
+        arguments: &[Value<'a>],
+        into: &mut Variables<'a>,
+    ) {
+        for (i, parameter) in parameters.into_iter().enumerate() {
+            let equals = parameter.clone().find(|&i| self.source.is(i, b'='));
+            let default = || self.expression(equals? + 1..parameter.end, &mut Vec::new());
+            let value = arguments.get(i).cloned().or_else(default).unwrap_or(Value::Unknown);
+            self.assign(parameter.start..equals.unwrap_or(parameter.end), value, into);
+        }
+    }
+
+    fn method(
+        &self,
+        function: &Function,
+        template: &[Value<'a>],
+        arguments: &[Value<'a>],
+    ) -> Option<Value<'a>> {
+        let mut variables = Vec::new();
+        self.bind(function.template_parameters(self.source), template, &mut variables);
+        self.bind(self.source.items(function.parameters.clone()), arguments, &mut variables);
+        self.statements(vec![function.body.clone()], variables)
+    }
+
+    /// Runs the last of `pending`, then the one before, until something is returned.
+    fn statements(
+        &self,
+        mut pending: Vec<Range<usize>>,
+        mut variables: Variables<'a>,
+    ) -> Option<Value<'a>> {
+        let source = self.source;
+        self.nested(variables.len(), || {
+            loop {
+                let Range { start, end: limit } = pending.pop()?;
+                if start >= limit {
+                    continue;
+                }
+                let end = statement_end(source, start, limit);
+                self.nested(source.level(start..end).count(), || Some(()))?;
+                pending.push(end..limit);
+                match source.word(start) {
+                    b"{" => pending.push(source.inside(start, b'{')?),
+                    b";" | b"assert" => {}
+                    b"return" => return self.expression(start + 1..end - 1, &mut variables),
+                    b"if" => {
+                        let condition = source.inside(start + 1, b'(')?;
+                        let then = condition.end + 1..statement_end(source, condition.end + 1, end);
+                        let otherwise = then.end + 1..end;
+                        let holds = self.truth(self.assignment(condition, &mut variables)?);
+                        let Some(holds) = holds.constant() else {
+                            let branch = |range| {
+                                let pending = [&pending[..], &[range]].concat();
+                                Some(self.truth(self.statements(pending, variables.clone())?))
+                            };
+                            return Some(Value::Truth(
+                                holds.select(branch(then)?, branch(otherwise)?),
+                            ));
+                        };
+                        pending.push(if holds { then } else { otherwise });
+                    }
+                    b"for" | b"while" | b"do" | b"switch" | b"goto" => return None,
+                    _ if end > start + 2
+                        && source.is_word(end - 2)
+                        && !source.holds(start..end, "=") =>
+                    {
+                        self.assign(start..end - 1, Value::Unknown, &mut variables)?;
+                    }
+                    _ => drop(self.assignment(start..end - 1, &mut variables)?),
+                }
+            }
+        })
+    }
+
+    fn assignment(&self, range: Range<usize>, variables: &mut Variables<'a>) -> Option<Value<'a>> {
+        let source = self.source;
+        let assigns = |&i: &usize| {
+            source.is(i, b'=')
+                && !source.is(i + 1, b'=')
+                && !matches!(source.before(i, 1), b"=" | b"!" | b"<" | b">")
+        };
+        let Some(equals) = source.level(range.clone()).find(assigns) else {
+            return self.expression(range, variables);
+        };
+        let value = self.expression(equals + 1..range.end, variables)?;
+        self.assign(range.start..equals, value.clone(), variables)?;
+        Some(value)
+    }
+}
