@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bstr::ByteSlice;
+
 use super::{
     Action, Body, Diff, Section,
     hunk::{Hunk, Sign},
@@ -32,9 +34,15 @@ fn misfit(path: &RepoPath, message: &str) -> Problem {
     Problem::new(message).at(Place::file(path))
 }
 
-fn hunk_misfit(path: &RepoPath, number: usize, hunk: &Hunk) -> Problem {
+fn hunk_misfit(path: &RepoPath, number: usize, hunk: &Hunk, old: &Run, text: &Text) -> Problem {
     let problem = Problem::new(format!("hunk {number} does not fit"))
         .at(Place::line(path, hunk.old_start.max(1)));
+    let here = text.lines.iter().skip(old.expected).take(old.lines.len());
+    let words = |line: &&[u8]| line.fields().collect::<Vec<_>>().join(&b' ');
+    if !here.clone().eq(&old.lines) && here.map(words).eq(old.lines.iter().map(words)) {
+        return problem
+            .hint("it differs from the file only in white space; did an editor change it?");
+    }
     if hunk.old_start > 1 && hunk.lines.iter().all(|line| line.sign != Sign::Context) {
         return problem.hint("it has no context; make the patch again without `-U0`");
     }
@@ -74,7 +82,7 @@ fn patch_text(path: &RepoPath, hunks: &[Hunk], data: &[u8]) -> Result<Patched, V
         // A hunk with both kinds of line end means each of them.
         let either = || if hunk.has_mixed_line_ends() { None } else { find(LineEnds::Either) };
         let Some((at, ends)) = find(LineEnds::Exact).or_else(either) else {
-            problems.push(hunk_misfit(path, index + 1, hunk));
+            problems.push(hunk_misfit(path, index + 1, hunk, old, &text));
             continue;
         };
         certain = certain

@@ -31,7 +31,9 @@ fn name_and_stamp(line: &[u8]) -> (&[u8], &[u8]) {
     };
     line.split_once_str("\t").unwrap_or_else(|| {
         let end = (0..line.len()).find(|&at| is_date(&line[at..]));
-        end.map_or((line, b""), |end| (line[..end].trim_ascii_end(), &line[end + 1..]))
+        end.map_or((line.trim_ascii_end(), b""), |end| {
+            (line[..end].trim_ascii_end(), &line[end + 1..])
+        })
     })
 }
 

@@ -78,12 +78,7 @@ pub fn patch_file(files: &dyn Files, path: &Path) -> Result<Vec<Patch>> {
     Ok(patches::file(files, path)?.into_iter().map(|listed| listed.patch).collect())
 }
 
-/// CoreDSL, TableGen, Seal5's settings, a quilt series, a folder of patches or one patch file.
-pub fn from(path: &Path, options: &Options) -> Result<Input> {
-    from_all(&[path.into()], options)
-}
-
-/// Every file of `--from`.
+/// `--from`: CoreDSL, TableGen, Seal5's settings, quilt series, folders of patches and patch files.
 pub fn from_all(paths: &[PathBuf], options: &Options) -> Result<Input> {
     let sources = paths.iter().map(|path| Source::read(&Disk, path, options)?.into_input());
     let inputs = Error::gather([needed_types(&Disk, paths, options)].into_iter().chain(sources))?;

@@ -109,12 +109,23 @@ fn check_count(path: &Path, count: usize) -> Result<()> {
     Err(problem.at(Place::file(path.display())).hint("split it").bad_input())
 }
 
+/// Such a file would pass for one long line, and perhaps for a comment.
+fn check_line_ends(path: &Path, text: &[u8]) -> Result<()> {
+    let text = text.trim_ascii_end();
+    if text.contains(&b'\n') || !text.contains(&b'\r') {
+        return Ok(());
+    }
+    let problem = Problem::new("its lines end in CR alone").at(Place::file(path.display()));
+    Err(problem.hint("save it with LF or CRLF").bad_input())
+}
+
 fn read(files: &dyn Files, path: &Path, reading: &Reading) -> Result<Vec<Listed>> {
     let (text, file) = (files.read(path)?, path.display().to_string());
     if text.trim_ascii().is_empty() {
         let problem = Problem::new("the patch file is empty").at(Place::file(file));
         return Err(problem.hint("make the patch again, or take it off the list").bad_input());
     }
+    check_line_ends(path, &text)?;
     let (mut line, mut counted) = (1, 0);
     let spans = diff::split(&text);
     check_count(path, spans.len())?;
@@ -181,6 +192,7 @@ fn reading<'a>(mut options: impl Iterator<Item = &'a str>) -> Result<Reading, Pr
 
 pub fn series(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
     let text = files.text(path)?;
+    check_line_ends(path, text.as_bytes())?;
     check_count(path, text.lines().filter_map(|line| series_words(line).next()).count())?;
     let folder = path.parent().unwrap_or(path);
     let mut seen = BTreeSet::new();

@@ -10,6 +10,10 @@ pub fn options() -> Options {
     Options { version, stages: Vec::new(), sets: Vec::new(), seal5_patches: None }
 }
 
+fn from(path: &Path, options: &Options) -> Result<Input> {
+    from_all(&[path.into()], options)
+}
+
 /// A diff as we store it, which turns the line `a` of `f` into `line`.
 pub fn diff(line: &str) -> String {
     format!("diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+{line}\n")
@@ -89,6 +93,27 @@ fn every_fault_of_a_series_is_named_with_its_line() {
     ];
     assert_eq!(causes.len(), expected.len(), "{causes:#?}");
     assert!(causes.iter().zip(expected).all(|(cause, e)| cause.starts_with(e)), "{causes:#?}");
+}
+
+#[test]
+fn a_file_mangled_on_its_way_is_refused_with_the_cause() {
+    let cases = [
+        ("series", "# Ours\rx.patch\r".to_owned(), "series: its lines end in CR alone"),
+        ("x", mail("b").replace('\n', "\r"), "x: its lines end in CR alone"),
+        (
+            "x",
+            diff("b").lines().map(|line| format!("\x1b[1m{line}\n")).collect(),
+            "x:1: the patch holds terminal colour",
+        ),
+        ("x", format!("\x1b[33m{}", mail("b")), "x:1: the patch holds terminal colour"),
+        ("x", mail("b").replace("Subject:", "Subject\u{a0}:"), "x:3: this is no mail header"),
+        ("x", mail("b").replace("\nSubject", "\n\nSubject"), "x:1: the mail has no Subject"),
+    ];
+    for (name, text, cause) in cases {
+        let dir = folder(&format!("//- {name}\n{text}"));
+        let causes = causes(&dir, from(&dir.path().join(name), &options()).unwrap_err());
+        assert!(causes[0].starts_with(cause), "{causes:?}");
+    }
 }
 
 #[test]

@@ -156,48 +156,86 @@ fn shown(prose: &str) -> Option<Header> {
     })
 }
 
+/// A mail's or a plain diff's text, parted from the headers above it.
+struct Opened<'a> {
+    /// Empty unless it is a mail.
+    fields: Vec<MailHeader<'a>>,
+    body: Cow<'a, [u8]>,
+    kind: ParsedContentType,
+    first_line: usize,
+}
+
+fn count_lines(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
+}
+
+fn open<'a>(text: &'a [u8], source: &Source) -> Result<Opened<'a>> {
+    let fail = |line, problem: Problem| Err(problem.at(Place::line(source.file, line)).bad_input());
+    let top = source.first_line;
+    let (at, opening) = lines(text).find(|(_, l)| !l.trim_ascii().is_empty()).unwrap_or_default();
+    let in_mbox = is_separator(opening);
+    let mail = &text[at + if in_mbox { opening.len() } else { 0 }..];
+    let (block, rest) = split_fields(mail);
+    if block.len() > MAX_HEADER_BYTES {
+        let cause = format!("the mail's headers exceed {} KiB", MAX_HEADER_BYTES >> 10);
+        return fail(top, Problem::new(cause).hint("keep only From, Date and Subject"));
+    }
+    let (fields, first_line) = (fields(block), top + count_lines(&text[..text.len() - rest.len()]));
+    let next = rest.lines().next().unwrap_or_default().trim_ascii();
+    if in_mbox && !next.is_empty() && next != b"---" {
+        let hint = "write `Key: value`, and end the headers with an empty line";
+        return fail(first_line, Problem::new("this is no mail header").hint(hint));
+    }
+    if fields.get_first_header("Subject").is_none() {
+        if in_mbox {
+            let hint = "put it with the other headers, above the first empty line";
+            return fail(top, Problem::new("the mail has no Subject").hint(hint));
+        }
+        let kind = ParsedContentType::default();
+        return Ok(Opened { fields: Vec::new(), body: text.into(), kind, first_line: top });
+    }
+    let value = |key| fields.get_first_value(key).unwrap_or_default();
+    let kind = mailparse::parse_content_type(&value("Content-Type"));
+    let encoding = value("Content-Transfer-Encoding").to_ascii_lowercase();
+    let is_encoded = ["base64", "quoted-printable"].contains(&encoding.trim());
+    if !is_encoded && !kind.mimetype.starts_with("multipart/") {
+        return Ok(Opened { fields, body: rest.into(), kind, first_line });
+    }
+    match unpack(mail) {
+        Ok((body, kind)) => Ok(Opened { fields, body: body.into(), kind, first_line }),
+        Err(cause) => {
+            let problem = Problem::new(format!("cannot decode the mail: {cause}"));
+            fail(top, problem.hint("save the mail again, as its raw source"))
+        }
+    }
+}
+
+/// `git send-email` names an author other than the sender at the top of the body.
+fn split_restated(prose: &str) -> (Vec<MailHeader<'_>>, &str) {
+    let (block, _) = split_fields(prose.as_bytes());
+    if block.starts_with(b"From: ") && block.contains(&b'@') && block.len() <= MAX_HEADER_BYTES {
+        (fields(block), prose[block.len()..].trim_start())
+    } else {
+        (Vec::new(), prose)
+    }
+}
+
 impl Message {
     /// `None` for a cover letter.
     pub fn read(text: &[u8], source: &Source) -> Result<Option<Self>> {
-        let line_of = |text: &[u8]| text.find_iter("\n").count();
         let top = Place::line(source.file, source.first_line);
         let fail = |problem: Problem| problem.at(top.clone()).bad_input();
-        let opening = lines(text).find(|(_, line)| !line.trim_ascii().is_empty());
-        let mail =
-            &text[opening.map_or(0, |(at, l)| at + if is_separator(l) { l.len() } else { 0 })..];
-        let (block, rest) = split_fields(mail);
-        if block.len() > MAX_HEADER_BYTES {
-            let cause = format!("the mail's headers exceed {} KiB", MAX_HEADER_BYTES >> 10);
-            return Err(fail(Problem::new(cause).hint("keep only From, Date and Subject")));
-        }
-        let mut outer = fields(block);
-        let is_mail = outer.get_first_header("Subject").is_some();
-        if !is_mail {
-            outer.clear();
-        }
-        let value = |key| outer.get_first_value(key).unwrap_or_default();
-        let kind = mailparse::parse_content_type(&value("Content-Type"));
-        let encoding = value("Content-Transfer-Encoding").to_ascii_lowercase();
-        let is_packed = kind.mimetype.starts_with("multipart/")
-            || ["base64", "quoted-printable"].contains(&encoding.trim());
-        let (body, kind) = if is_packed {
-            let broken = |cause| fail(Problem::new(format!("cannot decode the mail: {cause}")));
-            unpack(mail).map(|(body, kind)| (Cow::Owned(body), kind)).map_err(broken)?
-        } else {
-            (Cow::Borrowed(if is_mail { rest } else { text }), kind)
-        };
+        let Opened { fields, body, kind, first_line } = open(text, source)?;
+        let is_mail = !fields.is_empty();
         let (prose, diff_at) = split_prose(&body);
+        if !is_mail && prose.contains_str("\x1b[") {
+            let problem = Problem::new("the patch holds terminal colour codes");
+            return Err(fail(problem.hint("make it again with `--no-color`")));
+        }
         let prose = decode(prose, &kind).map_err(fail)?;
-
-        // `git send-email` names an author other than the sender at the top of the body.
-        let (inner, after) = split_fields(prose.as_bytes());
-        let restates = is_mail
-            && inner.starts_with(b"From: ")
-            && inner.contains(&b'@')
-            && inner.len() <= MAX_HEADER_BYTES;
-        let inner = if restates { fields(inner) } else { Vec::new() };
-        let prose = if restates { prose[prose.len() - after.len()..].trim_start() } else { &prose };
-        let field = |key| inner.get_first_header(key).or(outer.get_first_header(key));
+        let (restated, prose) =
+            if is_mail { split_restated(&prose) } else { (Vec::new(), &*prose) };
+        let field = |key| restated.get_first_header(key).or(fields.get_first_header(key));
 
         let subject = field("Subject").map(MailHeader::get_value).unwrap_or_default();
         let (tag, subject) = untag(&subject);
@@ -209,8 +247,7 @@ impl Message {
         let date = field("Date").map(|field| date(&field.get_value())).transpose().map_err(fail);
         let diff = match diff_at {
             Some(at) => {
-                let above = if is_mail { text.len() - rest.len() } else { 0 };
-                let first_line = source.first_line + line_of(&text[..above]) + line_of(&body[..at]);
+                let first_line = first_line + count_lines(&body[..at]);
                 Diff::read(&body[at..], &Source { first_line, ..*source })
             }
             None if field(EMPTY).is_some() => Ok(Diff::default()),
@@ -218,18 +255,13 @@ impl Message {
                 "make the patch with `git diff`, `git format-patch` or `diff -u`, saved as UTF-8",
             ))),
         };
-        Error::gather(
-            [date.as_ref().map(drop), diff.as_ref().map(drop)].map(|r| r.map_err(Error::clone)),
-        )?;
-        Ok(Some(Self {
-            name: field(NAME).and_then(|field| field.get_value().trim().parse().ok()),
-            header: shown(&message).filter(|_| !is_mail).unwrap_or(Header {
-                author: field("From").and_then(author),
-                date: date?,
-                message: Some(message).filter(|message| !message.is_empty()),
-            }),
-            diff: diff?,
-            description_len: diff_at.filter(|_| !is_mail),
-        }))
+        Error::gather([date.clone().map(drop), diff.as_ref().map(drop).map_err(Error::clone)])?;
+        let header = shown(&message).filter(|_| !is_mail).unwrap_or(Header {
+            author: field("From").and_then(author),
+            date: date?,
+            message: Some(message).filter(|message| !message.is_empty()),
+        });
+        let name = field(NAME).and_then(|field| field.get_value().trim().parse().ok());
+        Ok(Some(Self { name, header, diff: diff?, description_len: diff_at.filter(|_| !is_mail) }))
     }
 }
