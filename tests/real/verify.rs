@@ -1,1 +1,305 @@
-//! `verify` and the example on backends that really build.
+//! `verify` and the example on backends that really build. One series serves every test, so each
+//! release is built once and the build cache does the rest.
+
+use std::{
+    collections::BTreeSet,
+    env, fs,
+    path::Path,
+    sync::{Mutex, MutexGuard},
+};
+
+use serde_json::Value;
+
+use crate::{
+    cache, checkout,
+    harness::{BACKEND, Ran, Sandbox},
+    prefix,
+};
+
+const MANIFEST: &str = r#"
+operands = [
+  "uimm1", "simm1", "simm3", "uimm11_lsb00", "simm14_lsb0", "uimm9nonzero", "simm7_lsb00nonzero",
+  "uimm6gt3", "simm9ge5", "uimm4_plus1", "simm6_plus1", "uimm7ge6_plus1",
+  "seal5_uimmlog2xlennonzero", "seal5_uimmlog2xlenhalf",
+  "seal5_uimm32", "seal5_simm32", "simm32_lsb00", "uimm32_plus1", "simm32_plus1",
+  # Upstream's own in some or all releases.
+  "uimm7", "uimm7_lsb00", "uimm16", "simm6nonzero", "simm12", "simm13_lsb0", "uimmlog2xlen",
+  # For the tests to break.
+  "uimm13", "uimm14", "uimm15", "uimm17", "uimm18", "uimm19", "uimm21",
+]
+
+[[operand]]
+name = "word_offset"
+min = -512
+max = 400
+step = 4
+encoding = "shifted"
+
+[[patch]]
+builtin = "seal5-markers"
+"#;
+
+const PARSER: &str = "AsmParser/RISCVAsmParser.cpp";
+const DEFS: &str = "seal5/imm_types.td";
+
+/// Each build takes every core, and a test often needs what another is building.
+fn turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(|poison| poison.into_inner())
+}
+
+fn patched(major: u32) -> Sandbox {
+    let llvm = checkout(major);
+    llvm.write("../mixed.toml", MANIFEST);
+    llvm.ok("apply -m ../mixed.toml");
+    llvm.ok("apply --example");
+    llvm
+}
+
+fn verify(llvm: &Sandbox, major: u32, arguments: &[&str]) -> Ran {
+    let mut command = llvm.tool(&["verify", "--llvm-prefix"]);
+    command.arg(prefix(major)).args(arguments).output().unwrap().into()
+}
+
+/// Replaces the first `old` that follows `after` in a file of the backend.
+#[track_caller]
+fn edit(llvm: &Sandbox, file: &str, after: &str, old: &str, new: &str) {
+    let path = format!("{BACKEND}/{file}");
+    let text = llvm.read(&path);
+    let (head, tail) = text.split_at(text.find(after).expect(after));
+    assert!(tail.contains(old), "no {old:?} after {after:?}");
+    llvm.write(&path, head.to_owned() + &tail.replacen(old, new, 1));
+}
+
+/// Removes the text from `first` to the next `last`.
+#[track_caller]
+fn remove(llvm: &Sandbox, file: &str, first: &str, last: &str) {
+    let text = llvm.read(&format!("{BACKEND}/{file}"));
+    let rest = &text[text.find(first).expect(first)..];
+    edit(llvm, file, first, &rest[..rest.find(last).expect(last) + last.len()], "");
+}
+
+fn list<'a>(report: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> {
+    report[key].as_array().unwrap().iter()
+}
+
+fn failed_types(report: &Value) -> BTreeSet<&str> {
+    list(report, "failures").map(|failure| failure["type"].as_str().unwrap()).collect()
+}
+
+/// Asserts that on both XLENs this input failed in this way.
+#[track_caller]
+fn fails(report: &Value, ty: &str, input: &str, happened: &str) {
+    let own: Vec<_> = list(report, "failures").filter(|failure| failure["type"] == ty).collect();
+    for xlen in [32, 64] {
+        let found = own.iter().any(|failure| {
+            let how = failure["happened"].as_str().unwrap();
+            failure["xlen"] == xlen && failure["input"] == input && how.contains(happened)
+        });
+        assert!(found, "{ty} on RV{xlen}: no {input:?} with {happened:?} in {own:#?}");
+    }
+}
+
+/// Runs the example's tests where `apply` put them.
+fn lit(llvm: &Sandbox, major: u32, tools: &Path, tests: &[&str]) {
+    let config = "import lit.formats\nconfig.name = 'xdemo'\n\
+                  config.test_format = lit.formats.ShTest()\n";
+    llvm.write("llvm/test/lit.cfg", config);
+    let folders = [tools.to_owned(), prefix(major).join("libexec/llvm")];
+    let inherited = env::var_os("PATH").unwrap();
+    let path = env::join_paths(folders.into_iter().chain(env::split_paths(&inherited))).unwrap();
+    let mut lit = llvm.command(cache().join("seal5-venv/bin/lit"));
+    lit.env("PATH", path).arg("-v").args(tests.iter().map(|test| format!("llvm/test/{test}")));
+    let ran = Ran::from(lit.output().expect("no lit: run scripts/test")).exits(0);
+    ran.says(&format!("Passed: {}", tests.len()));
+}
+
+fn passes(major: u32, llc: bool) {
+    let _turn = turn();
+    let llvm = patched(major);
+    let arguments: &[_] = if llc { &["--json", "--llc"] } else { &["--json"] };
+    let report = verify(&llvm, major, arguments).exits(0).json();
+    assert_eq!(llvm.git("status --porcelain --ignored"), "");
+
+    let tried = |name: &str| list(&report, "types").find(|ty| ty["name"] == name).expect(name);
+    for name in ["uimm12", "simm12"] {
+        assert!(tried(name)["checks"].as_u64().unwrap() > 2 * 2 * 4096, "{name}");
+    }
+    assert_eq!(list(&report, "types").count(), 34 + 5, "the manifest's types and the example's");
+    let warnings: Vec<_> = list(&report, "warnings").map(Value::to_string).collect();
+    let lax = warnings.iter().any(|warning| warning.contains("`uimmlog2xlen` is lax on RV32"));
+    assert_eq!(lax, major < 20, "{warnings:#?}");
+    assert!(!warnings.iter().any(|warning| warning.contains("its bits")), "{warnings:#?}");
+
+    let tests = ["MC/RISCV/xdemo-valid.s", "MC/RISCV/xdemo-invalid.s", "CodeGen/RISCV/xdemo.ll"];
+    let tools = Path::new(report["tools"].as_str().unwrap());
+    lit(&llvm, major, tools, &tests[..if llc { 3 } else { 2 }]);
+
+    // The same tools mean that nothing was built again, though the path differs.
+    assert_eq!(verify(&patched(major), major, arguments).exits(0).json(), report);
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn the_series_passes_on_17_with_llc() {
+    passes(17, true);
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn slow_the_series_passes_on_18() {
+    passes(18, false);
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn slow_the_series_passes_on_19() {
+    passes(19, false);
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn slow_the_series_passes_on_21() {
+    passes(21, false);
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn the_series_passes_on_22() {
+    passes(22, false);
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn slow_the_series_passes_on_22_with_llc() {
+    passes(22, true);
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn each_missing_case_and_each_range_off_by_one_fails_its_own_type() {
+    let _turn = turn();
+    let llvm = patched(17);
+    let (verifier, disassembler) = ("RISCVInstrInfo.cpp", "Disassembler/RISCVDisassembler.cpp");
+    remove(&llvm, PARSER, "case Match_InvalidSeal5UImm13:", ";");
+    edit(&llvm, PARSER, "bool isSeal5UImm14(", "isUInt<14>(Imm)", "Imm >= 0 && Imm <= 16384");
+    edit(&llvm, PARSER, "bool isSeal5UImm15(", "isUInt<15>(Imm)", "Imm >= 1 && Imm <= 32767");
+    edit(&llvm, PARSER, "case Match_InvalidSeal5UImm17:", "0, ", "1, ");
+    remove(&llvm, verifier, "case RISCVOp::SEAL5_OPERAND_UIMM18:", "break;");
+    edit(&llvm, verifier, "OPERAND_UIMM19:", "isUInt<19>(Imm)", "Imm >= -1 && Imm <= 524287");
+    edit(&llvm, DEFS, "def uimm21 ", "isUInt<21>(Imm)", "Imm >= 0 && Imm < 2097151");
+    edit(&llvm, DEFS, "def uimm4_plus1 ", "<0, 1>", "<0, 0>");
+    edit(&llvm, disassembler, "UImm6GE4", "if (!Ok)", "if (!Ok && Imm != 3)");
+
+    let report = verify(&llvm, 17, &["--json"]).exits(1).json();
+    fails(&report, "uimm13", "assemble 8192", "aborts: Unknown match type");
+    fails(&report, "uimm14", "assemble 16384", "taken as 16384");
+    fails(&report, "uimm15", "assemble 0", "refused");
+    fails(&report, "uimm17", "assemble 131072", "[1, 131071]");
+    fails(&report, "uimm18", "read verifyInstruction", "there is none");
+    fails(&report, "uimm4_plus1", "assemble 1", "bits 0x1");
+    fails(&report, "uimm6gt3", "disassemble 0x3", "taken as 3");
+    let mut broken = failed_types(&report);
+    assert_eq!(broken.len(), 7, "{broken:?}");
+
+    let report = verify(&llvm, 17, &["--json", "--llc"]).exits(1).json();
+    fails(&report, "uimm18", "verify 0", "aborts: Unexpected operand type");
+    fails(&report, "uimm19", "verify -1", "taken");
+    fails(&report, "uimm21", "select 2097151", "the pattern does not match");
+    broken.extend(["uimm19", "uimm21"]);
+    assert_eq!(failed_types(&report), broken);
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn a_part_that_the_build_needs_is_named_when_it_is_missing() {
+    let _turn = turn();
+    let llvm = patched(17);
+    remove(&llvm, DEFS, "def uimm13 ", "\n}\n");
+    verify(&llvm, 17, &[]).exits(1).says("no def of an operand `uimm13`");
+
+    llvm.git("checkout .");
+    remove(&llvm, PARSER, "bool isSeal5UImm13(", "\n  }\n");
+    let ran = verify(&llvm, 17, &[]).exits(1).says("'isSeal5UImm13'");
+    ran.says("`uimm13`, from the patch `uimm13`, has no predicate");
+
+    llvm.git("checkout .");
+    remove(&llvm, "MCTargetDesc/RISCVBaseInfo.h", "SEAL5_OPERAND_UIMM13,", "\n");
+    let ran = verify(&llvm, 17, &[]).exits(1).says("'SEAL5_OPERAND_UIMM13'");
+    ran.says("`uimm13`, from the patch `uimm13`, has no enumerator");
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn a_compiler_error_names_the_patch_that_brought_its_line() {
+    let _turn = turn();
+    let llvm = checkout(17);
+    let file = format!("{BACKEND}/MCTargetDesc/RISCVMatInt.cpp");
+    let typo = format!(
+        "[[patch]]\nname = 'typo'\ninsert = [{{ path = '{file}', at = 'end', text = 'int a = b;' }}]"
+    );
+    llvm.write("../typo.toml", format!("{MANIFEST}{typo}"));
+    llvm.ok("apply -m ../typo.toml");
+    llvm.ok("apply --example");
+    let place = format!("{file}:{}", llvm.read(&file).lines().count());
+    let ran = verify(&llvm, 17, &[]).exits(1).says(&place);
+    ran.says("RISCVMatInt.cpp does not compile").says("the patch `typo` brought this line");
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn upstreams_uimm16_fails_on_unpatched_19() {
+    let _turn = turn();
+    let report = verify(&checkout(19), 19, &["--json", "uimm16", "uimm5"]).exits(1).json();
+    fails(&report, "uimm16", "assemble 65536", "aborts: Unknown match type");
+    fails(&report, "uimm16", "read verifyInstruction", "there is none");
+    assert_eq!(failed_types(&report), ["uimm16"].into());
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn slow_the_types_that_seal5_generates_fail() {
+    const GENERATE: &str = "\
+import json, sys
+from types import SimpleNamespace as Fields
+from seal5.backends.riscv_field_types.writer import gen_riscv_field_types_str
+llvm = Fields(state=Fields(version=Fields(major=19)))
+print(json.dumps(gen_riscv_field_types_str(sys.argv[1:], llvm)))";
+    let _turn = turn();
+    let (llvm, types) = (checkout(19), ["simm3", "simm7", "uimm12", "uimm13"]);
+    llvm.write("../markers.toml", "[[patch]]\nbuiltin = 'seal5-markers'\n");
+    llvm.ok("apply -m ../markers.toml");
+    let mut python = llvm.beside("seal5").command(cache().join("seal5-venv/bin/python"));
+    let texts =
+        Ran::from(python.args(["-c", GENERATE]).args(types).output().unwrap()).exits(0).json();
+    let sites = [
+        ("RISCVInstrInfo.td", "field_types"),
+        (PARSER, "riscv_operands"),
+        ("MCTargetDesc/RISCVBaseInfo.h", "riscv_operands"),
+    ];
+    for (at, (file, key)) in sites.into_iter().enumerate() {
+        let text = format!("\n{}\n", texts[at].as_str().unwrap());
+        edit(&llvm, file, &format!("{key} - INSERTION_START"), "\n", &text);
+    }
+
+    let report = verify(&llvm, 19, &[&["--json"], &types[..]].concat()).exits(1).json();
+    for (ty, outsider) in types.into_iter().zip([4, 64, 4096, 8192]) {
+        fails(&report, ty, &format!("assemble {outsider}"), "aborts: Unknown match type");
+        fails(&report, ty, "read verifyInstruction", "there is none");
+    }
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn a_wrong_prefix_or_an_absent_type_is_refused_before_any_build() {
+    let llvm = checkout(19);
+    let own_cache = llvm.beside("cache").dir;
+    let refused = |libraries, ty| {
+        let mut command = llvm.tool(&["verify", ty, "--llvm-prefix"]);
+        command.arg(prefix(libraries)).env("SEAL5_PATCH_CACHE", &own_cache);
+        Ran::from(command.output().unwrap()).exits(1)
+    };
+    refused(18, "uimm5").says("needs a prebuilt LLVM 19").says("is LLVM 18.").says("llvm-19-dev");
+    refused(19, "uimm13").says("`seal5-patch apply uimm13` adds it");
+    assert_eq!(fs::read_dir(own_cache).unwrap().count(), 0);
+}

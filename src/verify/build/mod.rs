@@ -29,8 +29,9 @@ use crate::error::{Error, Problem};
 
 /// Headers in which `NDEBUG` changes a layout or a vtable, or that call what only a build with
 /// assertions has. The backend must see them as the prebuilt libraries did.
-const LAYOUT_HEADERS: [&str; 5] = [
+const LAYOUT_HEADERS: [&str; 6] = [
     "llvm/CodeGen/GlobalISel/LegalizerInfo.h",
+    "llvm/CodeGen/ScheduleDAG.h",
     "llvm/CodeGen/TargetLowering.h",
     "llvm/MC/MCSchedule.h",
     "llvm/Support/Debug.h",

@@ -8,7 +8,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use memchr::memmem;
 use tempfile::TempDir;
 
 use super::cache::{Digest, Entry, Inputs};
@@ -97,7 +96,7 @@ impl Stage {
     /// needs no knowledge of how each tool escapes paths, and at worst finds one too many.
     pub fn read_by(&self, dependencies: &str) -> Inputs {
         let list = dependencies.replace('\\', "").replace("$$", "$");
-        let named = |name: &str| memmem::find(list.as_bytes(), name.as_bytes()).is_some();
+        let named = |name: &str| list.contains(&format!("/{name}"));
         let read = self.inputs.iter().filter(|(name, _)| named(name));
         read.map(|(name, digest)| (name.clone(), digest.clone())).collect()
     }

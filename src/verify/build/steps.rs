@@ -33,7 +33,7 @@ const CXXFLAGS: [&str; 6] =
 
 /// The text as a build without assertions sees it, though `assert` itself stays on.
 pub fn release_layout(text: &[u8]) -> Vec<u8> {
-    text.replace("ndef NDEBUG", "ndef SEAL5_PATCH_NDEBUG")
+    text.replace("def NDEBUG", "def SEAL5_PATCH_NDEBUG")
         .replace("defined(NDEBUG)", "defined(SEAL5_PATCH_NDEBUG)")
 }
 
