@@ -31,9 +31,12 @@ pub enum Key {
     },
 }
 
+/// By offset and key.
+type Insertions = BTreeMap<(usize, Key), String>;
+
 #[derive(Default)]
 pub struct Edits {
-    files: BTreeMap<RepoPath, (File, BTreeMap<(usize, Key), String>)>,
+    files: BTreeMap<RepoPath, (File, Insertions)>,
     touched: BTreeSet<RepoPath>,
 }
 

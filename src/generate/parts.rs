@@ -1,6 +1,6 @@
 //! Writes the parts of operand types, under names that the tree leaves free.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
 use super::{
     edits::{Edits, Key, Site},
@@ -39,7 +39,7 @@ pub struct Writer<'a> {
     /// The end of the file that takes our defs.
     defs: Site,
     /// The files that only some types need.
-    units: BTreeMap<&'static str, std::rc::Rc<Unit>>,
+    units: BTreeMap<&'static str, Rc<Unit>>,
     enumerators: i128,
     problems: Vec<Problem>,
 }
@@ -110,7 +110,7 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn unit(&mut self, path: &'static str) -> Result<std::rc::Rc<Unit>> {
+    fn unit(&mut self, path: &'static str) -> Result<Rc<Unit>> {
         if !self.units.contains_key(path) {
             self.units.insert(path, Unit::read(self.tree, path)?.into());
         }

@@ -4,13 +4,14 @@ use bstr::ByteSlice;
 
 use super::edits::Site;
 use crate::{
-    error::Problem,
+    error::{Place, Problem},
     llvm::{
         Inventory,
         anchor::{included, lines},
         backend::{Backend, Unit},
         cpp::{Function, Switch},
         lex::{Kind, Language, line_start},
+        paths,
         source::Source,
         tablegen::{self, FORMATS, outline::Form},
     },
@@ -64,7 +65,7 @@ pub fn include(inventory: &Inventory) -> Found {
         Problem::new(format!(
             "cannot find `include \"{FORMATS}\"` in this file or any that it includes"
         ))
-        .at(crate::error::Place::file(crate::llvm::paths::ROOT))
+        .at(Place::file(paths::ROOT))
         .hint("use an LLVM that has it, or define the operand in a patch of your own")
     })?;
     let source = tablegen_source(file);

@@ -1,6 +1,6 @@
 //! The operand types of a tree: what each means, and which of its parts are missing.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use serde::Serialize;
 
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     error::{Place, Problem, Result},
-    imm::{Encoding, Meaning},
+    imm::{Encoding, ImmType, Meaning},
     tree::Tree,
 };
 
@@ -126,6 +126,46 @@ impl Inventory {
     pub fn operand(&self, name: &str) -> Option<&Operand> {
         let name = self.definitions.aliases.get(name).map_or(name, String::as_str);
         self.operands.iter().find(|operand| operand.name == name)
+    }
+
+    /// The types that a predicate or an enumerator is named after but no def provides, each with
+    /// the parts that it lacks.
+    pub fn without_def(&self) -> BTreeMap<ImmType, Vec<Part>> {
+        let records = &self.definitions.operands;
+        let classes = || records.iter().filter_map(|record| record.class.as_ref());
+        let predicates =
+            self.predicates.iter().filter(|name| classes().all(|c| c.predicate != **name));
+        let enums = self
+            .enums
+            .iter()
+            .filter(|name| records.iter().all(|r| r.operand_type.as_ref() != Some(name)));
+        // The three namespaces spell one type `simm6nonzero`, `SIMM6_NONZERO` and `SImm6NonZero`.
+        let bare = |name: &str| name.to_lowercase().replace('_', "");
+        let stems = predicates.filter_map(|name| name.strip_prefix("is"));
+        let stems = stems.chain(enums.filter_map(|name| name.strip_prefix("OPERAND_")));
+        let mut found = BTreeMap::new();
+        for stem in stems.map(bare).filter(|stem| records.iter().all(|r| bare(&r.name) != *stem)) {
+            let is = |name: &&String, lead: &str| bare(name).strip_prefix(lead) == Some(&stem);
+            let member = self.enums.iter().find(|name| is(name, "operand"));
+            let predicate = self.predicates.iter().find(|name| is(name, "is"));
+            let diagnostic = predicate.map(|name| name.replacen("is", "Invalid", 1));
+            let parts = [
+                (Part::Def, false),
+                (Part::Enumerator, member.is_some()),
+                (Part::Predicate, predicate.is_some()),
+                (
+                    Part::Diagnostic,
+                    diagnostic.is_some_and(|name| self.backend.has_diagnostic(&name)),
+                ),
+                (Part::Verifier, member.is_some_and(|name| self.backend.has_verifier_case(name))),
+            ];
+            let missing = parts.into_iter().filter(|(_, there)| !there).map(|(part, _)| part);
+            let name = stem.replace("lsb", "_lsb").replace("plus1", "_plus1");
+            if self.operand(&name).is_none() {
+                found.extend(name.parse().ok().map(|ty| (ty, missing.collect())));
+            }
+        }
+        found
     }
 
     /// Where the backend's TableGen takes this name, for an operand or anything else.

@@ -39,6 +39,12 @@ fn defs_enumerators_and_predicates_are_three_namespaces() {
     assert!(old.definition("uimm6gt32").is_some());
     assert!(old.enums.contains(&"OPERAND_SIMM8".into()));
     assert!(old.predicates.contains(&"isSImm8".into()));
+    let leftovers =
+        Vec::from_iter(old.without_def().iter().map(|(ty, parts)| format!("{ty} {parts:?}")));
+    assert_eq!(
+        leftovers,
+        ["uimm8 [Def, Enumerator, Diagnostic, Verifier]", "simm8 [Def, Diagnostic]"]
+    );
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod operators;
 pub mod outline;
 #[cfg(test)]
 mod tests;
+mod value;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

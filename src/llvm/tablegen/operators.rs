@@ -2,7 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::eval::{Binding, Code, Evaluator, Record, Value};
+use super::{
+    eval::Evaluator,
+    value::{Binding, Code, Record, Value},
+};
 
 impl<'a> Evaluator<'a> {
     /// The integers of `start..end`, while the budget lasts.

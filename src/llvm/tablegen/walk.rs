@@ -11,8 +11,9 @@ use bstr::ByteSlice;
 
 use super::{
     AsmClass, Definition, Definitions, File, OperandRecord,
-    eval::{Binding, Code, Evaluator, Record, Scope, Template, Value},
+    eval::Evaluator,
     outline::{Declaration, Form, MAX_NESTING, Span, Statement, enclosed},
+    value::{Binding, Code, Record, Scope, Template, Value},
 };
 use crate::{
     error::{Place, Problem},
