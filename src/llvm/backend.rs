@@ -15,6 +15,9 @@ use crate::{
 /// The value of `MCOI::OPERAND_FIRST_TARGET`.
 const FIRST_TARGET: i128 = 13;
 
+/// The `verify…` functions whose switches are read. Upstream has one.
+const MAX_VERIFIERS: usize = 16;
+
 /// A C++ file and what it defines.
 pub struct Unit {
     pub source: Source,
@@ -73,17 +76,12 @@ impl Backend {
         let parser_switches = cpp::switches(&parser.source, parser.source.all());
         let labels = parser_switches.iter().flat_map(|switch| &switch.labels);
         let diagnostics = labels.filter_map(|label| label.name.strip_prefix("Match_"));
-        let mut verifier_switches = cpp::switches(&instr_info.source, instr_info.source.all());
-        let names: HashSet<_> = enumerators.iter().map(|member| &member.name).collect();
         // Other functions switch on an operand's type too, to print it.
-        verifier_switches.retain(|switch| {
-            let mut functions = instr_info.outline.functions.iter();
-            switch.labels.iter().any(|label| names.contains(&label.name))
-                && functions.any(|function| {
-                    function.body.contains(&switch.keyword)
-                        && instr_info.source.word(function.name).starts_with(b"verify")
-                })
-        });
+        let verifier_switches = (instr_info.outline.functions.iter())
+            .filter(|function| instr_info.source.word(function.name).starts_with(b"verify"))
+            .take(MAX_VERIFIERS)
+            .flat_map(|function| cpp::switches(&instr_info.source, function.body.clone()))
+            .collect();
         Ok(Self {
             diagnostics: diagnostics.map(str::to_owned).collect(),
             prints_messages: parser.source.mentions("getMatchKindDiag"),

@@ -107,6 +107,20 @@ impl<'a> Lexer<'a> {
         found
     }
 
+    /// The next token of TableGen that may be a bracket or hide one. Most text lies in bodies
+    /// that nobody reads, and this passes over it without making tokens.
+    pub fn next_bracket(&mut self) -> Option<Token> {
+        const STOPS: [bool; 256] = {
+            let (mut stops, mut bytes) = ([false; 256], b"()[]{}<>\"/#".as_slice());
+            while let [byte, rest @ ..] = bytes {
+                (stops[*byte as usize], bytes) = (true, rest);
+            }
+            stops
+        };
+        self.at = self.run(self.at, |byte| !STOPS[usize::from(byte)]);
+        self.next()
+    }
+
     /// The end of the last token taken.
     pub fn offset(&self) -> usize {
         self.at

@@ -90,7 +90,7 @@ pub fn enclosed(lexer: &mut Lexer, open: Token) -> Option<Span> {
         _ => return None,
     };
     let mut depth = 1usize;
-    for token in lexer.by_ref() {
+    while let Some(token) = lexer.next_bracket() {
         depth = depth + usize::from(token.kind == open.kind) - usize::from(token.is(close));
         if depth == 0 {
             return Some(open.end..token.start);
@@ -162,10 +162,13 @@ impl Parser<'_> {
             let (name, next) = self.until(&[b":", b"{", b";"]);
             (name, Span::default(), next)
         };
-        let mut parents = Vec::new();
+        let (mut parents, is_named) = (Vec::new(), !name.is_empty());
         while next.is_some_and(|token| token.is(b':') || token.is(b',')) {
             let (name, arguments, after) = self.templated()?;
-            parents.push(Parent { name, arguments });
+            // Half of all defs are anonymous patterns, which can be no named operand.
+            if is_named {
+                parents.push(Parent { name, arguments });
+            }
             next = after;
         }
         Some((Declaration { name, parameters, parents, body: None }, next))

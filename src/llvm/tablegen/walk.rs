@@ -57,6 +57,9 @@ pub fn walk(files: &[File]) -> Result<Definitions, Problem> {
     let mut walk = Walk { files, relevant, ..Walk::default() };
     walk.include(0, &Context::default())?;
     walk.found = Definitions::default();
+    let statements = files.iter().map(|file| file.statements.len()).sum();
+    walk.found.names.reserve(statements);
+    walk.eval.defs.reserve(statements);
     walk.include(1, &Context::default())?;
     Ok(walk.found)
 }
