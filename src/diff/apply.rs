@@ -43,7 +43,7 @@ fn hunk_misfit(path: &RepoPath, number: usize, hunk: &Hunk, old: &Run, text: &Te
         return problem
             .hint("it differs from the file only in white space; did an editor change it?");
     }
-    if hunk.old_start > 1 && hunk.lines.iter().all(|line| line.sign != Sign::Context) {
+    if old.expected > 0 && hunk.lines.iter().all(|line| line.sign != Sign::Context) {
         return problem.hint("it has no context; make the patch again without `-U0`");
     }
     problem

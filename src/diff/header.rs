@@ -134,8 +134,12 @@ fn mode_of(here: &Cursor, digits: &[u8]) -> Result<Mode, Problem> {
 fn index(cursor: &mut Cursor) -> Result<(Option<[String; 2]>, Option<Mode>), Problem> {
     let here = cursor.clone();
     let Some(line) = cursor.take("index ") else { return Ok((None, None)) };
+    let line = line.trim_ascii_end();
     let (ids, digits) = line.split_once_str(" ").map_or((line, None), |(l, r)| (l, Some(r)));
     let ids = ids.to_str().ok().and_then(|ids| ids.split_once(".."));
+    let is_id =
+        |id: &str| (1..=64).contains(&id.len()) && id.bytes().all(|c| c.is_ascii_hexdigit());
+    let ids = ids.filter(|(old, new)| is_id(old) && is_id(new));
     let (old, new) = ids.ok_or_else(|| here.damaged("the `index` line lacks its two ids"))?;
     let mode = digits.map(|digits| mode_of(&here, digits)).transpose()?;
     Ok((Some([old.to_owned(), new.to_owned()]), mode))

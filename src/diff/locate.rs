@@ -95,8 +95,9 @@ impl<'a> Text<'a> {
 
     /// Each index at which `run` may stand and does: the nearest first, and of two the later.
     pub fn find(&self, run: &Run, ends: LineEnds) -> impl Iterator<Item = usize> {
+        // No lines at all stand only for an empty file: they would match anywhere.
         let pinned = if run.at_start || run.lines.is_empty() {
-            Some(run.expected)
+            Some(0).filter(|_| run.at_start)
         } else {
             run.at_end.then(|| self.lines.len().saturating_sub(run.lines.len()))
         };

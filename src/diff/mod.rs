@@ -79,6 +79,12 @@ impl Diff {
         paths.flatten().cloned().collect()
     }
 
+    /// Each file that the diff reads and whose old blob it names. The id is in hexadecimal, and
+    /// perhaps cut short.
+    pub fn sources(&self) -> impl Iterator<Item = (&RepoPath, &str)> {
+        self.sections.iter().filter_map(|s| Some((s.action.source()?, s.ids.as_ref()?[0].as_str())))
+    }
+
     /// The text that each file gains.
     pub fn added_lines(&self) -> BTreeMap<RepoPath, Vec<u8>> {
         let mut added = BTreeMap::<_, Vec<u8>>::new();

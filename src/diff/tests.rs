@@ -39,6 +39,7 @@ fn a_hunk_at_either_end_of_the_file_stays_there() {
 #[test]
 fn an_insertion_without_context_is_not_moved_to_the_end() {
     check_misfit("//- f\na\nb\nc\n", "--- a/f\n+++ b/f\n@@ -2,0 +3 @@\n+new\n", "-U0");
+    check_misfit("//- f\na\r\nb\r\n", "--- a/f\n+++ b/f\n@@ -2,0 +3 @@\n+new\n", "-U0");
 }
 
 #[test]
@@ -130,6 +131,7 @@ fn faults_name_their_line() {
         (EDIT.replace("b/f", "/etc/f"), "1: \"/etc/f\" is not a path inside"),
         (format!("{binary}literal 9\nDcmZQz\n\n"), "4: the binary data is damaged"),
         (format!("{binary}literal 999999999999\n"), "4: the patch's binary data unpacks"),
+        (format!("{git}index --all..2\n{EDIT}"), "2: the `index` line lacks"),
         ("diff --cc f\n".to_owned(), "1: this is a merge's"),
     ];
     for (text, cause) in cases {
@@ -141,9 +143,10 @@ fn faults_name_their_line() {
 
 #[test]
 fn paths_and_added_lines_cover_a_rename() {
-    let text = format!("diff --git a/f b/g\nrename from f\nrename to g\n{EDIT}");
+    let text = format!("diff --git a/f b/g\nrename from f\nrename to g\nindex 1a..2b\n{EDIT}");
     let diff = Diff::parse(text.as_bytes()).unwrap();
     assert_eq!(diff.paths(), ["f", "g"].map(RepoPath::known).into());
     assert_eq!(diff.added_lines(), [(RepoPath::known("g"), b"C\n".to_vec())].into());
+    assert_eq!(Vec::from_iter(diff.sources()), [(&RepoPath::known("f"), "1a")]);
     assert!(Diff::parse(b"").unwrap().is_empty());
 }

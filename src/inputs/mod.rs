@@ -51,6 +51,12 @@ pub struct Options {
     pub seal5_patches: Option<PathBuf>,
 }
 
+impl Options {
+    pub fn new(version: Version) -> Self {
+        Self { version, stages: Vec::new(), sets: Vec::new(), seal5_patches: None }
+    }
+}
+
 /// A patch, and the files that it was read from.
 #[derive(Clone, Debug)]
 struct Listed {

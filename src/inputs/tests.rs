@@ -6,8 +6,7 @@ use super::*;
 use crate::tree::fixture;
 
 pub fn options() -> Options {
-    let version = "19.1.7".parse().unwrap();
-    Options { version, stages: Vec::new(), sets: Vec::new(), seal5_patches: None }
+    Options::new("19.1.7".parse().unwrap())
 }
 
 fn from(path: &Path, options: &Options) -> Result<Input> {

@@ -16,12 +16,6 @@ use crate::{
 
 pub const MANIFEST: &str = "seal5-patch.toml";
 
-impl Options {
-    pub fn new(version: Version) -> Self {
-        Self { version, stages: Vec::new(), sets: Vec::new(), seal5_patches: None }
-    }
-}
-
 pub struct Session<'a> {
     pub(super) repo: &'a Repo,
     pub(super) head: Head,
