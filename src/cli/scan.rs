@@ -10,7 +10,7 @@ use super::{
 use crate::{
     error::Result,
     imm::ImmType,
-    llvm::{Inventory, Operand, paths::BACKEND},
+    llvm::{Inventory, Operand, Part, paths::BACKEND},
     series::Session,
 };
 
@@ -26,17 +26,26 @@ pub fn run(
         None => Inventory::scan(&repo.worktree(session.head())?)?,
     };
     terminal.warn(inventory.warnings.drain(..));
-    let complete =
-        inventory.operands.iter().filter(|operand| operand.immediate && operand.missing.is_empty());
+    let names = inventory
+        .operands
+        .iter()
+        .map(|operand| &operand.name)
+        .chain(inventory.definitions.aliases.keys());
+    let usable = |name: &&String| {
+        inventory
+            .operand(name)
+            .is_some_and(|operand| operand.immediate && operand.missing.is_empty())
+    };
     let mut complete: Vec<ImmType> =
-        complete.filter_map(|operand| operand.name.parse().ok()).collect();
+        names.filter(usable).filter_map(|name| name.parse().ok()).collect();
     complete.sort();
     let json = json!({
         "llvm": { "version": inventory.version },
         "enums": inventory.enums,
         "predicates": inventory.predicates,
         "operands": inventory.operands.iter().map(operand_json).collect::<Vec<_>>(),
-        "supported_imm_types": complete,
+        "types_without_def": inventory.without_def().iter().map(|(ty, missing)| json!({ "name": ty.name(), "missing": missing })).collect::<Vec<_>>(),
+    "supported_imm_types": complete,
     });
     let list = || complete.iter().map(|ty| format!("- {ty}\n")).collect::<String>();
     Output::new(
@@ -60,18 +69,21 @@ fn operand_json(operand: &Operand) -> Value {
     })
 }
 
+fn parts(missing: &[Part]) -> String {
+    paint(NOTABLE, missing.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+}
+
 fn text(inventory: &Inventory) -> String {
     let known = |fact: Option<String>| fact.unwrap_or("?".into());
     let flag = |set: bool| if set { "yes" } else { "no" }.to_owned();
     let line = |operand: &Operand| {
-        let missing: Vec<_> = operand.missing.iter().map(ToString::to_string).collect();
         vec![
             operand.name.clone(),
             known(operand.meaning.range.map(|range| range.to_string())),
             known(operand.meaning.encoding.map(|encoding| encoding.to_string())),
             known(operand.meaning.symbols.map(flag)),
             flag(operand.meaning.leaf),
-            paint(NOTABLE, missing.join(", ")),
+            parts(&operand.missing),
             operand
                 .place
                 .to_string()
@@ -84,12 +96,18 @@ fn text(inventory: &Inventory) -> String {
     let (immediates, others): (Vec<_>, Vec<_>) =
         inventory.operands.iter().partition(|operand| operand.immediate);
     let others: Vec<_> = others.into_iter().map(|operand| operand.name.clone()).collect();
+    let partial: Vec<_> = inventory
+        .without_def()
+        .iter()
+        .map(|(ty, missing)| vec![ty.to_string(), parts(missing)])
+        .collect();
     let sections = [
         (
             "Immediate operands",
             immediates.len(),
             table(&heading, immediates.iter().copied().map(line)),
         ),
+        ("Types with C++ parts but no def", partial.len(), table(&["NAME", "MISSING"], partial)),
         ("Other operands", others.len(), wrapped(&others)),
         ("OperandType enumerators", inventory.enums.len(), wrapped(&inventory.enums)),
         ("Parser predicates", inventory.predicates.len(), wrapped(&inventory.predicates)),

@@ -160,6 +160,13 @@ impl Repo {
         self.object(id, Kind::Blob)
     }
 
+    /// The blob that a diff's `index` line names, perhaps cut short.
+    pub fn blob_named(&self, hex: &str) -> Result<Option<Bytes>> {
+        let ask = ["rev-parse", "--quiet", "--verify", "--end-of-options", hex];
+        let Ok(id) = self.git.call(&ask).text().and_then(|id| id.parse()) else { return Ok(None) };
+        Ok(self.objects.local(id)?.filter(|(kind, _)| *kind == Kind::Blob).map(|(_, data)| data))
+    }
+
     pub fn add_blob(&self, data: Bytes) -> Result<Id> {
         self.objects.add(Kind::Blob, data)
     }

@@ -47,8 +47,19 @@ impl Transaction {
     }
 
     pub fn write_document(&mut self, repo: &Repo, path: &Path, data: Bytes) -> Result<()> {
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path));
-        let path = path.context(|| "find the current directory".into())?;
+        let path = std::path::absolute(path).context(|| "find the current directory".into())?;
+        // Through symlinks to the real file, also if the file or its folder is yet to be made.
+        let real = path.ancestors().find_map(|start| {
+            Some(
+                start
+                    .canonicalize()
+                    .ok()?
+                    .join(path.strip_prefix(start).ok()?)
+                    .components()
+                    .collect(),
+            )
+        });
+        let path: PathBuf = real.unwrap_or(path);
         let (old, new) = (repo.document(&path)?, Some(repo.add_blob(data)?));
         if old != new {
             self.before.documents.insert(path.clone(), old);

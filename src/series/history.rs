@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Header, Name, Request, Session, message::Trailers, recipe::Recipe, tags::namespace};
+use super::{
+    Header, Name, Request, Session, message::Trailers, port::Prior, recipe::Recipe, tags::namespace,
+};
 use crate::{
     error::{Error, Problem, Result},
     git::{Commit, Id},
@@ -192,8 +194,7 @@ impl Session<'_> {
         if let Some((step, was)) =
             recipe.commits().nth(commits.len()).filter(|_| commits.len() == intact)
             && let Some(&first) = own.first()
-            && let Some(was) = self.repo.find_commit(was)?
-            && is_reworded(&was, &self.repo.commit(first)?)
+            && self.is_reworded(was, first)?
         {
             commits.push((own.remove(0), Some(step.name.clone())));
         }
@@ -210,6 +211,20 @@ impl Session<'_> {
         } else {
             Standing::Edited(series, Edits { base, commits })
         })
+    }
+
+    /// Whether `now` is `was` under another message. A `git am` of the same patch file has its
+    /// author, date and lines too, but also its message.
+    fn is_reworded(&self, was: Id, now: Id) -> Result<bool> {
+        let (Some(old), new) = (self.repo.find_commit(was)?, self.repo.commit(now)?) else {
+            return Ok(false);
+        };
+        if old.author != new.author || Header::of(&old) == Header::of(&new) {
+            return Ok(false);
+        }
+        let lines = |id| Prior::of(self.repo, id)?.balance(self.repo);
+        let (old, new) = (lines(was)?, lines(now)?);
+        Ok(old.keys().any(|line| new.contains_key(line)))
     }
 
     fn no_recipe(&self, namespace: &str, top: Id, state: &str) -> Error {
@@ -232,9 +247,4 @@ impl Session<'_> {
         let mut recipes = states.filter_map(|state| *state.refs.get(tag)?);
         recipes.find(|id| self.repo.commit(*id).is_ok_and(|record| record.parents == [tip]))
     }
-}
-
-/// A `git am` of the same patch file has its author and date too, but also its message.
-fn is_reworded(was: &Commit, now: &Commit) -> bool {
-    was.author == now.author && Header::of(was) != Header::of(now)
 }

@@ -76,6 +76,14 @@ impl Session<'_> {
 
         let wanted = (!matches!(adopt, Adopt::None)).then(|| MANIFEST.into());
         let manifest = manifest.or(self.known_manifest()?).or(wanted);
+        if manifest.is_none()
+            && built.recipe.request.patches.iter().any(|patch| patch.revision.is_some())
+        {
+            let problem = Problem::new(
+                "no manifest is known here, so only the recipe holds the changed patches",
+            );
+            self.warn([problem.hint("name one with -m to have its files written")]);
+        }
         let mut files = Vec::new();
         if let Some(path) = &manifest {
             let (before, recipe) = (&old.unwrap_or(&blank).request, built.recipe.clone());

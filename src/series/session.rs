@@ -131,7 +131,9 @@ impl<'a> Session<'a> {
             after: State::at(self.repo, Head { commit: head, ..from.clone() })?,
         };
         self.retag(&mut transaction, old, new)?;
-        self.check_other_worktrees(&transaction)?;
+        let entered =
+            new.map(Recipe::namespace).filter(|new| old.is_none_or(|old| old.namespace() != *new));
+        self.check_other_worktrees(&transaction, entered)?;
 
         let kept: HashSet<_> = recipe.steps.iter().map(|step| &step.name).collect();
         let names = old.iter().flat_map(|old| &old.steps).map(|step| &step.name);

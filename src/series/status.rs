@@ -82,9 +82,13 @@ impl Session<'_> {
 
     fn push_command(&self, recipe: &Recipe) -> String {
         let (remote, tags) = (self.repo.remote(), recipe.namespace());
-        let branch = if self.head.branch.is_some() { " HEAD" } else { "" };
+        let branch = self.head.branch.as_deref().map(|name| {
+            let name = shlex::try_quote(name).unwrap_or_default();
+            format!(" --force-with-lease={name} HEAD")
+        });
+        let branch = branch.unwrap_or_default();
         let seal5: String = recipe.seal5_tags.keys().map(|tag| format!(" +{tag}")).collect();
-        format!("git push --force-with-lease --prune {remote}{branch} '+{tags}*:{tags}*'{seal5}")
+        format!("git push --prune {remote}{branch} '+{tags}*:{tags}*'{seal5}")
     }
 
     /// The recipe of the series in history, edited or not.

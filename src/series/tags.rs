@@ -201,17 +201,19 @@ impl Session<'_> {
         Ok(others)
     }
 
-    pub(super) fn check_other_worktrees(&self, transaction: &Transaction) -> Result<()> {
-        let existing = transaction.moved_refs().filter(|(_, old, _)| old.is_some());
-        let moved: Vec<_> =
-            existing.map(|(name, ..)| name).filter(|name| name.starts_with("refs/tags/")).collect();
-        if moved.is_empty() {
-            return Ok(());
-        }
+    /// Refuses to move tags on which another worktree's series stands, or to enter their namespace.
+    pub(super) fn check_other_worktrees(
+        &self,
+        transaction: &Transaction,
+        entered: Option<String>,
+    ) -> Result<()> {
+        let moved =
+            transaction.moved_refs().filter(|(_, old, _)| old.is_some()).map(|(name, ..)| name);
+        let tags: Vec<_> = moved.chain(entered.as_deref()).collect();
         let needed = self
             .others()?
             .into_iter()
-            .filter(|(namespace, _)| moved.iter().any(|tag| tag.starts_with(namespace)));
+            .filter(|(namespace, _)| tags.iter().any(|tag| tag.starts_with(namespace)));
         let problems = needed.map(|(namespace, path)| {
             let tags = namespace.trim_start_matches("refs/tags/");
             Problem::new(format!("the series of the worktree {path} stands on the tags {tags}*"))

@@ -55,7 +55,7 @@ impl Session<'_> {
             let hint = "go back there first; or use `seal5-patch revert`, which keeps your commits";
             return Err(Problem::new(message).hint(hint).refused());
         }
-        self.check_other_worktrees(&transaction)?;
+        self.check_other_worktrees(&transaction, None)?;
         let head = transaction.after.head.commit;
         self.publish(transaction, Logging::Skip).map(|()| (command, head))
     }

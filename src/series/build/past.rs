@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::{
+    diff::Diff,
     error::Result,
     generate,
     git::{Id, Repo},
@@ -13,6 +14,7 @@ use crate::{
         port::Prior,
         recipe::{Recipe, Step},
     },
+    tree::{Changes, File, Tree},
 };
 
 pub struct Past<'a> {
@@ -62,6 +64,27 @@ impl<'a> Past<'a> {
             before = self.repo.changed(before, &changes)?;
         }
         Ok(Some(Prior { before, after: commit.tree }))
+    }
+
+    /// What a diff that never had a commit does to the files that it was made from, if this
+    /// repository has them, or else to the old series. Other files are those of `here`.
+    pub fn as_written(&self, diff: &Diff, here: Id) -> Result<Option<Prior>> {
+        let repo = self.repo;
+        let mut sources = Changes::new();
+        for (path, id) in diff.sources() {
+            sources.extend(repo.blob_named(id)?.map(|data| {
+                let mode = repo.view(here).read(path).ok().flatten().map(|file| file.mode);
+                (path.clone(), Some(File { mode: mode.unwrap_or_default(), data }))
+            }));
+        }
+        let old_tip = self.recipe.map(|recipe| repo.commit(recipe.tip)).transpose()?;
+        for before in [repo.changed(here, &sources)?].into_iter().chain(old_tip.map(|tip| tip.tree))
+        {
+            if let Ok(applied) = diff.apply(&repo.view(before))? {
+                return Ok(Some(Prior { before, after: repo.changed(before, &applied.changes)? }));
+            }
+        }
+        Ok(None)
     }
 
     /// The lineage of `tree`, a tree of the old series or of the own commits on top of it.

@@ -65,7 +65,7 @@ impl Builder<'_> {
                     problem.message = format!("{of} does not apply: {}", problem.message);
                 }
                 let error = Error { kind: Kind::Refused, problems }
-                    .hint("update the patch for this LLVM, or give it an `llvm` range");
+                    .hint("update the patch, give it an `llvm` range, or apply on its own LLVM and `rebase`");
                 return self.fail(failed(Fate::Conflict), Some(of), error, None).map(|()| None);
             }
         };
@@ -112,8 +112,11 @@ impl Builder<'_> {
             return Ok(Ported::Done(here, true));
         }
         let source = resolution.or(old.and_then(Step::last_commit));
-        let prior = source.map(|commit| self.past.change(patch, commit)).transpose()?.flatten();
+        let mut prior = source.map(|commit| self.past.change(patch, commit)).transpose()?.flatten();
         let applied = porter.apply(&diff)?;
+        if prior.is_none() && applied.is_err() && self.moves() {
+            prior = self.past.as_written(&diff, here)?;
+        }
         let fit = applied.as_ref().ok();
         let stands = |tree| fit.is_some_and(|fit| fit.tree == tree) && !absorbed;
         // Upstream does not give a patch back, however much it edits those lines later.

@@ -1,0 +1,225 @@
+//! A repository with two unrelated releases, `old` (19.1.7) and `new` (22.1.8), and ways to make
+//! patches, manifests and further releases for it.
+
+use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt, path::Path};
+
+pub use crate::harness::Sandbox;
+
+pub const INSTR_INFO: &str = "llvm/lib/Target/RISCV/RISCVInstrInfo.td";
+pub const BASE_INFO: &str = "llvm/lib/Target/RISCV/MCTargetDesc/RISCVBaseInfo.h";
+pub const PARSER: &str = "llvm/lib/Target/RISCV/AsmParser/RISCVAsmParser.cpp";
+pub const TYPES: &str = "llvm/lib/Target/RISCV/seal5/imm_types.td";
+/// Holds `line 01` to `line 60` in both releases.
+pub const NOTES: &str = "llvm/docs/notes.txt";
+pub const MANIFEST: &str = "../series/seal5-patch.toml";
+pub const APPLY: &str = "apply -m ../series/seal5-patch.toml";
+
+/// A patch `xacme` that adds and includes `XAcme.td`.
+pub const XACME: &str = r#"
+[[patch]]
+name = "xacme"
+add = [{ path = "llvm/lib/Target/RISCV/XAcme.td", from = "XAcme.td" }]
+insert = [{ path = "llvm/lib/Target/RISCV/RISCVInstrInfo.td", at = "end", text = 'include "XAcme.td"' }]
+"#;
+
+pub fn llvm() -> Sandbox {
+    llvm_with("")
+}
+
+/// With options for `git init`.
+pub fn llvm_with(options: &str) -> Sandbox {
+    let llvm = Sandbox::new();
+    llvm.git(&format!("init -q {options}"));
+    llvm.import();
+    llvm
+}
+
+/// What a user can see of a worktree.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Snapshot {
+    head: String,
+    refs: String,
+    index: String,
+    status: String,
+    files: BTreeMap<String, (bool, bstr::BString)>,
+}
+
+impl Sandbox {
+    pub fn import(&self) {
+        let releases = [
+            ("new", include_str!("../fixtures/llvm-new.txt")),
+            ("old", include_str!("../fixtures/llvm-old.txt")),
+        ];
+        for (tag, files) in releases {
+            self.git(&format!(
+                "checkout -q --orphan {}",
+                if tag == "old" { "work" } else { "next" }
+            ));
+            self.git("rm -rfq --ignore-unmatch .");
+            self.write_all(files);
+            self.write(NOTES, (1..=60).map(|n| format!("line {n:02}\n")).collect::<String>());
+            self.write("README", "LLVM\n");
+            self.commit(tag);
+            self.git(&format!("tag {tag}"));
+        }
+    }
+
+    pub fn head(&self) -> String {
+        self.id("HEAD")
+    }
+
+    pub fn id(&self, rev: &str) -> String {
+        self.git(&format!("rev-parse {rev}"))
+    }
+
+    /// Our tags, without `seal5/`.
+    pub fn tags(&self) -> Vec<String> {
+        self.git("tag --list seal5/*").lines().map(|tag| tag["seal5/".len()..].into()).collect()
+    }
+
+    /// The names of the series' commits, oldest first.
+    pub fn patches(&self) -> Vec<String> {
+        let names = self.git("log --reverse --format=%(trailers:key=Seal5-Patch,valueonly)");
+        names.split_whitespace().map(Into::into).collect()
+    }
+
+    /// Runs `make` on a commit of its own above `rev`, and comes back.
+    fn aside(&self, rev: &str, message: &str, make: impl FnOnce()) -> String {
+        self.git(&format!("checkout -q --detach {rev}"));
+        make();
+        let commit = self.commit(message);
+        self.git("checkout -q work");
+        commit
+    }
+
+    /// Tags a further release above `rev`.
+    pub fn release(&self, rev: &str, tag: &str, make: impl FnOnce()) {
+        self.git(&format!("tag {tag} {}", self.aside(rev, tag, make)));
+    }
+
+    /// Writes `../series/<name>.patch` against `old`; gives its commit and its manifest entry.
+    pub fn patch(&self, name: &str, make: impl FnOnce()) -> (String, String) {
+        let commit = self.aside("old", &format!("[RISCV] Do {name}\n\nIt is needed."), make);
+        self.write(&format!("../series/{name}.patch"), "");
+        self.git(&format!("format-patch -1 --output=../series/{name}.patch {commit}"));
+        (commit, format!("\n[[patch]]\nname = \"{name}\"\nfile = \"{name}.patch\"\n"))
+    }
+
+    /// The entry of a patch that appends its name to these lines of the notes.
+    pub fn note_patch(&self, name: &str, lines: &[u32]) -> String {
+        self.patch(name, || lines.iter().for_each(|line| self.note(*line, name))).1
+    }
+
+    pub fn note(&self, line: u32, word: &str) {
+        self.edit(NOTES, &format!("line {line:02}"), &format!("line {line:02} {word}"));
+    }
+
+    /// Writes `XAcme.td` with one instruction for each type, and gives its manifest entry.
+    pub fn xacme(&self, types: &[&str]) -> &'static str {
+        let def =
+            |(n, ty)| format!("def ACME{n} : RVInst<(outs), (ins {ty}:$imm), \"acme{n}\">;\n");
+        self.write("../series/XAcme.td", (0..).zip(types).map(def).collect::<String>());
+        XACME
+    }
+
+    pub fn manifest(&self, parts: &[&str]) {
+        self.write(MANIFEST, parts.concat());
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let mut files = BTreeMap::new();
+        list(&self.dir, "", &mut files);
+        Snapshot {
+            head: self.git("rev-parse HEAD --symbolic-full-name HEAD"),
+            refs: self.git("for-each-ref refs/heads refs/tags"),
+            index: self.git("ls-files --stage"),
+            status: self.git("--no-optional-locks status --porcelain"),
+            files,
+        }
+    }
+
+    /// Runs a command that must fail with `code` and leave everything as it was.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, code: i32) -> crate::harness::Ran {
+        let before = self.snapshot();
+        let ran = self.run(line).exits(code);
+        assert_eq!(self.snapshot(), before);
+        assert!(code == 2 || ran.stderr.contains("hint:"), "no next step in {}", ran.stderr);
+        ran
+    }
+
+    /// A copy of the whole repository in the folder `name`.
+    pub fn copy(&self, name: &str) -> Self {
+        let copy = self.beside(name);
+        fs::remove_dir_all(&copy.dir).unwrap();
+        assert!(
+            self.command("cp").arg("-a").arg(&self.dir).arg(&copy.dir).status().unwrap().success()
+        );
+        copy
+    }
+
+    /// A clone in the folder `name`, made with these options.
+    pub fn clone_to(&self, name: &str, options: &str) -> Self {
+        let clone = self.beside(name);
+        clone.git(&format!("clone -q {options} 'file://{}' .", self.dir.display()));
+        clone
+    }
+
+    /// The fate of each entry in the JSON report of `line`.
+    pub fn fates(&self, line: &str) -> BTreeMap<String, String> {
+        let report = self.run(&format!("--json {line}")).json();
+        let rows = report["patches"].as_array().unwrap_or_else(|| panic!("{report:#}")).iter();
+        rows.map(|row| (row["name"].as_str().unwrap().into(), row["fate"].as_str().unwrap().into()))
+            .collect()
+    }
+}
+
+fn list(dir: &Path, prefix: &str, files: &mut BTreeMap<String, (bool, bstr::BString)>) {
+    for entry in
+        fs::read_dir(dir).unwrap().map(Result::unwrap).filter(|entry| entry.file_name() != ".git")
+    {
+        let (name, found) =
+            (format!("{prefix}{}", entry.file_name().display()), entry.metadata().unwrap());
+        if found.is_dir() {
+            list(&entry.path(), &format!("{name}/"), files);
+        } else {
+            let link = fs::read_link(entry.path())
+                .map(|target| target.into_os_string().into_encoded_bytes());
+            let data = link.or_else(|_| fs::read(entry.path())).unwrap();
+            files.insert(name, (found.permissions().mode() & 0o100 != 0, data.into()));
+        }
+    }
+}
+
+/// Says so past the test runner's capture of output.
+pub fn skip(reason: &str) {
+    use std::io::Write;
+    writeln!(
+        std::io::stderr(),
+        "SKIPPED {}: {reason}",
+        std::thread::current().name().unwrap_or("a test")
+    )
+    .unwrap();
+}
+
+impl Sandbox {
+    /// Has `command` find a shell script in place of git, in which `$GIT` is the real one.
+    pub fn fake_git(&self, command: &mut std::process::Command, script: &str) {
+        let (path, bin) = (std::env::var("PATH").unwrap(), self.beside("bin"));
+        let real = path
+            .split(':')
+            .map(|dir| Path::new(dir).join("git"))
+            .find(|git| git.is_file())
+            .unwrap();
+        bin.script("git", &format!("GIT='{}'\n{script}", real.display()));
+        command.env("PATH", format!("{}:{path}", bin.dir.display()));
+    }
+
+    pub fn script(&self, path: &str, text: &str) {
+        // A child writes it: a file that this process has open while another test forks cannot be run.
+        let write = "mkdir -p \"$(dirname \"$1\")\"; printf '#!/bin/sh\\n%s\\n' \"$2\" > \"$1\"; chmod +x \"$1\"";
+        assert!(
+            self.command("sh").args(["-c", write, "sh", path, text]).status().unwrap().success()
+        );
+    }
+}

@@ -1,0 +1,17 @@
+//! The binary on a small LLVM of our own making. These tests need only git.
+
+mod apply;
+mod check;
+mod crashes;
+mod fixture;
+mod guards;
+#[path = "../harness/mod.rs"]
+mod harness;
+mod interface;
+mod layouts;
+mod patches;
+mod properties;
+mod rebase;
+mod refresh;
+mod revert;
+mod sharing;

@@ -1,0 +1,141 @@
+//! Rules that hold for every series, on seeded random ones.
+
+use fastrand::Rng;
+
+use crate::fixture::*;
+
+const TYPES: [&str; 9] = [
+    "uimm5",
+    "uimm10",
+    "uimm12",
+    "uimm16",
+    "simm7",
+    "simm12",
+    "uimm11_lsb00",
+    "uimm5_plus1",
+    "seal5_uimm12",
+];
+
+/// A manifest of random operands and patches, and a release `next` that meets some of them.
+fn random_series(random: &mut Rng) -> Sandbox {
+    let llvm = llvm();
+    let mut some = || TYPES.into_iter().filter(|_| random.u8(..3) == 0).collect::<Vec<_>>();
+    let mut entries = vec![format!("operands = {:?}\n", some()), llvm.xacme(&some()).to_owned()];
+    let mut upstream = Vec::new();
+    for n in 0..random.u32(1..5) {
+        let (name, line) = (format!("p{n}"), 5 + 12 * n);
+        let (kind, bytes) = (random.u8(..4), [0, random.u8(..), random.u8(..)]);
+        let (_, entry) = llvm.patch(&name, || match kind {
+            0 => llvm.write(&format!("new/{name}.bin"), bytes),
+            1 if n == 0 => llvm.write(INSTR_INFO, llvm.read(INSTR_INFO) + "// Last.\n"),
+            _ => llvm.note(line, &name),
+        });
+        let range = ["", "", "", "llvm = '<22'", "llvm = '>=22'"][random.usize(..5)];
+        entries.push(format!("{entry}stage = {}\n{range}\n", random.u8(..2)));
+        upstream.extend(
+            [Some((line + 2, "near".into())), Some((line, name)), None][random.usize(..3)].clone(),
+        );
+    }
+    llvm.release("new", "next", || upstream.iter().for_each(|(line, word)| llvm.note(*line, word)));
+    llvm.git("branch -D next");
+    llvm.write(MANIFEST, entries.concat());
+    llvm
+}
+
+fn for_each_seed(rule: impl Fn(&Sandbox, &mut Rng)) {
+    for seed in 0..12 {
+        println!("seed {seed}");
+        let mut random = Rng::with_seed(seed);
+        rule(&random_series(&mut random), &mut random);
+    }
+}
+
+#[test]
+fn a_rebase_gives_the_commits_of_a_fresh_build_of_its_recipe() {
+    for_each_seed(|llvm, _| {
+        llvm.ok(APPLY);
+        llvm.ok("rebase next");
+        // A recipe from which all that is known of the commits is taken leaves only its request.
+        let mut recipe: serde_json::Value =
+            serde_json::from_str(&llvm.git("show seal5/default/22.1.8/recipe:record.json"))
+                .unwrap();
+        recipe["steps"] = serde_json::json!([]);
+        recipe["tip"] = recipe["base"].clone();
+        let fresh = llvm.clone_to("fresh", "--no-tags");
+        fresh.git(&format!("reset -q --hard {}", llvm.id("next")));
+        fresh.git("checkout -q --detach");
+        fresh.write("record.json", recipe.to_string());
+        fresh.git("add record.json");
+        let mut commit = fresh.command("git");
+        commit
+            .env("GIT_COMMITTER_NAME", "seal5-patch")
+            .env("GIT_COMMITTER_EMAIL", "seal5-patch@localhost");
+        assert!(commit.args(["commit", "-qm", "Recipe"]).status().unwrap().success());
+        fresh.git("tag seal5/default/22.1.8/recipe");
+        fresh.git("checkout -q work");
+        fresh.ok("apply");
+        assert_eq!(fresh.head(), llvm.head());
+    });
+}
+
+#[test]
+fn apply_then_revert_base_restores_head_index_and_files() {
+    for_each_seed(|llvm, _| {
+        llvm.write("README", "edited\n");
+        let before = llvm.snapshot();
+        llvm.ok(APPLY);
+        llvm.ok("revert base");
+        assert_eq!(llvm.snapshot(), before);
+    });
+}
+
+#[test]
+fn any_command_then_undo_restores_the_state_before() {
+    let lines = [
+        "apply simm3",
+        "apply --name acme",
+        APPLY,
+        "revert p0",
+        "revert xacme",
+        "revert --to xacme",
+        "revert base",
+        "rebase next",
+        "rebase old",
+        "refresh",
+        "refresh --adopt",
+    ];
+    for_each_seed(|llvm, random| {
+        llvm.ok(APPLY);
+        llvm.note(58, "mine");
+        llvm.commit("Mine");
+        let state = || (llvm.snapshot(), llvm.read(MANIFEST));
+        let mut states = vec![state()];
+        for _ in 0..5 {
+            let ran = llvm.run(&format!("--json {}", lines[random.usize(..lines.len())]));
+            if ran.json()["changed"] == true {
+                states.push(state());
+            } else {
+                assert_eq!(Some(&state()), states.last());
+            }
+        }
+        for before in states.iter().rev().skip(1) {
+            llvm.ok("undo");
+            assert_eq!(&state(), before);
+        }
+    });
+}
+
+#[test]
+fn export_then_git_am_gives_the_same_tree() {
+    for_each_seed(|llvm, _| {
+        llvm.ok(APPLY);
+        let files = llvm.ok("--json export ../out").json()["files"].clone();
+        let files: Vec<_> =
+            files.as_array().unwrap().iter().map(|file| file.as_str().unwrap()).collect();
+        let log = || llvm.git("log --format=%T%an%aI%s");
+        let applied = log();
+        llvm.git("reset -q --hard old");
+        llvm.git(&format!("am -q --keep-cr --keep-non-patch {}", files.join(" ")));
+        assert_eq!(log(), applied);
+    });
+}

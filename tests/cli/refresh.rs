@@ -1,0 +1,174 @@
+//! Editing a series with git, and `refresh`.
+
+use crate::{
+    fixture::*,
+    rebase::{conflicting, resolve},
+};
+
+/// `git rebase -i` over the whole series, with a `sed` script as the editor.
+fn rebase_interactively(llvm: &Sandbox, script: &str) {
+    llvm.git(&format!("-c sequence.editor=\"sed -i '{script}'\" rebase -q -i old"));
+}
+
+/// The manifest alone must give the commits that `refresh` left.
+#[track_caller]
+fn assert_manifest_gives(llvm: &Sandbox, base: &str, tip: &str) {
+    llvm.ok(APPLY).says("Nothing to do");
+    let fresh = llvm.clone_to("fresh", "--no-tags");
+    fresh.git(&format!("reset -q --hard {}", llvm.id(base)));
+    fresh.ok(APPLY);
+    assert_eq!(fresh.head(), llvm.id(tip));
+}
+
+#[test]
+fn an_amended_commit_is_never_overwritten_and_goes_back_to_its_file() {
+    for amend in ["--no-edit", "-m 'A new message'"] {
+        let llvm = llvm();
+        llvm.manifest(&["# Ours.\n", &llvm.note_patch("a", &[5])]);
+        llvm.ok(APPLY);
+        llvm.note(6, "amended");
+        llvm.git(&format!("commit -qa --amend {amend}"));
+        for line in [APPLY, "apply uimm12", "revert base", "rebase new", "export ../out"] {
+            llvm.refuses(line, 1).says("seal5-patch refresh");
+        }
+        llvm.ok("status").says("Amended or reordered with git: a");
+        let (amended, file) = (llvm.snapshot(), llvm.read("../series/a.patch"));
+        let shown = || llvm.git("log -1 --format=%an%s%T");
+        let wanted = shown();
+
+        llvm.ok("refresh").says("a.patch");
+        assert_eq!(shown(), wanted);
+        assert!(llvm.read("../series/a.patch").contains("+line 06 amended"));
+        assert_manifest_gives(&llvm, "old", "HEAD");
+        llvm.ok("refresh").says("Nothing to do");
+        llvm.ok("undo");
+        assert_eq!((llvm.snapshot(), llvm.read("../series/a.patch")), (amended, file));
+    }
+}
+
+#[test]
+fn reordered_dropped_and_new_commits_reach_the_manifest() {
+    let llvm = llvm();
+    let [a, b, c] =
+        [("a", 5), ("b", 20), ("c", 40)].map(|(name, line)| llvm.note_patch(name, &[line]));
+    llvm.manifest(&["operands = ['uimm12']", &a, &b, &c, "stage = 2"]);
+    llvm.ok(APPLY);
+    llvm.write("extra.txt", "extra\n");
+    llvm.commit("[RISCV] Add an extra");
+    // uimm12, c, the new commit, a.
+    rebase_interactively(&llvm, "2{h;d};3d;5G");
+    let tree = llvm.id("HEAD^{tree}");
+    llvm.ok("refresh");
+    assert_eq!(llvm.patches(), ["uimm12", "c", "add-an-extra", "a"]);
+    assert_eq!(llvm.id("HEAD^{tree}"), tree);
+    assert_manifest_gives(&llvm, "old", "HEAD");
+}
+
+#[test]
+fn an_edit_to_an_added_file_goes_to_its_source_and_brings_its_types() {
+    let llvm = llvm();
+    llvm.manifest(&[llvm.xacme(&["uimm12"])]);
+    llvm.ok(APPLY);
+    llvm.edit("llvm/lib/Target/RISCV/XAcme.td", "uimm12", "uimm13");
+    llvm.note(5, "too");
+    llvm.git("commit -qa --amend --no-edit");
+    llvm.ok("refresh");
+    assert!(llvm.read("../series/XAcme.td").contains("uimm13"));
+    assert!(llvm.read(NOTES).contains("line 05 too"));
+    assert_eq!(llvm.patches(), ["uimm13", "xacme"]);
+    assert_manifest_gives(&llvm, "old", "HEAD");
+}
+
+#[test]
+fn an_edit_to_an_operands_commit_becomes_a_patch() {
+    let llvm = llvm();
+    llvm.ok("apply uimm12");
+    llvm.write(TYPES, llvm.read(TYPES) + "// Tuned.\n");
+    llvm.git("commit -qa --amend --no-edit");
+    let tree = llvm.id("HEAD^{tree}");
+    llvm.ok("refresh").says("uimm12-edits");
+    assert_eq!(
+        (llvm.patches(), llvm.id("HEAD^{tree}")),
+        (vec!["uimm12".into(), "uimm12-edits".into()], tree)
+    );
+    llvm.ok("rebase new");
+    assert!(llvm.read(TYPES).ends_with("// Tuned.\n"));
+}
+
+#[test]
+fn a_series_that_git_moved_is_read_on_its_new_base() {
+    let llvm = llvm();
+    llvm.manifest(&["operands = ['uimm12']", &llvm.note_patch("a", &[5])]);
+    llvm.release("old", "later", || llvm.note(50, "upstream"));
+    llvm.ok(APPLY);
+    llvm.git("rebase -q later");
+    llvm.ok("refresh");
+    assert_eq!(llvm.id("seal5/default/19.1.7/base"), llvm.id("later"));
+    assert_manifest_gives(&llvm, "later", "HEAD");
+}
+
+#[test]
+fn a_resolution_goes_back_to_the_patch_file() {
+    let llvm = conflicting();
+    llvm.run("rebase clash").exits(1);
+    resolve(&llvm, 20);
+    llvm.ok("rebase --continue");
+    let (head, untouched) = (llvm.head(), llvm.read("../series/c.patch"));
+    llvm.ok("refresh");
+    assert_eq!((llvm.head(), llvm.read("../series/c.patch")), (head, untouched));
+    assert_manifest_gives(&llvm, "clash", "HEAD~1");
+}
+
+#[test]
+fn a_source_that_the_user_changed_too_is_not_overwritten() {
+    let llvm = llvm();
+    llvm.manifest(&[&llvm.note_patch("a", &[5])]);
+    llvm.ok(APPLY);
+    llvm.note(6, "amended");
+    llvm.git("commit -qa --amend --no-edit");
+    llvm.edit("../series/a.patch", "+line 05 a", "+line 05 by hand");
+    assert_ne!(llvm.run("refresh").says("a.patch").code, Some(0));
+    assert!(llvm.read("../series/a.patch").contains("by hand"));
+}
+
+#[test]
+fn a_fork_with_merges_becomes_a_series_and_a_manifest() {
+    let llvm = llvm();
+    llvm.release("old", "later", || llvm.note(50, "upstream"));
+    for (line, subject) in [(5, "[RISCV] Fix it"), (20, "Fix it"), (40, "base")] {
+        llvm.note(line, "fork");
+        llvm.commit(subject);
+    }
+    llvm.git("merge -q --no-commit later");
+    llvm.write("README", "Changed in the merge\n");
+    llvm.commit("Merge upstream");
+    let (fork, tree) = (llvm.snapshot(), llvm.id("HEAD^{tree}"));
+    llvm.refuses("refresh --adopt", 1).says("--base");
+    llvm.refuses("refresh --adopt --base new", 1).says("share no history");
+
+    llvm.ok(&format!("refresh --adopt --base later -m {MANIFEST}"));
+    assert_eq!(llvm.patches(), ["fix-it", "fix-it-2", "base-2", "changes-made-in-merges"]);
+    assert_eq!(llvm.id("HEAD^{tree}"), tree);
+    assert_manifest_gives(&llvm, "later", "HEAD");
+    llvm.ok("rebase new");
+    llvm.ok("undo");
+    llvm.ok("undo");
+    assert_eq!(llvm.snapshot(), fork);
+    assert!(!llvm.dir.join(MANIFEST).exists());
+}
+
+#[test]
+fn own_commits_are_adopted_into_a_manifest_in_the_current_folder() {
+    let llvm = llvm();
+    llvm.ok("apply uimm12");
+    llvm.edit(BASE_INFO, "  SEAL5_OPERAND_UIMM12,\n", "  SEAL5_OPERAND_UIMM12,\n  OPERAND_MINE,\n");
+    llvm.commit("Add mine");
+    llvm.ok("refresh --adopt");
+    assert_eq!(llvm.patches(), ["uimm12", "add-mine"]);
+    llvm.ok("apply").says("Nothing to do");
+    // The patch file does not depend on which operands stand beside it.
+    llvm.edit("seal5-patch.toml", "uimm12", "simm7");
+    llvm.ok("revert base");
+    llvm.ok("apply");
+    assert!(llvm.read(BASE_INFO).contains("OPERAND_MINE"));
+}
