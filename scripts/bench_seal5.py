@@ -1,0 +1,27 @@
+"""Applies patch files with Seal5's own patch step, and prints how many seconds that step took.
+
+Usage: bench_seal5.py LLVM PATCH...
+"""
+
+import sys
+import time
+from pathlib import Path
+
+from seal5.flow import Seal5Flow
+from seal5.settings import PatchSettings
+
+
+def main(llvm: Path, patches: list[Path]) -> None:
+    flow = Seal5Flow(llvm, name="bench")
+    flow.initialize()
+    start = time.perf_counter()
+    for patch in patches:
+        settings = PatchSettings(
+            name=patch.stem, target="llvm", file=str(patch), enable=True
+        )
+        flow.apply_patch(settings)
+    print(time.perf_counter() - start)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), [Path(name) for name in sys.argv[2:]])
