@@ -49,7 +49,8 @@ pub fn check(tools: &Tools, llc: bool) -> Result<Findings> {
     match values {
         Some(values) if llc => checker.code_generator(values)?,
         None if llc => checker.survives("verify", |inputs| tools.verify(inputs))?,
-        _ => checker.has_verifier_case(),
+        _ if probe.verified => checker.has_verifier_case(),
+        _ => {}
     }
     Ok(checker.found)
 }
@@ -153,8 +154,11 @@ impl Checker<'_> {
 
     fn lacks(&self, part: Part) -> Option<String> {
         let name = &self.probe.name;
-        let hint = format!("`{name}` has no {part} case; `seal5-patch apply {name}` adds it");
-        self.probe.missing.contains(&part).then_some(hint)
+        let remedy = match self.probe.ours {
+            true => "take back the edit that removed it".to_owned(),
+            false => format!("`seal5-patch apply {name}` adds it"),
+        };
+        self.probe.missing.contains(&part).then(|| format!("`{name}` has no {part} case; {remedy}"))
     }
 
     fn survives(

@@ -81,7 +81,9 @@ pub fn explain(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
             let from = patch(&probe.place).map(|patch| format!(", from the patch `{patch}`,"));
             Problem::new(format!("`{}`{} has no {part}", probe.name, from.unwrap_or_default()))
                 .at(probe.place.clone())
-                .hint(format!("restore the {part}; `seal5-patch scan` shows what each type lacks"))
+                .hint(format!(
+                    "add or restore the {part}; `seal5-patch scan` shows what each type lacks"
+                ))
         }));
     }
     Error { kind: Kind::Refused, problems }

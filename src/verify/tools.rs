@@ -152,7 +152,7 @@ fn read_mc(ran: &Ran, mnemonic: &str, count: usize) -> Option<Vec<Outcome>> {
         let (row, column) = (parts.next()?.parse().ok()?, parts.next()?.parse::<usize>().ok()?);
         let (level, message) = (parts.next()?.trim(), parts.next()?.trim().to_owned());
         let refuses = level == "error" || message == "invalid instruction encoding";
-        refuses.then(|| (row, Outcome::Refused { message, at_operand: column > mnemonic.len() }))
+        refuses.then_some((row, Outcome::Refused { message, at_operand: column > mnemonic.len() }))
     };
     let mut refused: BTreeMap<usize, _> = ran.stderr.lines().rev().filter_map(refusal).collect();
     let mut taken = ran.stdout.lines().filter_map(|line| {

@@ -64,7 +64,7 @@ impl Steps<'_> {
         arguments.extend([BACKEND, "llvm/include", "."].map(|dir| format!("-I{dir}")));
         arguments.extend(self.toolchain.includes.iter().map(|dir| format!("-I{}", text(dir))));
         arguments.push(table.root.clone());
-        let key = self.key(&[arguments.as_slice(), &[table.output.clone()]].concat());
+        let key = self.key(&[arguments.as_slice(), std::slice::from_ref(&table.output)].concat());
         if let Some(entry) = self.cache.find(&key, &self.stage.inputs) {
             return Ok(entry);
         }
