@@ -86,12 +86,12 @@ pub fn patterns(probes: &[Probe]) -> String {
     for probe in probes.iter().filter(|probe| probe.has_pattern()) {
         let (name, address) = (&probe.name, probe.address());
         // Some of upstream's types match a value of one type and stand for an operand of another.
-        let result = match probe.ours {
-            true => format!("{} {name}:$imm", probe.record()),
-            false => record(last_slot(probes)),
+        let (constant, result) = match probe.ours {
+            true => (format!("{name}:$imm"), format!("{} {name}:$imm", probe.record())),
+            false => (format!("({name})"), record(last_slot(probes))),
         };
         text +=
-            &format!("def : Pat<(store (XLenVT {name}:$imm), (XLenVT {address})), ({result})>;\n");
+            &format!("def : Pat<(store (XLenVT {constant}), (XLenVT {address})), ({result})>;\n");
     }
     text + "}\n"
 }
