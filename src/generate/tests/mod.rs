@@ -34,7 +34,7 @@ fn damaged_sources_never_panic() {
     let wanted = types.map(|name| Wanted { ty: operands::ty(name), inferred: false });
     let junk = ["{", "}", "(", ")", "<", ">", "\"", "/*", "[{", ";", "\n#", "::", ",", "=", "\n"];
     let (markers, mut survived) = (seal5_markers(), 0);
-    let rounds = std::env::var("ROUNDS").map_or(150, |rounds| rounds.parse().unwrap());
+    let rounds = 150;
     for _ in 0..rounds {
         let mut tree = fixture(if rng.bool() { OLD } else { NEW });
         for file in tree.values_mut().flatten().filter(|file| file.data.len() > 200) {
