@@ -93,6 +93,8 @@ fn flow(llvm: Sandbox, major: u32, own_stages: &str) -> Sandbox {
     let path = env::join_paths([ours, seal5.clone()].into_iter().chain(env::split_paths(&path)));
     let mut python = llvm.command(seal5.join("python"));
     python.env("PATH", path.unwrap()).env_remove("VIRTUAL_ENV");
+    // Seal5's git library cannot read the sandbox's dates.
+    python.env_remove("GIT_AUTHOR_DATE").env_remove("GIT_COMMITTER_DATE");
     python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real/seal5_peer.py")).arg(&llvm.dir);
     let version = tag(&llvm, major).replace("llvmorg-", "");
     python.args([&version, own_stages, "../XPeer.core_desc", "../config.yml"]);
@@ -198,9 +200,12 @@ fn same_tree_as_seal5s(major: u32) {
     assert_eq!(Vec::from_iter(our_files.keys()), Vec::from_iter(their_files.keys()));
     for (path, _) in our_files.iter().filter(|(path, id)| their_files[*path] != **id) {
         let (our_text, their_text) = (ours.read(path), theirs.read(path));
-        let ((our_markers, our_rest), (their_markers, their_rest)) =
+        let ((mut our_markers, our_rest), (their_markers, their_rest)) =
             (split_markers(&our_text), split_markers(&their_text));
-        assert!(!their_markers.is_empty() && our_rest == their_rest, "{path} differs");
+        assert!(!our_markers.is_empty() && our_rest == their_rest, "{path} differs");
+        // Seal5 0.3.3 has no markers in the disassembler.
+        our_markers
+            .retain(|key, ours| !(key.starts_with("riscv_disass_") && ours.content.is_empty()));
         assert_eq!(our_markers, their_markers, "{path}");
     }
     // As in Seal5's patch for 19: after the vendors' files, where every format is defined.
@@ -227,7 +232,10 @@ fn a_staged_flow_equals_one_call_and_can_be_reverted_and_rebased_past_seal5s_las
     add_base(&llvm, 22);
     let llvm = flow(llvm, 21, "");
     let staged = llvm.git("rev-parse HEAD");
-    let again = "apply --from .seal5/settings.yml";
+    let python = cache().join("seal5-venv/lib").read_dir().unwrap().next().unwrap().unwrap().path();
+    let bundled = python.join("site-packages/seal5/resources/patches/llvm");
+    let again =
+        &format!("apply --from .seal5/settings.yml --seal5-patches '{}'", bundled.display());
     llvm.ok(again);
     assert_eq!(llvm.git("rev-parse HEAD"), staged);
 

@@ -197,9 +197,7 @@ impl Reader<'_> {
     }
 
     fn finish(mut self) -> Result<Collection> {
-        let unknown = self.sets.iter().filter(|name| !self.set_names.contains(*name));
-        let unknown = unknown.map(|name| unknown_set(name, &self.set_names)).collect();
-        Error::check(Kind::BadInput, unknown)?;
+        check_sets(self.sets, &self.set_names)?;
         let needed = |need: &Need| !self.defined.contains(need.ty.name());
         for model in &mut self.found.models {
             model.needs.retain(needed);
@@ -212,6 +210,12 @@ impl Reader<'_> {
         }
         Ok(self.found)
     }
+}
+
+/// Refuses each name of `--set` that is not `known`.
+pub fn check_sets(sets: &[String], known: &BTreeSet<String>) -> Result<()> {
+    let unknown = sets.iter().filter(|name| !known.contains(*name));
+    Error::check(Kind::BadInput, unknown.map(|name| unknown_set(name, known)).collect())
 }
 
 fn unknown_set(name: &str, known: &BTreeSet<String>) -> Problem {

@@ -141,7 +141,7 @@ fn files_under(folder: &Path) -> std::io::Result<Vec<String>> {
                 )));
             } else if entry.file_type()?.is_dir() {
                 pending.push(name + "/");
-            } else if !entry.path().is_dir() {
+            } else if entry.path().metadata()?.is_file() {
                 files.push(name);
             }
         }

@@ -14,13 +14,21 @@ use std::{
     path::Path,
 };
 
+use bstr::ByteSlice;
+
 pub use self::settings::Settings;
 use self::{lookup::Lookup, onlyif::When, settings::Entry};
-use super::{Disk, Files, Input, Options, collect::Needs, is_reserved, patch_file};
+use super::{
+    Disk, Files, Input, Options,
+    collect::{Needs, check_sets},
+    is_reserved, patch_file,
+};
 use crate::{
+    diff::Diff,
     error::{Error, Place, Problem, Result},
-    generate,
+    generate::{self, Insertion, Placement},
     series::{Author, Name, Patch, Seal5Flow},
+    tree::RepoPath,
 };
 
 const LAST_STAGE: u8 = 5;
@@ -50,7 +58,7 @@ pub fn read_from(files: &dyn Files, path: &Path, options: &Options) -> Result<In
         input: Input::default(),
     };
     step.patches()?;
-    step.operands();
+    step.operands()?;
     step.leave_to_seal5();
     let Step { mut input, flow, .. } = step;
     if let Some(major) = settings.major.filter(|&major| major != u64::from(options.version.major)) {
@@ -102,6 +110,19 @@ fn marker_suffix(entry: &Entry) -> Option<&str> {
 
 fn marker_major(entry: &Entry) -> Option<u32> {
     marker_suffix(entry)?.parse().ok()
+}
+
+/// Seal5's `gitignore` patch is one hunk without context, which `git apply` appends to a file of
+/// any length. As an insertion at the end it does the same, on every LLVM.
+fn ignore_rules(diff: &[u8]) -> Option<Insertion> {
+    let mut hunk = diff.lines().skip_while(|line| !line.starts_with(b"@@ "));
+    if hunk.next()?.starts_with(b"@@ -0,0") || !hunk.all(|line| line.starts_with(b"+")) {
+        return None;
+    }
+    let diff = Diff::parse(diff).ok()?;
+    let path = RepoPath::known(".gitignore");
+    let text = diff.added_lines().remove(&path).filter(|_| diff.paths().len() == 1)?.into();
+    Some(Insertion { paths: vec![path], at: vec!["end".parse().ok()?], text, llvm: None })
 }
 
 struct Step<'a> {
@@ -244,16 +265,24 @@ impl<'a> Step<'a> {
         } else {
             // Seal5 makes one commit of a file, however many messages it holds.
             let parts = patch_file(self.lookup.files, &self.lookup.patch_file(entry, place)?)?;
-            patch.diff = parts.iter().map(|part| &*part.diff).collect::<Vec<_>>().concat().into();
+            let diff = parts.iter().map(|part| &*part.diff).collect::<Vec<_>>().concat();
+            match ignore_rules(&diff) {
+                Some(insertion) => patch.placements.push(Placement::Insert(insertion)),
+                None => patch.diff = diff.into(),
+            }
         }
         Ok(())
     }
 
     /// Requests the types, if this call takes their stage.
-    fn operands(&mut self) {
+    fn operands(&mut self) -> Result<()> {
         let supported =
             |name| self.settings.supported.as_ref().is_some_and(|s| s.names.contains(name));
         let sets = self.settings.models.iter().flat_map(|model| &model.sets);
+        // The settings list no set before Seal5's `transform`.
+        if !self.settings.models.is_empty() {
+            check_sets(&self.options.sets, &sets.clone().map(|set| set.name.clone()).collect())?;
+        }
         let sets = sets
             .filter(|set| self.options.sets.is_empty() || self.options.sets.contains(&set.name));
         let mut needs = Needs::new();
@@ -275,6 +304,7 @@ impl<'a> Step<'a> {
                 self.input.request.operands.insert(ty);
             }
         }
+        Ok(())
     }
 
     /// Every stage of this call gets its tag, except those that Seal5 has finished and tagged.
@@ -282,6 +312,8 @@ impl<'a> Step<'a> {
         let applied: Vec<_> =
             self.settings.entries.iter().filter(|entry| entry.is_applied()).collect();
         let reached = applied.iter().map(|entry| entry.stage()).max();
+        // Only its metrics tell of the empty stages that it has tagged.
+        let reached = reached.and(reached.max(self.settings.patched));
         let patches = &self.input.request.patches;
         let pending = |stage| {
             let here = |patch: &Patch| {

@@ -26,6 +26,8 @@ struct Document {
     llvm: Option<Llvm>,
     models: Option<BTreeMap<String, Option<Model>>>,
     patches: Option<Vec<Entry>>,
+    /// A record of each step that Seal5 has run.
+    metrics: Value,
     #[serde(flatten)]
     others: OtherKeys,
 }
@@ -145,6 +147,8 @@ pub struct Settings {
     pub base_commit: Option<String>,
     /// The LLVM that Seal5 generates its code for.
     pub major: Option<u64>,
+    /// The last stage that Seal5's own patch step has been through.
+    pub patched: Option<u8>,
     pub supported: Option<Supported>,
     pub models: Vec<collect::Model>,
     /// As listed, with each repeated entry merged into its first.
@@ -183,6 +187,7 @@ impl Settings {
             git: document.git,
             base_commit: state.base_commit,
             major: state.version.get("major").and_then(Value::as_u64),
+            patched: last_patched_stage(&document.metrics),
             supported: Some(supported).filter(|supported| !supported.names.is_empty()),
             models,
             entries: merged(document.patches.unwrap_or_default(), &lines),
@@ -219,6 +224,12 @@ impl Model {
         }
         collect::Model { name, sets, needs: Vec::new() }
     }
+}
+
+fn last_patched_stage(metrics: &Value) -> Option<u8> {
+    let steps = metrics.as_sequence()?.iter();
+    let stages = steps.filter_map(|step| step.get("patch")?.get("stages")?.as_mapping()).flatten();
+    stages.filter_map(|(name, _)| name.as_str()?.strip_prefix("PHASE_")?.parse().ok()).max()
 }
 
 fn merged(listed: Vec<Entry>, lines: &Lines) -> Vec<Entry> {

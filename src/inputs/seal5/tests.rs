@@ -305,3 +305,28 @@ fn settings_for_another_llvm_get_a_warning() {
     assert!(input(settings).warnings[0].to_string().contains("yml:3: Seal5 generates for LLVM 18"));
     assert_eq!(on("18.1.8", &[], settings).unwrap().warnings, []);
 }
+
+#[test]
+fn sets_narrow_the_operands_and_an_unknown_one_is_refused() {
+    let with = |set: &str| {
+        let options = Options { sets: vec![set.into()], ..options("19.1.7", &[]) };
+        read_from(&Memory(&format!("//- s.yml\n{MODELS}")), Path::new("s.yml"), &options)
+    };
+    assert_eq!(operands(&with("XA").unwrap()), ["uimm13"]);
+    assert!(with("xc").unwrap_err().to_string().contains("the nearest is `XC`"));
+}
+
+#[test]
+fn ignore_rules_without_context_go_to_the_end_of_the_file() {
+    let patch = "--- a/.gitignore\n+++ b/.gitignore\n@@ -9,0 +10,2 @@\n+\n+.seal5\n";
+    let input = input(&format!("patches: [{{name: a, file: a.patch}}]\n//- a.patch\n{patch}"));
+    let placements = input.request.patches[0].placements.iter().map(shown);
+    assert_eq!(Vec::from_iter(placements), [r#".gitignore ["end"] "\n.seal5\n""#]);
+}
+
+#[test]
+fn the_empty_stages_that_seal5_has_tagged_stay_its_own() {
+    let metrics = "metrics: [{setup: {}}, {patch: {stages: {PHASE_0: {}, PHASE_3: {}}}}]";
+    let input = input(&format!("patches: [{{name: a, applied: true}}]\n{metrics}"));
+    assert_eq!(Vec::from_iter(input.request.seal5.unwrap().stages), [4, 5]);
+}
