@@ -248,7 +248,9 @@ fn a_staged_flow_equals_one_call_and_can_be_reverted_and_rebased_past_seal5s_las
     llvm.ok("revert late");
     assert!(!llvm.read("llvm/tools/peer/main.cpp").contains("int late;"));
     llvm.ok("rebase base-22");
-    assert_eq!(llvm.git("rev-parse seal5-peer-base"), llvm.git("rev-parse base-22"));
+    // Seal5 made this tag, so it is not ours to move.
+    assert_eq!(llvm.git("rev-parse seal5-peer-base"), llvm.git("rev-parse base-21"));
+    llvm.git("merge-base --is-ancestor base-22 seal5-peer-stage0");
     assert_eq!(llvm.git("rev-parse seal5-peer-stage5^{}"), llvm.git("rev-parse HEAD"));
     tablegen_accepts(&llvm, 22);
 }
