@@ -102,8 +102,8 @@ fn fails(report: &Value, ty: &str, input: &str, happened: &str) {
 
 /// Runs the example's tests where `apply` put them.
 fn lit(llvm: &Sandbox, major: u32, tools: &Path, tests: &[&str]) {
-    let config = "import lit.formats\nconfig.name = 'xdemo'\n\
-                  config.test_format = lit.formats.ShTest()\n";
+    let config = "import lit.formats\nconfig.name = 'xdemo'\nconfig.targets = ['RISCV']\n\
+                  config.suffixes = ['.s', '.ll']\nconfig.test_format = lit.formats.ShTest()\n";
     llvm.write("llvm/test/lit.cfg", config);
     let folders = [tools.to_owned(), prefix(major).join("libexec/llvm")];
     let inherited = env::var_os("PATH").unwrap();
