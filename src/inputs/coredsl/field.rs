@@ -4,7 +4,7 @@
 use super::{
     behavior::{Declared, MAX_FIELDS, Scope, Usage},
     outline::{Instruction, Tokens},
-    token::{Cursor, Fault, Kind, Token},
+    token::{Cursor, Fault, Kind},
 };
 use crate::imm::{ImmType, MAX_BITS};
 

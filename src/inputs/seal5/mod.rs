@@ -19,7 +19,7 @@ use bstr::ByteSlice;
 pub use self::settings::Settings;
 use self::{lookup::Lookup, onlyif::When, settings::Entry};
 use super::{
-    Disk, Files, Input, Options,
+    Files, Input, Options,
     collect::{Needs, check_sets},
     is_reserved, patch_file,
 };
@@ -36,10 +36,6 @@ const LAST_STAGE: u8 = 5;
 const OPERANDS: (&str, u8) = ("riscv_field_types", 2);
 /// Our one patch for all of Seal5's `insert_markers_llvmN`.
 const MARKERS: &str = "insert_markers";
-
-pub fn read(path: &Path, options: &Options) -> Result<Input> {
-    read_from(&Disk, path, options)
-}
 
 pub fn read_from(files: &dyn Files, path: &Path, options: &Options) -> Result<Input> {
     if let Some(stage) = options.stages.iter().find(|&&stage| stage > LAST_STAGE) {

@@ -1,7 +1,11 @@
 use std::fs;
 
 use super::*;
-use crate::{generate::Placement, inputs::coredsl::tests::Memory, llvm::Version};
+use crate::{
+    generate::Placement,
+    inputs::{Disk, coredsl::tests::Memory},
+    llvm::Version,
+};
 
 const FILES: &str = "\
 //- fix.patch
@@ -146,7 +150,8 @@ fn a_folder_is_copied_whole_in_a_fixed_order() {
         ("tool/lib/a.cpp", b"a\r\n"),
     ];
     files.iter().for_each(|(path, data)| fs::write(home.path().join(path), data).unwrap());
-    let input = read(&home.path().join("settings.yml"), &options("19.1.7", &[])).unwrap();
+    let input =
+        read_from(&Disk, &home.path().join("settings.yml"), &options("19.1.7", &[])).unwrap();
     let expected = [r#"llvm/tool/lib/a.cpp "a\n\n""#, r#"llvm/tool/z.bin "\xff\r\n""#];
     assert_eq!(Vec::from_iter(input.request.patches[0].placements.iter().map(shown)), expected);
 }
