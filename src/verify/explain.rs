@@ -58,11 +58,11 @@ pub fn explain(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
     let mut problem = Problem::new(format!("{step}: {message}"));
     problem.place = own.or_else(|| guilty.clone().map(|(_, place)| place));
     problem.hint = Some(match guilty {
-        Some((patch, place)) if problem.place.as_ref() == Some(&place) => {
-            format!("the patch `{patch}` brought this line; fix it there and apply again")
+        Some((origin, place)) if problem.place.as_ref() == Some(&place) => {
+            format!("{origin} brought this line; fix it there")
         }
-        Some((patch, place)) => {
-            format!("it may come from {place}, which the patch `{patch}` brought")
+        Some((origin, place)) => {
+            format!("it may come from {place}, which {origin} brought")
         }
         None if output.contains("linker command failed") || output.contains("ld returned") => {
             "only the backend is built here: what it calls must be in the files that its \
@@ -78,13 +78,17 @@ pub fn explain(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
     for probe in probes {
         let breaks = |part: &&Part| matches!(part, Part::Enumerator | Part::Predicate);
         problems.extend(probe.missing.iter().filter(breaks).map(|part| {
-            let from = patch(&probe.place).map(|patch| format!(", from the patch `{patch}`,"));
+            let from = patch(&probe.place).map(|origin| format!(", from {origin},"));
             Problem::new(format!("`{}`{} has no {part}", probe.name, from.unwrap_or_default()))
                 .at(probe.place.clone())
                 .hint(format!(
                     "add or restore the {part}; `seal5-patch scan` shows what each type lacks"
                 ))
         }));
+    }
+    if problems.len() > 1 && problems[0].place.is_none() {
+        problems[0].hint =
+            Some("this is generated code; a missing part is the likely cause".into());
     }
     Error { kind: Kind::Refused, problems }
 }
@@ -97,7 +101,7 @@ mod tests {
     fn check(output: &str) -> String {
         let files = [("t/A.cpp", ""), ("t/A.h", ""), ("t/X.td", "\n\ncode = [{ isOdd(Imm) }];\n")];
         let sources = files.map(|(path, text)| (path.to_owned(), text.into())).into();
-        let blame = |_: &RepoPath, line: usize| (line == 3).then(|| "xacme".to_owned());
+        let blame = |_: &RepoPath, line: usize| (line == 3).then(|| "the patch xacme".to_owned());
         explain("it fails", output, &sources, &[], &blame).to_string()
     }
 
@@ -105,7 +109,7 @@ mod tests {
     fn the_first_error_is_shown_with_the_patch_that_brought_its_line() {
         let output = "In file included from ./t/A.cpp:9:\n./t/sub/../A.h:3:7: error: bad\n\
                       ./t/A.h:8:1: error: worse\n";
-        assert!(check(output).starts_with("t/A.h:3: it fails: bad\nhint: the patch `xacme`"));
+        assert!(check(output).starts_with("t/A.h:3: it fails: bad\nhint: the patch xacme"));
         assert!(check("t/A.h:4:7: error: bad").contains("no patch of the series"));
     }
 

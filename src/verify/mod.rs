@@ -22,7 +22,7 @@ use self::{
 };
 use crate::{error::Result, imm::Meaning, llvm::Inventory, tree::RepoPath};
 
-/// Names the patch that brought a line, counted from 1, of a file in the worktree.
+/// What brought a line, counted from 1, of a file in the worktree: "the patch xacme", for example.
 pub type Blame<'a> = &'a (dyn Fn(&RepoPath, usize) -> Option<String> + Sync);
 
 pub struct Job<'a> {

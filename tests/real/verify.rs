@@ -221,12 +221,12 @@ fn a_part_that_the_build_needs_is_named_when_it_is_missing() {
     llvm.git("checkout .");
     remove(&llvm, PARSER, "bool isSeal5UImm13(", "\n  }\n");
     let ran = verify(&llvm, 17, &[]).exits(1).says("'isSeal5UImm13'");
-    ran.says("`uimm13`, from the patch `uimm13`, has no predicate");
+    ran.says("`uimm13`, from the patch uimm13, has no predicate");
 
     llvm.git("checkout .");
     remove(&llvm, "MCTargetDesc/RISCVBaseInfo.h", "SEAL5_OPERAND_UIMM13,", "\n");
     let ran = verify(&llvm, 17, &[]).exits(1).says("'SEAL5_OPERAND_UIMM13'");
-    ran.says("`uimm13`, from the patch `uimm13`, has no enumerator");
+    ran.says("`uimm13`, from the patch uimm13, has no enumerator");
 }
 
 #[test]
@@ -243,7 +243,7 @@ fn a_compiler_error_names_the_patch_that_brought_its_line() {
     llvm.ok("apply --example");
     let place = format!("{file}:{}", llvm.read(&file).lines().count());
     let ran = verify(&llvm, 17, &[]).exits(1).says(&place);
-    ran.says("RISCVMatInt.cpp does not compile").says("the patch `typo` brought this line");
+    ran.says("RISCVMatInt.cpp does not compile").says("the patch typo brought this line");
 }
 
 #[test]
