@@ -4,6 +4,7 @@ Usage: bench.py SEAL5_PATCH LLVM [PYTHON_WITH_SEAL5]
 """
 
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -92,6 +93,12 @@ class Bench:
             self.git("update-ref", "-d", ref)
         self.settle()
 
+    def changed_lines(self, path: str) -> set[int]:
+        """The lines of a file in 22 at which it differs from 21."""
+        diff = self.git("diff", "--histogram", "-U0", self.old, self.new, "--", path)
+        hunks = re.findall(r"^@@ \S+ \+(\d+),?(\d*)", diff, re.MULTILINE)
+        return {int(at) + i for at, n in hunks for i in range(int(n or 1) + 1)}
+
     def sites(self, count: int, *patterns: str, portable: bool) -> list[Site]:
         """The middles of the first files; if portable, between lines that 21 has too."""
         sites = []
@@ -101,10 +108,9 @@ class Bench:
             if not text.isascii() or "\r" in text or path not in older:
                 continue
             lines = [f"{line}\n" for line in text.split("\n")]
-            old = self.git("show", f"{self.old}:{path}") if portable else text
+            changed = self.changed_lines(path) if portable else set()
             for at in range(max(len(lines) // 2, 4), len(lines) - 5):
-                window = "".join(lines[at - 2 : at + 2])
-                if text.count(window) == old.count(window) == 1:
+                if changed.isdisjoint(range(at - 1, at + 3)):
                     sites.append(Site(path, lines, at))
                     break
             if len(sites) == count:
