@@ -2,8 +2,6 @@
 //!
 //! The product is the `seal5-patch` command; `docs/architecture.md` maps the code.
 
-#![allow(dead_code, unused_imports)]
-
 mod cli;
 mod diff;
 mod error;

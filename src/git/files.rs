@@ -83,7 +83,12 @@ impl Lock<'_> {
             let paths = nul_ended(cleared.touched.iter().map(|path| path.as_bytes()));
             self.on_draft(&["update-index", "-z", "--stdin"]).input(&paths).run()?;
         }
-        let read = self.on_draft(&["read-tree", "-m", "-u", "-v", "--no-recurse-submodules"]);
+        // Git writes files on one core unless it is told otherwise.
+        let workers =
+            self.repo.git.call(&["config", "--default=0", "--get", "checkout.workers"]).text()?;
+        let read = ["read-tree", "-m", "-u", "-v", "--no-recurse-submodules"];
+        let read = self.repo.git.configured(&[&format!("checkout.workers={workers}")], &read);
+        let read = read.index(&self.draft_index()).holding(&self.file);
         read.args([old.to_string(), new.to_string()]).env("GIT_PROGRESS_DELAY", "0").watch(progress)
     }
 

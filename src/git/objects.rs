@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Past this, read objects are forgotten and new ones go to disk, so memory stays flat.
-const BUDGET: usize = 24 << 20;
+const BUDGET: usize = 8 << 20;
 
 #[derive(Default)]
 struct Held {

@@ -194,12 +194,8 @@ fn list(dir: &Path, prefix: &str, files: &mut BTreeMap<String, (bool, bstr::BStr
 /// Says so past the test runner's capture of output.
 pub fn skip(reason: &str) {
     use std::io::Write;
-    writeln!(
-        std::io::stderr(),
-        "SKIPPED {}: {reason}",
-        std::thread::current().name().unwrap_or("a test")
-    )
-    .unwrap();
+    let line = format!("SKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or("a test"));
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 impl Sandbox {

@@ -1,7 +1,5 @@
 //! The real tier: the binary on real LLVM releases. `scripts/test` gets them and runs these tests.
 
-#![allow(dead_code)]
-
 #[path = "../harness/mod.rs"]
 mod harness;
 mod journey;
