@@ -16,14 +16,13 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::{
-    apply::Applied,
-    mail::{Message, mail, named_mail, split},
-    parse::Source,
-};
 use self::{
     binary::Block,
     hunk::{Hunk, Sign},
+};
+pub use self::{
+    mail::{Message, mail, named_mail, split},
+    parse::Source,
 };
 use crate::{
     error::{Problem, Result},

@@ -5,6 +5,7 @@ mod markers;
 mod operands;
 mod parts;
 mod placement;
+mod present;
 mod sites;
 mod spelling;
 mod template;
@@ -15,4 +16,5 @@ pub use self::{
     markers::seal5_markers,
     operands::{Collision, How, Provision, Wanted, operands},
     placement::{Addition, Insertion, Placement, place},
+    present::is_placed,
 };

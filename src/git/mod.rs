@@ -24,7 +24,6 @@ use bstr::ByteSlice;
 pub use self::{
     commit::{Commit, Signature},
     id::Id,
-    log::LogEntry,
     merge::Merged,
     refs::{Head, Refs},
     state::{Staged, State},

@@ -167,6 +167,11 @@ impl Repo {
         Ok(self.objects.local(id)?.filter(|(kind, _)| *kind == Kind::Blob).map(|(_, data)| data))
     }
 
+    /// Writes a new commit that no ref is going to hold.
+    pub fn save(&self, commit: Id) -> Result<()> {
+        self.objects.save([commit])
+    }
+
     pub fn add_blob(&self, data: Bytes) -> Result<Id> {
         self.objects.add(Kind::Blob, data)
     }

@@ -112,6 +112,12 @@ impl Repo {
         Ok(Some((base.parse()?, commits)))
     }
 
+    /// The address under which the user commits.
+    pub fn user_email(&self) -> Option<String> {
+        let identity = self.git.call(&["var", "GIT_COMMITTER_IDENT"]).text().ok()?;
+        Some(identity.split_once('<')?.1.split_once('>')?.0.to_owned())
+    }
+
     /// The remote to name in a suggested command.
     pub fn remote(&self) -> String {
         let remotes = self.git.call(&["remote"]).text().unwrap_or_default();

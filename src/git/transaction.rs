@@ -180,7 +180,11 @@ impl Transaction {
         }
         for (path, blob) in &self.before.documents {
             if repo.document(path)? != *blob {
-                return moved(&path.display().to_string());
+                let problem = Problem::new("has changed since seal5-patch wrote or read it");
+                let hint = blob.map_or("move it away first".into(), |id| {
+                    format!("set your edits aside; `git show {}` has it as it was", id.short())
+                });
+                return Err(problem.at(Place::file(path.display())).hint(hint).refused());
             }
         }
         Ok(())

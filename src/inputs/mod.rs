@@ -19,7 +19,7 @@ use std::{
 pub use self::{
     files::{Disk, Files},
     manifest::{read as manifest, schema as manifest_schema},
-    write_back::{WriteBack, write_back},
+    write_back::write_back,
 };
 use crate::{
     error::{Error, Kind, Place, Problem, Result},

@@ -6,7 +6,9 @@ use super::{
     Name, Patch, Report, Request, Session,
     build::{Built, Order, build},
     history::Series,
-    recipe::Recipe,
+    operands::Usage,
+    recipe::{Recipe, Step},
+    revert::check_types,
     session::MANIFEST,
 };
 use crate::{
@@ -129,15 +131,19 @@ impl Session<'_> {
         if request == old.request && name == old.name && series.is_whole() && tagged {
             return Ok(Report::unchanged(self.head.commit, Some(old)));
         }
-        // Commits that were pulled since a series without commits began are not the user's own.
-        let overtaken = old.tip == old.base
-            && series.own.first().map_or(Ok(false), |id| self.repo.is_pushed(*id))?;
-        let order = if overtaken {
-            Order::new(name, request, self.head.commit)
-        } else {
-            Order::new(name, request, old.base).after(old, &series.own)
-        };
-        self.conclude(Some(old), build(self.repo, &order)?, manifest, dry_run)
+        let built = build(self.repo, &Order::new(name, request, old.base).after(old, &series.own))?;
+        let stays = |step: &&Step| built.rows.iter().any(|row| row.name == step.name.as_str());
+        let going = old
+            .steps
+            .iter()
+            .filter(|step| step.operand().is_some() && step.commit.is_some() && !stays(step));
+        check_types(
+            old,
+            &going.cloned().collect::<Vec<_>>(),
+            &[],
+            &Usage::of_commits(self.repo, &series.own)?,
+        )?;
+        self.conclude(Some(old), built, manifest, dry_run)
     }
 
     fn conclude(

@@ -3,11 +3,16 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Header, Name, Request, Session, message::Trailers, port::Prior, recipe::Recipe, tags::namespace,
+    Header, Name, Request, Session,
+    message::Trailers,
+    port::Prior,
+    recipe::{Recipe, Step},
+    tags::namespace,
 };
 use crate::{
     error::{Error, Problem, Result},
     git::{Commit, Id},
+    llvm::Version,
 };
 
 /// How far below HEAD to look for a series when no recipe says where one could be.
@@ -121,16 +126,22 @@ impl Session<'_> {
                 // A series that needed no commit is applied wherever its base is.
                 if let Some((_, recipe)) = self.recipe_in(namespace)?.filter(|(_, r)| r.base == id)
                 {
-                    own.reverse();
-                    return Ok(Standing::Applied(Series { held: recipe.steps.len(), recipe, own }));
+                    return self.overtake(recipe, &own).map(Standing::Applied);
                 }
             }
             if let Some(namespace) = claimed {
-                let Some((_, recipe)) = self.recipe_in(&namespace)? else {
-                    return Err(self.no_recipe(&namespace, id, "is missing"));
-                };
-                own.reverse();
-                return self.compare(recipe, id, own);
+                match self.recipe_in(&namespace)? {
+                    Some((_, recipe)) => {
+                        if let Some(standing) = self.compare(recipe, id, &own)? {
+                            return Ok(standing);
+                        }
+                    }
+                    None if commit.committer.is_tool() => {
+                        return Err(self.no_recipe(&namespace, id, "is missing"));
+                    }
+                    // Picked from a series that this repository does not have.
+                    None => {}
+                }
             }
             if let Some(standing) = self.reworded_first(id, &own)? {
                 return Ok(standing);
@@ -143,74 +154,125 @@ impl Session<'_> {
         Ok(Standing::Bare)
     }
 
-    /// A series whose only commit left stands on `base` with a new message, and so no trailers.
+    /// A series without commits has nothing to hold it in place, so it moves up over what the user
+    /// has pulled since: published commits of other people. `above` is newest first.
+    fn overtake(&self, mut recipe: Recipe, above: &[Id]) -> Result<Series> {
+        let mut own = Vec::new();
+        if let Some(&head) = above.first() {
+            let (private, user) =
+                (self.repo.private_commits(head, recipe.base)?, self.repo.user_email());
+            for &id in above {
+                if !private.contains(&id)
+                    && Some(self.repo.commit(id)?.committer.identity().1) != user
+                {
+                    (recipe.base, recipe.tip) = (id, id);
+                    break;
+                }
+                own.push(id);
+            }
+        }
+        own.reverse();
+        Ok(Series { held: recipe.steps.len(), recipe, own })
+    }
+
+    /// A series on `base` whose commits all have new messages, and so no trailers.
     fn reworded_first(&self, base: Id, above: &[Id]) -> Result<Option<Standing>> {
         for (namespace, _) in self.namespaces().filter(|_| !above.is_empty()) {
             if self.refs.get(&format!("{namespace}base")) == Some(&base)
                 && let Some((_, recipe)) = self.recipe_in(namespace)?
-                && let edited @ Standing::Edited(..) =
-                    self.compare(recipe, base, above.iter().rev().copied().collect())?
+                && let edited @ Some(Standing::Edited(..)) = self.compare(recipe, base, above)?
             {
-                return Ok(Some(edited));
+                return Ok(edited);
             }
         }
         Ok(None)
     }
 
-    /// `top` is the newest commit with our trailers, or the base.
-    fn compare(&self, recipe: Recipe, top: Id, mut own: Vec<Id>) -> Result<Standing> {
+    /// Holds history against a recipe. `top` is the newest commit with its trailers, or its base,
+    /// and `above` is newest first. `None` if `top` was only picked from that series.
+    fn compare(&self, recipe: Recipe, top: Id, above: &[Id]) -> Result<Option<Standing>> {
         let positions: HashMap<Id, usize> =
             recipe.commits().map(|(_, id)| id).zip(1..).chain([(recipe.base, 0)]).collect();
-        let (mut rewritten, mut intact) = (Vec::new(), None);
-        let mut lowest = 0;
+        let mut line: Vec<(Id, Option<Name>)> = above.iter().map(|id| (*id, None)).collect();
+        let (mut intact, mut lowest) = (None, line.len());
         for ancestor in self.ancestors(Some(top)) {
             let (id, commit) = ancestor?;
             intact = positions.get(&id).copied();
-            if intact.is_some() || rewritten.len() > lowest + HORIZON {
+            if intact.is_some() || line.len() > lowest + HORIZON {
                 break;
             }
             let trailers = Trailers::of(&commit);
-            if trailers.is_some() {
-                if commit.committer.is_tool() {
+            match &trailers {
+                Some(other) if namespace(&other.series, other.llvm) != recipe.namespace() => {
+                    return Ok(None);
+                }
+                Some(_) if commit.committer.is_tool() => {
                     return Err(self.no_recipe(&recipe.namespace(), top, "is stale"));
                 }
-                lowest = rewritten.len() + 1;
+                Some(_) => lowest = line.len(),
+                None => {}
             }
-            rewritten.push((id, trailers.map(|trailers| trailers.patch)));
+            line.push((id, trailers.map(|trailers| trailers.patch)));
         }
-        // Below the lowest commit of ours, others belong to the series only if more of it follows.
-        let mut base = recipe.base;
-        if intact.unwrap_or(0) == 0 && lowest > 0 {
-            rewritten.truncate(lowest);
-            let first = rewritten.last().map(|(id, _)| self.repo.commit(*id)).transpose()?;
-            base = first.and_then(|commit| commit.parents.first().copied()).unwrap_or(base);
-        }
+        line.reverse();
+        let on_old_base = intact.is_some();
         let intact = intact.unwrap_or(0);
-        let mut commits: Vec<_> =
-            recipe.commits().take(intact).map(|(step, id)| (id, Some(step.name.clone()))).collect();
-        commits.extend(rewritten.into_iter().rev());
+        let gone = self.name_reworded(&recipe, intact, &mut line)?;
 
-        // `commit --amend -m` drops the trailers, but keeps the author and the date.
-        if let Some((step, was)) =
-            recipe.commits().nth(commits.len()).filter(|_| commits.len() == intact)
-            && let Some(&first) = own.first()
-            && self.is_reworded(was, first)?
-        {
-            commits.push((own.remove(0), Some(step.name.clone())));
-        }
-
+        let end = line.iter().rposition(|(_, name)| name.is_some()).map_or(0, |last| last + 1);
+        let own = line.split_off(end).into_iter().map(|(id, _)| id).collect();
         let held = match recipe.commits().nth(intact) {
             Some((_, next)) => {
                 recipe.steps.iter().take_while(|step| step.commit != Some(next)).count()
             }
             None => recipe.steps.len(),
         };
-        let series = Series { recipe, held, own };
-        Ok(if commits.len() == intact {
-            Standing::Applied(series)
-        } else {
-            Standing::Edited(series, Edits { base, commits })
-        })
+        if line.is_empty() {
+            return Ok(Some(Standing::Applied(Series { recipe, held, own })));
+        }
+
+        let mut base = recipe.base;
+        if intact == 0 {
+            // Below our lowest commit, only the user's unpublished ones are part of the series.
+            let private =
+                if on_old_base { self.repo.private_commits(top, base)? } else { Vec::new() };
+            let start = line.iter().position(|(id, name)| name.is_some() || private.contains(id));
+            line.drain(..start.unwrap_or(0));
+            base = self.repo.commit(line[0].0)?.parents.first().copied().unwrap_or(base);
+            let version = Version::detect(&self.repo.view(self.repo.commit(base)?.tree));
+            if version != Ok(recipe.llvm) && gone.iter().any(|step| step.operand().is_none()) {
+                return Ok(None);
+            }
+        }
+        let kept = recipe.commits().take(intact).map(|(step, id)| (id, Some(step.name.clone())));
+        let commits = kept.chain(line).collect();
+        Ok(Some(Standing::Edited(Series { recipe, held, own }, Edits { base, commits })))
+    }
+
+    /// A new message drops the trailers. Names such commits in `line`, and gives the steps past
+    /// the first `intact` that it still lacks.
+    fn name_reworded<'r>(
+        &self,
+        recipe: &'r Recipe,
+        intact: usize,
+        line: &mut [(Id, Option<Name>)],
+    ) -> Result<Vec<&'r Step>> {
+        let named: HashSet<_> = line.iter().filter_map(|(_, name)| name.clone()).collect();
+        let mut gone = Vec::new();
+        for (step, was) in
+            recipe.commits().skip(intact).filter(|(step, _)| !named.contains(&step.name))
+        {
+            let mut found = false;
+            for (id, name) in line.iter_mut().filter(|(_, name)| name.is_none()) {
+                found = self.is_reworded(was, *id)?;
+                if found {
+                    *name = Some(step.name.clone());
+                    break;
+                }
+            }
+            gone.extend((!found).then_some(step));
+        }
+        Ok(gone)
     }
 
     /// Whether `now` is `was` under another message. A `git am` of the same patch file has its
@@ -224,7 +286,7 @@ impl Session<'_> {
         }
         let lines = |id| Prior::of(self.repo, id)?.balance(self.repo);
         let (old, new) = (lines(was)?, lines(now)?);
-        Ok(old.keys().any(|line| new.contains_key(line)))
+        Ok(2 * old.keys().filter(|line| new.contains_key(*line)).count() >= old.len().max(1))
     }
 
     fn no_recipe(&self, namespace: &str, top: Id, state: &str) -> Error {

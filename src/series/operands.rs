@@ -1,6 +1,9 @@
 //! Which operand types a series needs, and whether one still means what it meant.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    fmt,
+};
 
 use bstr::ByteSlice;
 
@@ -100,29 +103,38 @@ pub fn needed(request: &Request, series: &[Usage], own: &[Usage]) -> Vec<(Wanted
     types.into_iter().map(need).collect()
 }
 
+/// What stands for a type on one base.
+pub struct Side {
+    pub version: Version,
+    pub how: How,
+    pub meaning: Option<Meaning>,
+}
+
+impl Side {
+    pub fn of(version: Version, step: &Step) -> Option<Self> {
+        let Outcome::Operand { how, meaning, .. } = &step.outcome else { return None };
+        Some(Self { version, how: how.clone(), meaning: *meaning })
+    }
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let whose = if self.how == How::Generated { "ours" } else { "upstream's" };
+        let meaning = self.meaning.map_or("no operand".into(), |meaning| meaning.to_string());
+        write!(f, "on {}, {whose}: {meaning}", self.version)
+    }
+}
+
 /// How a type fares between the base that it was on and the one that it is going to.
 pub struct Passage<'a> {
     pub ty: &'a ImmType,
-    pub from: (Version, &'a How, Option<Meaning>),
-    pub to: (Version, &'a How, Option<Meaning>),
+    pub from: Side,
+    pub to: Side,
 }
 
-impl<'a> Passage<'a> {
-    pub fn between(
-        (old_version, old): (Version, &'a Step),
-        (version, new): (Version, &'a Step),
-    ) -> Option<Self> {
-        match (&old.outcome, &new.outcome) {
-            (
-                Outcome::Operand { how: was, meaning: meant, .. },
-                Outcome::Operand { ty, how, meaning, .. },
-            ) => Some(Self { ty, from: (old_version, was, *meant), to: (version, how, *meaning) }),
-            _ => None,
-        }
-    }
-
+impl Passage<'_> {
     pub fn fate(&self) -> Fate {
-        match (self.from.1, self.to.1) {
+        match (&self.from.how, &self.to.how) {
             (How::Defined, How::Defined) => Fate::Clean,
             (_, How::Defined) => Fate::NameCollision,
             _ if self.differs() => Fate::MeaningChanged,
@@ -132,7 +144,7 @@ impl<'a> Passage<'a> {
 
     /// The fate once the user has agreed to the new meaning.
     pub fn accepted_fate(&self) -> Fate {
-        match (self.from.1, self.to.1) {
+        match (&self.from.how, &self.to.how) {
             (_, How::Aliased { .. }) => Fate::Aliased,
             (How::Generated, How::Generated) | (How::Completed, How::Completed) => Fate::Clean,
             (How::Generated, _) | (How::Completed, How::Reused) => Fate::NowUpstream,
@@ -143,22 +155,17 @@ impl<'a> Passage<'a> {
 
     /// Between ours and upstream's, what cannot be read counts as different.
     fn differs(&self) -> bool {
-        let (Some(old), Some(new)) = (self.from.2, self.to.2) else { return false };
-        let changes_hands = (*self.from.1 == How::Generated) != (*self.to.1 == How::Generated);
+        let (Some(old), Some(new)) = (self.from.meaning, self.to.meaning) else { return false };
+        let changes_hands = (self.from.how == How::Generated) != (self.to.how == How::Generated);
         let range = old.range.zip(new.range).map_or(changes_hands, |(old, new)| old != new);
         range || old.encoding.zip(new.encoding).map_or(changes_hands, |(old, new)| old != new)
     }
 
     /// Both meanings, and the ways on.
     pub fn problem(&self) -> Problem {
-        let side = |(version, how, meaning): (Version, &How, Option<Meaning>)| {
-            let whose = if *how == How::Generated { "ours" } else { "upstream's" };
-            let meaning = meaning.map_or("no operand".into(), |meaning| meaning.to_string());
-            format!("\n  on {version}, {whose}: {meaning}")
-        };
-        let (ty, sides) = (self.ty, side(self.from) + &side(self.to));
+        let (ty, sides) = (self.ty, format!("\n  {}\n  {}", self.from, self.to));
         let keep = if ty.is_spelt()
-            && self.from.2.is_some_and(|meant| meant.encoding == Some(ty.shape().encoding))
+            && self.from.meaning.is_some_and(|meant| meant.encoding == Some(ty.shape().encoding))
         {
             format!("write `{PREFIX}{ty}` in your instructions and list of types")
         } else {
@@ -181,8 +188,10 @@ impl<'a> Passage<'a> {
 
     /// What the type can no longer do.
     pub fn losses(&self) -> Vec<Problem> {
-        let (Some(old), Some(new)) = (self.from.2, self.to.2) else { return Vec::new() };
-        let (ty, version) = (self.ty, self.to.0);
+        let (Some(old), Some(new)) = (self.from.meaning, self.to.meaning) else {
+            return Vec::new();
+        };
+        let (ty, version) = (self.ty, self.to.version);
         let leaf = (old.leaf && !new.leaf).then(|| {
             Problem::new(format!("`{ty}` is no longer an ImmLeaf on {version}, so it cannot restrict a selection pattern"))
                 .hint(format!("use `{PREFIX}{ty}` in patterns"))

@@ -1,6 +1,6 @@
 //! Brings one change onto the tree that a build has reached, by the cheapest way that is sure.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bstr::ByteSlice;
 use similar::DiffTag;
@@ -10,7 +10,7 @@ use crate::{
     diff::Diff,
     error::{Problem, Result},
     git::{Id, Merged, Repo},
-    tree::{Bytes, Changes, File, RepoPath},
+    tree::{Bytes, Changes, File, RepoPath, Tree},
 };
 
 const LEVELS: [Origin; 2] = [Origin::Operand, Origin::Insertion];
@@ -99,6 +99,24 @@ impl Porter<'_> {
         let plain = || self.onto.strip(self.repo, &diff.paths(), Origin::Insertion);
         Ok(diff.is_applied(&self.repo.view(self.onto.tree()))?
             || diff.is_applied(&self.repo.view(plain()?.tree))?)
+    }
+
+    /// Whether the tree has at least half of the lines that a diff brought into its files.
+    pub fn has_most_of(&self, diff: &Diff, prior: Option<Prior>) -> Result<bool> {
+        let (mut brought, mut there) = (0, 0);
+        for (path, added) in diff.added_lines() {
+            let read =
+                |tree| self.repo.view(tree).read(&path).map(|file| file.map(|file| file.data));
+            let old =
+                prior.map(|prior| read(prior.before)).transpose()?.flatten().unwrap_or_default();
+            let now = read(self.onto.tree())?.unwrap_or_default();
+            let [old, now] = [&old, &now].map(|data| data.lines().collect::<HashSet<_>>());
+            for line in added.lines().filter(|line| !old.contains(line)) {
+                brought += 1;
+                there += usize::from(now.contains(line));
+            }
+        }
+        Ok(there > 0 && 2 * there >= brought)
     }
 
     fn touched(&self, prior: Prior) -> Result<BTreeSet<RepoPath>> {

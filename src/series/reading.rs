@@ -29,12 +29,14 @@ pub struct Reading<'a> {
     /// The old steps with a commit that history has not shown yet.
     unseen: HashMap<&'a Name, (&'a Step, Id)>,
     taken: HashSet<Name>,
+    /// Without a manifest, an added file stays as its source has it, and edits go in the diff.
+    has_manifest: bool,
     warnings: Vec<Problem>,
 }
 
 impl<'a> Reading<'a> {
     /// `blank` has the name and base of the recipe to make.
-    pub fn new(repo: &'a Repo, old: &'a Recipe, blank: Recipe) -> Result<Self> {
+    pub fn new(repo: &'a Repo, old: &'a Recipe, blank: Recipe, has_manifest: bool) -> Result<Self> {
         let names = old
             .steps
             .iter()
@@ -47,6 +49,7 @@ impl<'a> Reading<'a> {
             new: blank,
             unseen: old.commits().map(|(step, id)| (&step.name, (step, id))).collect(),
             taken: names.cloned().chain(["base", "recipe"].map(Name::from_words)).collect(),
+            has_manifest,
             warnings: Vec::new(),
         })
     }
@@ -160,7 +163,7 @@ impl<'a> Reading<'a> {
         let in_diff = Diff::parse(patch.current_diff())?.paths();
         for placement in &mut patch.placements {
             if let Placement::Add(add) = placement
-                && !in_diff.contains(&add.path)
+                && self.has_manifest && !in_diff.contains(&add.path)
                 // Else an insertion has gone into the file since, and must not be taken for its text.
                 && repo.view(placed).read(&add.path)?.as_ref() == Some(&add.file)
                 && let Some(file) = repo.view(tree).read(&add.path)?

@@ -47,6 +47,8 @@ pub struct Pending {
     pub at: String,
     key: String,
     parent: Id,
+    /// The files as the stop left them.
+    tree: Id,
     /// All that the conflicting change touches.
     paths: Vec<RepoPath>,
     /// What the user had staged before, and is no part of the resolution.
@@ -163,12 +165,39 @@ impl Session<'_> {
     /// Drops the patch or commit that conflicts, and goes on.
     pub fn skip_rebase(&self) -> Result<Report> {
         let mut pending = self.resumable()?;
+        if self.head.commit != pending.parent {
+            let problem = Problem::new(
+                "you have committed since the rebase stopped, and skipping would drop that",
+            );
+            let hint =
+                format!("use `--continue`, or first `git reset --soft {}`", pending.parent.short());
+            return Err(problem.hint(hint).refused());
+        }
+        let staged = self.repo.staged_changes()?.into_keys();
+        pending.unrelated.extend(staged.filter(|path| !pending.paths.contains(path)));
+        let now = self.leave_stop(&pending)?;
         pending.journey.answers.resolved.insert(pending.key, None);
-        self.resume(
-            pending.journey,
-            self.repo.snapshot(self.head.clone(), &pending.paths)?,
-            pending.unrelated,
-        )
+        self.resume(pending.journey, now, pending.unrelated)
+    }
+
+    /// The state at a stop, for a command that will not log it. Names a commit that holds whatever
+    /// the user has done there.
+    fn leave_stop(&self, pending: &Pending) -> Result<State> {
+        let now = self.repo.snapshot(self.head.clone(), &pending.paths)?;
+        if now.tree != pending.tree {
+            let message = "Half-resolved files of a rebase\n".to_owned();
+            let id = self.repo.add_commit(&Commit::by_tool(
+                now.tree,
+                vec![self.head.commit],
+                (0, 0),
+                message,
+            ))?;
+            self.repo.save(id)?;
+            let problem = Problem::new("your edits to the files that conflicted are set aside");
+            self.warn([problem
+                .hint(format!("until the next `git gc`, `git show {}` has them", id.short()))]);
+        }
+        Ok(now)
     }
 
     /// Goes back to where the rebase began. If `logged`, `undo` can bring back the half-resolved files.
@@ -177,8 +206,10 @@ impl Session<'_> {
         let (before, mut back) = if self.head.branch.is_some() {
             // The user has left with git, and stays where they went.
             (State::at(self.repo, self.head.clone())?, self.head.clone())
-        } else {
+        } else if logged {
             (self.repo.snapshot(self.head.clone(), &pending.paths)?, pending.journey.from)
+        } else {
+            (self.leave_stop(&pending)?, pending.journey.from)
         };
         let mut transaction =
             Transaction { command: self.command.clone(), after: before.clone(), before };
@@ -254,7 +285,7 @@ impl Session<'_> {
         unrelated: Option<BTreeSet<RepoPath>>,
     ) -> Result<Report> {
         let mut built = self.build_journey(&journey, series)?;
-        let stoppable = built.failures.iter().all(|failure| failure.of.is_some());
+        let stoppable = built.can_be_resolved();
         let first = built.failures.first_mut().filter(|_| stoppable);
         let conflict = first.and_then(|failure| {
             Some((failure.conflict.take()?, failure.of.clone()?, failure.error.clone()))
@@ -265,7 +296,13 @@ impl Session<'_> {
                 ..Report::unchanged(self.head.commit, Some(&series.recipe))
             };
             let Some((conflict, at, error)) = conflict else {
-                return Ok(Report { failure: built.complete().err(), ..report });
+                let stuck = Problem::new("the rebase cannot go on")
+                    .hint("`seal5-patch rebase --abort` first");
+                let failure = built
+                    .complete()
+                    .err()
+                    .map(|error| error.and(unrelated.map(|_| stuck.refused())));
+                return Ok(Report { failure, ..report });
             };
             // Better to hear of a taken tag now than after the conflicts are resolved.
             drop(self.plan(&journey.from, Some(&series.recipe), built)?);
@@ -312,7 +349,7 @@ impl Session<'_> {
         let resolutions = journey.answers.resolved.values().flatten().copied();
         let keep: Vec<_> =
             [journey.from.commit, journey.onto, parent].into_iter().chain(resolutions).collect();
-        let pending = Pending { journey, at, key, parent, paths, unrelated };
+        let pending = Pending { journey, at, key, parent, tree: merged.tree, paths, unrelated };
         let record = self.repo.add_record("A stopped rebase", (0, 0), &pending, keep)?;
 
         let head = Head { branch: None, commit: parent };

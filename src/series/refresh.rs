@@ -7,12 +7,13 @@ use super::{
     build::{Order, build},
     history::{Edits, Series, Standing},
     message::Trailers,
+    operands::{Passage, Side},
     reading::Reading,
     recipe::Recipe,
     session::MANIFEST,
 };
 use crate::{
-    error::{Problem, Result},
+    error::{Error, Kind, Problem, Result},
     git::{Commit, Id},
     inputs::{self, Options},
     llvm::Version,
@@ -46,7 +47,7 @@ impl Session<'_> {
             Standing::Edited(series, edits) => (Some(series), Some(edits)),
         };
         let (Edits { base, commits }, own) = match (adopt, &series) {
-            (Adopt::Since(rev), _) => (self.fork_since(rev)?, Vec::new()),
+            (Adopt::Since(rev), _) => (self.fork_since(rev, series.as_ref())?, Vec::new()),
             (_, Some(series)) => split(series, edits, matches!(adopt, Adopt::Own)),
             (_, None) => return Err(self.no_series()),
         };
@@ -63,7 +64,10 @@ impl Session<'_> {
             seal5_tags: <_>::default(),
         };
 
-        let mut reading = Reading::new(self.repo, old.unwrap_or(&blank), blank.clone())?;
+        let wanted = (!matches!(adopt, Adopt::None)).then(|| MANIFEST.into());
+        let manifest = manifest.or(self.known_manifest()?).or(wanted);
+        let mut reading =
+            Reading::new(self.repo, old.unwrap_or(&blank), blank.clone(), manifest.is_some())?;
         commits.iter().try_for_each(|(id, name)| reading.read(*id, name.as_ref()))?;
         let (read, warnings) = reading.finish();
         self.warn(warnings);
@@ -74,8 +78,7 @@ impl Session<'_> {
             )
         })?;
 
-        let wanted = (!matches!(adopt, Adopt::None)).then(|| MANIFEST.into());
-        let manifest = manifest.or(self.known_manifest()?).or(wanted);
+        old.map_or(Ok(()), |old| check_meanings(old, &built.recipe))?;
         if manifest.is_none()
             && built.recipe.request.patches.iter().any(|patch| patch.revision.is_some())
         {
@@ -113,12 +116,21 @@ impl Session<'_> {
 
     /// The user's commits since `rev`, in one line. What their merges changed, and any commit that
     /// fits nowhere in that line, becomes a last commit, so the files end up as they are at HEAD.
-    fn fork_since(&self, rev: &str) -> Result<Edits> {
+    fn fork_since(&self, rev: &str, series: Option<&Series>) -> Result<Edits> {
         let repo = self.repo;
         let Some((base, listed)) = repo.fork(repo.resolve(rev)?, self.head.commit)? else {
             let problem = Problem::new(format!("`{rev}` and HEAD share no history"));
             return Err(problem.hint("name the LLVM commit that your commits stand on").refused());
         };
+        if series.is_some_and(|series| {
+            series.own.contains(&base) || series.recipe.commits().any(|(_, id)| id == base)
+        }) {
+            let problem =
+                Problem::new(format!("`{rev}` is a commit of the series, or one on top of it"));
+            return Err(problem
+                .hint("without --base, `refresh --adopt` takes your commits on top")
+                .bad_input());
+        }
         let (mut commits, mut tip) = (Vec::new(), base);
         for id in listed {
             let commit = repo.commit(id)?;
@@ -154,6 +166,21 @@ impl Session<'_> {
         }
         Ok(Edits { base, commits })
     }
+}
+
+/// Git may have moved the series to a base on which a type means something else.
+fn check_meanings(old: &Recipe, new: &Recipe) -> Result<()> {
+    let changed = old.steps.iter().filter_map(|was| {
+        let ty = was.operand()?;
+        let now = new.steps.iter().find(|step| step.operand() == Some(ty))?;
+        let passage = Passage { ty, from: Side::of(old.llvm, was)?, to: Side::of(new.llvm, now)? };
+        let hint = format!(
+            "go back with `git reset --keep {}`, and move with `seal5-patch rebase`",
+            old.tip.short()
+        );
+        passage.fate().is_failure().then(|| passage.problem().hint(hint))
+    });
+    Error::check(Kind::Refused, changed.collect())
 }
 
 /// The commits that make the series, and those that stay the user's own.

@@ -1,7 +1,7 @@
 //! `revert`: takes entries out of the request, unless something that stays needs them.
 
 use super::{
-    Report, Request, Session,
+    Fate, Report, Request, RowKind, Session,
     build::{Built, Order, build},
     history::Series,
     operands::Usage,
@@ -73,7 +73,7 @@ impl Session<'_> {
             .extend(inferred.filter(|ty| users(&own, ty.name()).next().is_some()).cloned());
 
         let order = Order::new(old.name.clone(), request, old.base).after(old, &series.own);
-        let built = check_hunks(build(self.repo, &order)?, tag)?;
+        let built = check_hunks(old, build(self.repo, &order)?, tag)?;
         let report = self.commit_plan(self.plan(&self.head, Some(old), built)?, None)?;
         self.warn_of_manifest(&report.removed, old.llvm)?;
         Ok(report)
@@ -88,7 +88,7 @@ fn users<'a>(usages: &'a [Usage], name: &'a str) -> impl Iterator<Item = &'a str
 }
 
 /// Refuses if a type that goes, or that a going patch defines, is still in use.
-fn check_types(old: &Recipe, going: &[Step], staying: &[Usage], own: &[Usage]) -> Result<()> {
+pub fn check_types(old: &Recipe, going: &[Step], staying: &[Usage], own: &[Usage]) -> Result<()> {
     let mut names = Vec::new();
     for step in going {
         if let Some(ty) = step.operand() {
@@ -118,14 +118,27 @@ fn check_types(old: &Recipe, going: &[Step], staying: &[Usage], own: &[Usage]) -
     Error::check(Kind::Refused, problems)
 }
 
-fn check_hunks(mut built: Built, tag: &str) -> Result<Built> {
+/// Refuses if what stays conflicts without what goes, or has nothing left to change.
+fn check_hunks(old: &Recipe, mut built: Built, tag: &str) -> Result<Built> {
+    let hint = |of: &str| {
+        format!(
+            "nothing was changed; {of} needs what `revert {tag}` takes out, so take it out first"
+        )
+    };
     for failure in &mut built.failures {
         let Some(of) = &failure.of else { continue };
-        for problem in &mut failure.error.problems {
-            problem.hint = Some(format!(
-                "nothing was changed; {of} needs what `revert {tag}` takes out, so take it out first"
-            ));
-        }
+        failure.error.problems.iter_mut().for_each(|problem| problem.hint = Some(hint(of)));
     }
+    let emptied = built.rows.iter().filter(|row| row.fate == Fate::NowUpstream).filter_map(|row| {
+        let of = match row.kind {
+            RowKind::Commit => format!("your commit {}", row.name),
+            _ => old
+                .commits()
+                .find(|(step, _)| step.name.as_str() == row.name)
+                .map(|(step, _)| format!("the patch {}", step.name))?,
+        };
+        Some(Problem::new(format!("{of} would have nothing left to change")).hint(hint(&of)))
+    });
+    Error::check(Kind::Refused, emptied.collect())?;
     built.complete()
 }

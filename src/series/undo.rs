@@ -52,7 +52,7 @@ impl Session<'_> {
                 .map_or("a detached HEAD", |b| b.trim_start_matches("refs/heads/"));
             let message =
                 format!("HEAD has moved since `{command}` left {place} at {}", left.commit.short());
-            let hint = "go back there first; or use `seal5-patch revert`, which keeps your commits";
+            let hint = "go back there first; `seal5-patch status` shows what has changed since";
             return Err(Problem::new(message).hint(hint).refused());
         }
         self.check_other_worktrees(&transaction, None)?;

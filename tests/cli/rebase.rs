@@ -289,3 +289,72 @@ fn leaving_a_stopped_rebase_with_git_loses_nothing() {
     llvm.ok("rebase --abort");
     assert_eq!(llvm.snapshot(), before);
 }
+
+#[test]
+fn a_patch_that_upstream_gave_back_is_not_taken_for_upstream() {
+    let llvm = llvm();
+    llvm.manifest(&[&llvm.note_patch("a", &[10])]);
+    llvm.release("old", "taken", || llvm.note(10, "a"));
+    llvm.release("new", "given-back", || llvm.note(11, "upstream"));
+    llvm.ok(APPLY);
+    llvm.ok("rebase taken");
+    assert_eq!(llvm.fates("rebase given-back")["a"], "conflict");
+}
+
+#[test]
+fn an_insertion_that_upstream_took_is_not_repeated() {
+    let llvm = llvm();
+    let insert = |name, path, text| {
+        format!(
+            "[[patch]]\nname = '{name}'\ninsert = [{{ path = '{path}', at = 'end', text = '{text}' }}]\n"
+        )
+    };
+    llvm.manifest(&[
+        &insert("def", INSTR_INFO, "def A : B;"),
+        &insert("end", NOTES, "the end"),
+        &insert("twin", NOTES, "line 07"),
+    ]);
+    llvm.release("new", "taken", || {
+        llvm.edit(INSTR_INFO, "def uimm5 ", "def A : B;\ndef uimm5 ");
+        llvm.write(NOTES, llvm.read(NOTES) + "the end\n");
+    });
+    llvm.ok(APPLY);
+    llvm.ok("rebase taken");
+    assert_eq!(llvm.patches(), ["twin"]);
+}
+
+#[test]
+fn a_type_that_a_patch_defined_keeps_its_meaning_too() {
+    let llvm = llvm();
+    let def = "def uimm10 : RISCVUImmLeafOp<5>;\ndef uimm5 ";
+    let own = llvm.patch("own", || llvm.edit(INSTR_INFO, "def uimm5 ", def)).1;
+    llvm.manifest(&[&own, "llvm = '<22'", llvm.xacme(&["uimm10"])]);
+    llvm.ok(APPLY);
+    llvm.refuses("rebase new", 1).says("[0, 31]").says("[0, 1023]");
+}
+
+#[test]
+fn what_no_resolution_can_mend_is_refused_before_the_first_stop() {
+    let llvm = conflicting();
+    let late =
+        "[[patch]]\nname = 'late'\ninsert = [{ path = 'README', at = 'end', text = 'More' }]";
+    llvm.manifest(&[&llvm.read(MANIFEST), late]);
+    llvm.ok(APPLY);
+    llvm.release("clash", "worse", || drop(llvm.git("rm -q README")));
+    llvm.refuses("rebase worse", 1).says("the patch b conflicts").says("the patch late");
+}
+
+#[test]
+fn work_done_at_a_stop_survives_skip_and_undo() {
+    let llvm = conflicting();
+    for line in ["undo", "rebase --skip"] {
+        llvm.run("rebase clash").exits(1);
+        resolve(&llvm, 20);
+        llvm.git("commit -qm Resolved");
+        llvm.refuses("rebase --skip", 1).says("you have committed");
+        llvm.git("reset -q --soft HEAD~1");
+        let said = llvm.ok(line).stderr;
+        let id = &said.split_once("git show ").unwrap().1[..12];
+        assert!(llvm.git(&format!("show {id}:{NOTES}")).contains("line 20 both"));
+    }
+}

@@ -172,3 +172,44 @@ fn own_commits_are_adopted_into_a_manifest_in_the_current_folder() {
     llvm.ok("apply");
     assert!(llvm.read(BASE_INFO).contains("OPERAND_MINE"));
 }
+
+#[test]
+fn a_reworded_patch_keeps_its_entry_wherever_it_stands() {
+    for at in 1..=3 {
+        let llvm = llvm();
+        let entries =
+            [("a", 5), ("b", 20), ("c", 40)].map(|(name, line)| llvm.note_patch(name, &[line]));
+        llvm.write(MANIFEST, entries.concat());
+        llvm.ok(APPLY);
+        rebase_interactively(&llvm, &format!("{at}aexec git commit -q --amend -m Better"));
+        llvm.ok("refresh");
+        assert_eq!(llvm.patches(), ["a", "b", "c"]);
+        assert_eq!(
+            (llvm.read(MANIFEST), llvm.git("log --format=%s").matches("Better").count()),
+            (entries.concat(), 1)
+        );
+    }
+}
+
+#[test]
+fn an_added_file_amended_where_no_manifest_is_known_outlives_the_next_apply() {
+    let llvm = llvm();
+    llvm.manifest(&[llvm.xacme(&["uimm12"])]);
+    llvm.ok(APPLY);
+    let (clone, path) = (llvm.clone_to("clone", ""), "llvm/lib/Target/RISCV/XAcme.td");
+    clone.edit(path, "acme0", "better");
+    clone.git("commit -qa --amend --no-edit");
+    clone.ok("refresh").says("no manifest is known");
+    clone.ok(APPLY);
+    assert!(clone.read(path).contains("better"));
+}
+
+#[test]
+fn refresh_is_no_way_round_a_changed_meaning_or_out_of_the_series() {
+    let llvm = llvm();
+    llvm.manifest(&["operands = ['simm18_lsb0']", &llvm.note_patch("a", &[5])]);
+    llvm.ok(APPLY);
+    llvm.refuses("refresh --adopt --base HEAD~1", 2).says("without --base");
+    llvm.git("rebase -q --onto new HEAD~1");
+    llvm.refuses("refresh", 1).says("value >> 1");
+}

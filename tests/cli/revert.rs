@@ -106,6 +106,8 @@ fn the_users_commits_stay_and_keep_the_types_that_they_use() {
     );
     llvm.commit("Mine");
     llvm.refuses("revert simm7", 1).says("\"Mine\" uses `simm7`");
+    llvm.edit(MANIFEST, "'simm7', ", "");
+    llvm.refuses(APPLY, 1).says("uses `simm7`");
     llvm.git("reset -q --hard HEAD~1");
     llvm.note(50, "mine");
     llvm.commit("Mine");
@@ -134,4 +136,20 @@ fn undo_goes_back_command_by_command_but_never_over_a_new_commit() {
         llvm.ok("undo");
         assert_eq!(llvm.snapshot(), state);
     }
+}
+
+#[test]
+fn a_patch_that_only_takes_back_part_of_another_needs_it() {
+    let llvm = llvm();
+    let (a, b) = (llvm.note_patch("a", &[10, 30]), llvm.note_patch("b", &[10]));
+    llvm.edit("../series/b.patch", "-line 10\n+line 10 b\n", "-line 10 a\n+line 10\n");
+    llvm.manifest(&[&a, &b]);
+    llvm.ok(APPLY);
+    let applied = llvm.snapshot();
+    llvm.refuses("revert a", 1).says("the patch b needs");
+    for entries in [&[&*b][..], &[&a, &b]] {
+        llvm.manifest(entries);
+        llvm.ok(APPLY);
+    }
+    assert_eq!(llvm.snapshot(), applied);
 }

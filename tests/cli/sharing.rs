@@ -104,8 +104,35 @@ fn commits_pulled_after_a_series_without_commits_are_not_rewritten() {
     let clone = llvm.clone_to("clone", "");
     clone.ok("apply uimm5");
     llvm.note(5, "upstream");
-    let pulled = llvm.commit("Upstream goes on");
+    let mut commit = llvm.command("git");
+    commit.env("GIT_COMMITTER_EMAIL", "upstream@example.com").args([
+        "commit",
+        "-qam",
+        "Upstream goes on",
+    ]);
+    assert!(commit.status().unwrap().success());
+    let pulled = llvm.head();
     clone.git("pull -q");
+    clone.note(9, "mine");
+    clone.commit("Mine");
+    clone.git("push -q origin HEAD:refs/heads/mine");
     clone.ok("apply uimm12").says("uimm5");
-    assert_eq!(clone.id("HEAD~1"), pulled);
+    assert_eq!(clone.id("HEAD~2"), pulled);
+    clone.ok("undo");
+    clone.ok("rebase new");
+    assert_eq!(clone.git("log --format=%s"), "Mine\nnew");
+}
+
+#[test]
+fn a_commit_picked_from_a_series_is_the_users_own() {
+    let llvm = llvm();
+    llvm.manifest(&[&llvm.note_patch("a", &[5]), &llvm.note_patch("b", &[20])]);
+    llvm.ok(APPLY);
+    for start in ["status", "apply uimm12"] {
+        llvm.git("checkout -qB other new");
+        llvm.ok(start);
+        llvm.git("cherry-pick work");
+        assert!(!llvm.ok("status").stdout.contains("19.1.7"));
+        llvm.ok("apply simm7");
+    }
 }

@@ -25,7 +25,7 @@ use self::{
     rows::{Lister, Row, by_name, order},
 };
 use super::{
-    Disk, Files, Listed, Options,
+    Files, Listed, Options,
     manifest::{self, Manifest},
     patches::QuiltLine,
 };

@@ -98,6 +98,25 @@ pub struct Built {
 }
 
 impl Built {
+    /// Whether resolving conflicts could mend every failure: any other is in a file that a
+    /// conflicting change touches.
+    pub fn can_be_resolved(&self) -> bool {
+        let conflicts = || self.failures.iter().filter_map(|failure| failure.conflict.as_ref());
+        let touched = |place: &Place| {
+            conflicts().flat_map(|conflict| &conflict.paths).any(|path| path.as_str() == place.file)
+        };
+        self.failures.iter().all(|failure| {
+            let follows = || {
+                failure
+                    .error
+                    .problems
+                    .iter()
+                    .all(|problem| problem.place.as_ref().is_some_and(touched))
+            };
+            failure.conflict.is_some() || failure.of.is_some() && follows()
+        })
+    }
+
     /// Fails with the causes of every failure.
     pub fn complete(self) -> Result<Self> {
         Error::gather(self.failures.iter().map(|failure| Err::<(), _>(failure.error.clone())))?;

@@ -7,7 +7,7 @@ use crate::{
     series::{
         Fate, Header, Name, Row, RowKind,
         lineage::Origin,
-        operands::Passage,
+        operands::{Passage, Side},
         recipe::{Outcome, Step},
     },
 };
@@ -73,9 +73,12 @@ impl Builder<'_> {
             Outcome::Operand { ty: wanted.ty.clone(), inferred: wanted.inferred, how, meaning };
         let step = Step { name, commit, outcome };
         let old = self.past.operand(wanted.ty.name());
-        let passage = old
-            .filter(|_| self.moves())
-            .and_then(|old| Passage::between(old, (self.version, &step)));
+        let from = if self.moves() { self.past.provision(wanted.ty.name())? } else { None };
+        let passage = from.zip(Side::of(self.version, &step)).map(|(from, to)| Passage {
+            ty: &wanted.ty,
+            from,
+            to,
+        });
         let mut fate = if aliased { Fate::Aliased } else { Fate::Clean };
         if let Some(passage) = passage {
             let accepted = self.order.answers.accepted.contains(wanted.ty.name());
@@ -86,7 +89,7 @@ impl Builder<'_> {
             self.warnings.extend(passage.losses());
         }
         // What was said of a type when it came is not said again while nothing about it changes.
-        if old.is_none_or(|(_, old)| old.outcome != step.outcome) {
+        if old.is_none_or(|old| old.outcome != step.outcome) {
             self.warnings.extend(warnings);
         }
         self.record(step, fate);

@@ -5,14 +5,15 @@ use std::collections::HashMap;
 use crate::{
     diff::Diff,
     error::Result,
-    generate,
+    generate::{self, How},
     git::{Id, Repo},
-    llvm::Version,
+    llvm::{Inventory, Version},
     series::{
         Name, Patch,
         lineage::{Lineage, Origin},
+        operands::Side,
         port::Prior,
-        recipe::{Recipe, Step},
+        recipe::{Outcome, Recipe, Step},
     },
     tree::{Changes, File, Tree},
 };
@@ -39,8 +40,21 @@ impl<'a> Past<'a> {
         }
     }
 
-    pub fn operand(&self, name: &str) -> Option<(Version, &'a Step)> {
-        Some((self.recipe?.llvm, *self.steps.get(&(name, true))?))
+    pub fn operand(&self, name: &str) -> Option<&'a Step> {
+        self.steps.get(&(name, true)).copied()
+    }
+
+    /// What a type was on the old base. One that a patch defined counts as ours, if its meaning can
+    /// be read.
+    pub fn provision(&self, name: &str) -> Result<Option<Side>> {
+        let Some((recipe, step)) = self.recipe.zip(self.operand(name)) else { return Ok(None) };
+        if !matches!(step.outcome, Outcome::DefinedBy { .. }) {
+            return Ok(Side::of(recipe.llvm, step));
+        }
+        let inventory = Inventory::scan(&self.repo.view(self.repo.commit(recipe.tip)?.tree))?;
+        let meaning = inventory.operand(name).map(|operand| operand.meaning);
+        let known = meaning.filter(|meaning| meaning.range.is_some() && meaning.encoding.is_some());
+        Ok(known.map(|_| Side { version: recipe.llvm, how: How::Generated, meaning }))
     }
 
     /// The patch's step, if its diff is still the one that the step stood for.

@@ -1,15 +1,13 @@
 //! The commit of one patch: its placements afresh, then its diff, applied or merged.
 
-use bstr::ByteSlice;
-
 use super::Builder;
 use crate::{
     diff::Diff,
     error::{Error, Kind, Problem, Result},
-    generate::{self, Placement},
+    generate,
     git::{Id, Merged},
     imm::ImmType,
-    llvm::{Inventory, Version},
+    llvm::Inventory,
     series::{
         Fate, Patch, Revision, Row, RowKind,
         lineage::Origin,
@@ -17,12 +15,14 @@ use crate::{
         port::Prior,
         recipe::{Outcome, Step},
     },
-    tree::{Bytes, Tree},
+    tree::Bytes,
 };
 
 enum Ported {
     /// The tree, and whether the diff as it stands gives it.
     Done(Id, bool),
+    /// Upstream took the patch earlier, and has edited its lines since.
+    Outgrown,
     Conflict(Merged, &'static str),
     Rejected(Vec<Problem>),
 }
@@ -55,6 +55,16 @@ impl Builder<'_> {
         }
         let (tree, as_it_stands) = match self.port(&patch, old, answer.flatten())? {
             Ported::Done(tree, as_it_stands) => (tree, as_it_stands),
+            Ported::Outgrown => {
+                let message = format!(
+                    "{of} counts as upstream, which has edited its lines since it took them"
+                );
+                self.warnings.push(
+                    Problem::new(message)
+                        .hint(format!("if you no longer need it: `seal5-patch revert {name}`")),
+                );
+                (self.lineage.tree(), false)
+            }
             Ported::Conflict(merged, cause) => {
                 return self
                     .fail_merge((&name, RowKind::Patch), name.clone(), of, merged, cause)
@@ -96,7 +106,9 @@ impl Builder<'_> {
     fn place(&mut self, patch: &Patch) -> Result<()> {
         let tree = self.lineage.tree();
         let view = self.repo.view(tree);
-        if !patch.placements.is_empty() && !is_placed(&view, &patch.placements, self.version)? {
+        if !patch.placements.is_empty()
+            && !generate::is_placed(&view, self.version, &patch.placements)?
+        {
             let changes = generate::place(&view, self.version, &patch.placements)?;
             self.lineage.push(self.repo.changed(tree, &changes)?, Origin::Insertion);
         }
@@ -107,9 +119,13 @@ impl Builder<'_> {
         let (porter, here) = (self.porter(patch.name.as_str()), self.lineage.tree());
         let diff = Diff::parse(patch.last_diff())?;
         let absorbed = patch.current_diff().is_empty();
-        if resolution.is_none() && (diff.is_empty() || absorbed && (!self.moves() || old.is_none()))
-        {
+        if resolution.is_none() && diff.is_empty() {
             return Ok(Ported::Done(here, true));
+        }
+        if resolution.is_none() && absorbed && (!self.moves() || old.is_none()) {
+            // An earlier patch may have changed, and left this one something to do again.
+            let fit = porter.apply(&diff)?.ok().filter(|fit| fit.certain);
+            return Ok(Ported::Done(fit.map_or(here, |fit| fit.tree), true));
         }
         let source = resolution.or(old.and_then(Step::last_commit));
         let mut prior = source.map(|commit| self.past.change(patch, commit)).transpose()?.flatten();
@@ -119,14 +135,15 @@ impl Builder<'_> {
         }
         let fit = applied.as_ref().ok();
         let stands = |tree| fit.is_some_and(|fit| fit.tree == tree) && !absorbed;
-        // Upstream does not give a patch back, however much it edits those lines later.
-        let stays_upstream = old.is_some_and(|old| matches!(old.outcome, Outcome::Upstream { .. }))
-            && self.order.previous.is_some_and(|previous| previous.llvm <= self.version);
+        let outgrown = old.is_some_and(|old| matches!(old.outcome, Outcome::Upstream { .. }))
+            && resolution.is_none()
+            && porter.has_most_of(&diff, prior)?;
 
         let Some(prior) = prior else {
             return Ok(match applied {
                 Ok(ref fit) => Ported::Done(fit.tree, stands(fit.tree)),
-                Err(_) if stays_upstream || porter.holds(&diff)? => Ported::Done(here, false),
+                Err(_) if porter.holds(&diff)? => Ported::Done(here, false),
+                Err(_) if outgrown => Ported::Outgrown,
                 Err(problems) => Ported::Rejected(problems),
             });
         };
@@ -141,22 +158,20 @@ impl Builder<'_> {
             let whole =
                 merged.tree == here || stands(merged.tree) || resolution.is_some() || !self.moves();
             return Ok(match if whole { None } else { porter.partial(prior, merged.tree)? } {
-                Some(_) if stays_upstream => Ported::Done(here, false),
+                Some(_) if outgrown => Ported::Outgrown,
                 Some(rest) => {
                     Ported::Conflict(rest, "is partly upstream; what is left of it is marked")
                 }
                 None => Ported::Done(merged.tree, stands(merged.tree)),
             });
         }
-        Ok(
-            if resolution.is_none()
-                && (stays_upstream || applied.is_err() && porter.holds(&diff)?)
-            {
-                Ported::Done(here, false)
-            } else {
-                Ported::Conflict(merged, "conflicts")
-            },
-        )
+        Ok(if resolution.is_none() && applied.is_err() && porter.holds(&diff)? {
+            Ported::Done(here, false)
+        } else if outgrown {
+            Ported::Outgrown
+        } else {
+            Ported::Conflict(merged, "conflicts")
+        })
     }
 
     /// A hunk that had two places to go may now have one only because upstream edited the other.
@@ -201,27 +216,4 @@ impl Builder<'_> {
                 .hint(format!("drop the def from the patch, so that it is generated where it is missing; or rebase with `--accept {name}` and mend the patch afterwards"))
         }))
     }
-}
-
-/// Whether the tree has the very files that a patch adds, and its inserted text too.
-fn is_placed(tree: &dyn Tree, placements: &[Placement], version: Version) -> Result<bool> {
-    let mut adds = false;
-    for placement in placements {
-        let there = match placement {
-            Placement::Add(add) => {
-                adds = true;
-                tree.read(&add.path)?.as_ref() == Some(&add.file)
-            }
-            Placement::Insert(insert) => {
-                let files =
-                    insert.paths.iter().map(|path| tree.read(path)).collect::<Result<Vec<_>>>()?;
-                insert.llvm.as_ref().is_some_and(|range| !range.contains(version))
-                    || files.iter().flatten().any(|file| file.data.contains_str(insert.text.trim()))
-            }
-        };
-        if !there {
-            return Ok(false);
-        }
-    }
-    Ok(adds)
 }
