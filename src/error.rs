@@ -1,13 +1,13 @@
 //! What went wrong, where, and what to do next. Warnings have the same shape.
 
-use std::fmt;
+use std::{collections::HashSet, fmt};
 
 use serde::Serialize;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A file, and a line in it counted from 1.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Place {
     pub file: String,
     pub line: Option<usize>,
@@ -39,7 +39,7 @@ impl fmt::Display for Place {
 }
 
 /// One cause of an error, or one warning.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Problem {
     pub message: String,
     pub place: Option<Place>,
@@ -113,26 +113,23 @@ impl Error {
         self
     }
 
-    /// The causes of both, each once.
-    pub fn and(mut self, other: Option<Self>) -> Self {
-        if let Some(Self { kind, problems }) = other {
+    /// The causes of this error and of `others`, each once.
+    pub fn and(mut self, others: impl IntoIterator<Item = Self>) -> Self {
+        for Self { kind, problems } in others {
             self.kind = self.kind.max(kind);
-            for problem in problems {
-                if !self.problems.contains(&problem) {
-                    self.problems.push(problem);
-                }
-            }
+            self.problems.extend(problems);
         }
+        let mut seen = HashSet::new();
+        self.problems.retain(|problem| seen.insert(problem.clone()));
         self
     }
 
     /// Every value, or every cause of every failure.
     pub fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
-        let (mut values, mut all) =
-            (Vec::new(), Self { kind: Kind::Refused, problems: Vec::new() });
-        for result in results {
-            all = all.and(result.map(|value| values.push(value)).err());
-        }
+        let mut values = Vec::new();
+        let errors =
+            results.into_iter().filter_map(|result| result.map(|value| values.push(value)).err());
+        let all = Self { kind: Kind::Refused, problems: Vec::new() }.and(errors);
         Self::check(all.kind, all.problems).map(|()| values)
     }
 }

@@ -70,10 +70,14 @@ impl Request {
 
 /// Where the user's list of supported types is wrong about the tree.
 pub fn disagreements(supported: &Supported, inventory: &Inventory) -> Vec<Problem> {
-    let wrong = supported.names.iter().filter_map(|name| match inventory.operand(name) {
-        None => Some(format!("{name} (no operand)")),
-        Some(operand) => operand.missing.first().map(|part| format!("{name} (no {part})")),
-    });
+    // Seal5 greps its list, so that holds names of other defs too, which do no harm while unused.
+    let matters =
+        |name: &&String| supported.required.contains(*name) || inventory.definition(name).is_none();
+    let wrong =
+        supported.names.iter().filter(matters).filter_map(|name| match inventory.operand(name) {
+            None => Some(format!("{name} (no operand)")),
+            Some(operand) => operand.missing.first().map(|part| format!("{name} (no {part})")),
+        });
     let wrong = wrong.collect::<Vec<_>>().join(", ");
     let problem =
         Problem::new(format!("supported_imm_types is honoured, but this LLVM disagrees: {wrong}"));

@@ -232,3 +232,13 @@ fn collect_holds_the_types_against_the_tree_and_changes_nothing() {
     assert!(llvm.beside("elsewhere").ok("--json collect ../a.core_desc").json()["llvm"].is_null());
     llvm.ok("scan --supported").says("supported_imm_types:\n- uimm5\n").says("- simm13\n");
 }
+
+#[test]
+fn a_list_of_supported_types_is_honoured_with_a_warning_where_it_is_wrong() {
+    let llvm = llvm();
+    let settings = "llvm: {state: {supported_imm_types: [uimm5, uimm12, uimm16, uimm6gt32]}}
+models: {M: {extensions: {S: {required_imm_types: [uimm12, simm7]}}}}";
+    llvm.write("../settings.yml", settings);
+    llvm.ok("apply --from ../settings.yml").says("disagrees: uimm12 (no operand)\n");
+    assert_eq!(llvm.patches(), ["simm7"]);
+}

@@ -165,6 +165,20 @@ impl Sandbox {
         clone
     }
 
+    /// Puts a record of our own making under the default series' recipe tag.
+    pub fn forge_recipe(&self, version: &str, record: &str) {
+        self.aside("HEAD", "Unused", || {
+            self.write("record.json", record);
+            self.git("add record.json");
+            let mut commit = self.command("git");
+            commit
+                .env("GIT_COMMITTER_NAME", "seal5-patch")
+                .env("GIT_COMMITTER_EMAIL", "seal5-patch@localhost");
+            assert!(commit.args(["commit", "-qm", "Recipe"]).status().unwrap().success());
+            self.git(&format!("tag -f seal5/default/{version}/recipe"));
+        });
+    }
+
     /// The fate of each entry in the JSON report of `line`.
     pub fn fates(&self, line: &str) -> BTreeMap<String, String> {
         let report = self.run(&format!("--json {line}")).json();

@@ -4,6 +4,7 @@ mod apply;
 mod check;
 mod crashes;
 mod fixture;
+mod formats;
 mod guards;
 #[path = "../harness/mod.rs"]
 mod harness;

@@ -63,16 +63,7 @@ fn a_rebase_gives_the_commits_of_a_fresh_build_of_its_recipe() {
         recipe["tip"] = recipe["base"].clone();
         let fresh = llvm.clone_to("fresh", "--no-tags");
         fresh.git(&format!("reset -q --hard {}", llvm.id("next")));
-        fresh.git("checkout -q --detach");
-        fresh.write("record.json", recipe.to_string());
-        fresh.git("add record.json");
-        let mut commit = fresh.command("git");
-        commit
-            .env("GIT_COMMITTER_NAME", "seal5-patch")
-            .env("GIT_COMMITTER_EMAIL", "seal5-patch@localhost");
-        assert!(commit.args(["commit", "-qm", "Recipe"]).status().unwrap().success());
-        fresh.git("tag seal5/default/22.1.8/recipe");
-        fresh.git("checkout -q work");
+        fresh.forge_recipe("22.1.8", &recipe.to_string());
         fresh.ok("apply");
         assert_eq!(fresh.head(), llvm.head());
     });

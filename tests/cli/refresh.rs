@@ -207,7 +207,7 @@ fn an_added_file_amended_where_no_manifest_is_known_outlives_the_next_apply() {
 #[test]
 fn refresh_is_no_way_round_a_changed_meaning_or_out_of_the_series() {
     let llvm = llvm();
-    llvm.manifest(&["operands = ['simm18_lsb0']", &llvm.note_patch("a", &[5])]);
+    llvm.manifest(&[llvm.xacme(&["simm18_lsb0"])]);
     llvm.ok(APPLY);
     llvm.refuses("refresh --adopt --base HEAD~1", 2).says("without --base");
     llvm.git("rebase -q --onto new HEAD~1");

@@ -63,6 +63,8 @@ pub struct Need {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Supported {
     pub names: BTreeSet<String>,
+    /// The types that the models of the same settings need.
+    pub required: BTreeSet<String>,
     pub place: Place,
 }
 
@@ -160,7 +162,10 @@ impl Reader<'_> {
             Some(Format::Settings) => {
                 let Settings { models, supported, .. } = Settings::read(files, path)?;
                 match (&mut self.found.supported, supported) {
-                    (Some(earlier), Some(later)) => earlier.names.extend(later.names),
+                    (Some(earlier), Some(later)) => {
+                        earlier.names.extend(later.names);
+                        earlier.required.extend(later.required);
+                    }
                     (earlier, later) => *earlier = earlier.take().or(later),
                 }
                 models

@@ -173,14 +173,17 @@ impl Settings {
         problems.extend(lines.misspelt(&state.others, &["supported_imm_types"]));
         problems.extend(lines.misspelt(&document.git.others, &["author", "mail", "prefix"]));
 
-        let supported = Supported {
+        let mut supported = Supported {
             names: state.supported_imm_types.iter().map(|name| name.trim().to_owned()).collect(),
+            required: <_>::default(),
             place: lines.find(1, &["supported_imm_types:"]),
         };
         let models = document.models.into_iter().flatten().map(|(name, model)| {
             model.unwrap_or_default().collect(name, &supported, &lines, &mut problems)
         });
-        let models = models.collect();
+        let models: Vec<_> = models.collect();
+        let required = models.iter().flat_map(|model| model.needs().into_keys());
+        supported.required = required.map(|ty| ty.name().to_owned()).collect();
         Error::check(Kind::BadInput, problems)?;
         Ok(Self {
             name: document.name,
