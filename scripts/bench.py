@@ -177,9 +177,10 @@ class Bench:
         (self.llvm / ".git/info").mkdir(exist_ok=True)
         (self.llvm / ".git/info/exclude").write_text(".seal5\n")
         driver = str(Path(__file__).with_name("bench_seal5.py"))
-        said = self.run(python, driver, str(self.llvm), *self.patches(sites))
-        self.seconds["Seal5"].append(float(said.split()[-1]))
-        shutil.rmtree(self.llvm / ".seal5")
+        shutil.rmtree(self.llvm / ".seal5", ignore_errors=True)
+        result = self.scratch / "seal5-seconds"
+        self.run(python, driver, str(result), str(self.llvm), *self.patches(sites))
+        self.seconds["Seal5"].append(float(result.read_text()))
 
     def report(self) -> bool:
         del self.seconds["unused"]

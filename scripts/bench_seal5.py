@@ -1,6 +1,6 @@
-"""Applies patch files with Seal5's own patch step, and prints how many seconds that step took.
+"""Applies patch files with Seal5's own patch step, and writes how many seconds that step took.
 
-Usage: bench_seal5.py LLVM PATCH...
+Usage: bench_seal5.py RESULT LLVM PATCH...
 """
 
 import sys
@@ -11,7 +11,7 @@ from seal5.flow import Seal5Flow
 from seal5.settings import PatchSettings
 
 
-def main(llvm: Path, patches: list[Path]) -> None:
+def main(llvm: Path, patches: list[Path]) -> float:
     flow = Seal5Flow(llvm, name="bench")
     flow.initialize()
     start = time.perf_counter()
@@ -20,8 +20,9 @@ def main(llvm: Path, patches: list[Path]) -> None:
             name=patch.stem, target="llvm", file=str(patch), enable=True
         )
         flow.apply_patch(settings)
-    print(time.perf_counter() - start)
+    return time.perf_counter() - start
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), [Path(name) for name in sys.argv[2:]])
+    result, llvm, *patches = map(Path, sys.argv[1:])
+    result.write_text(str(main(llvm, patches)))
