@@ -1,6 +1,6 @@
 //! Reads refs, and asks git about history. Only the transaction moves refs.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use serde::{Deserialize, Serialize};
 
@@ -75,7 +75,11 @@ impl Repo {
             let field = |key: &str| fields.split('\0').find_map(|field| field.strip_prefix(key));
             let path = field("worktree ")?;
             // The first is the main one, whose path git gets wrong in a submodule.
-            let this = if i == 0 { self.git.dir == self.common_dir } else { self.root() == path };
+            let this = if i == 0 {
+                self.git.dir == self.common_dir
+            } else {
+                self.root() == Path::new(path)
+            };
             (!this && field("prunable").is_none())
                 .then_some((path.to_owned(), field("HEAD ")?.parse().ok()?))
         });

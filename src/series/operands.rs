@@ -30,7 +30,9 @@ pub struct Usage {
 
 /// Other targets have types of the same names, which are not ours to generate.
 fn is_backend_tablegen(path: &RepoPath) -> bool {
-    path.as_str().starts_with("llvm/lib/Target/RISCV/") && path.as_str().ends_with(".td")
+    path.as_str()
+        .strip_prefix(llvm::paths::BACKEND)
+        .is_some_and(|rest| rest.starts_with('/') && rest.ends_with(".td"))
 }
 
 impl Usage {

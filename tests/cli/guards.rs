@@ -166,3 +166,16 @@ fn a_merge_among_the_users_commits_is_not_flattened() {
     llvm.refuses("apply simm7", 1).says("is a merge");
     llvm.ok("apply uimm5");
 }
+
+#[test]
+fn input_that_nests_without_end_is_refused() {
+    let llvm = llvm();
+    let files =
+        [("a.yml", "a: ", "brackets"), ("a.core_desc", "InstructionSet A ", "a.core_desc:1")];
+    for (file, start, cause) in files {
+        llvm.write(&format!("../{file}"), format!("{start}{}", "{".repeat(200_000)));
+        llvm.refuses(&format!("apply --from ../{file}"), 2).says(cause);
+    }
+    llvm.manifest(&["operands = ", &"[".repeat(200_000)]);
+    llvm.refuses(APPLY, 2).says("seal5-patch.toml:1");
+}

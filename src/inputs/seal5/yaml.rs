@@ -13,8 +13,30 @@ use serde_norway::Value;
 
 use crate::error::{Place, Problem, Result};
 
+/// The YAML scanner takes quadratic time in the depth of brackets, and checks it only afterwards.
+const MAX_OPEN_BRACKETS: usize = 1000;
+
+fn check_brackets(path: &Path, text: &str) -> Result<()> {
+    let mut open = 0usize;
+    let too_deep = text.bytes().position(|byte| {
+        match byte {
+            b'[' | b'{' => open += 1,
+            b']' | b'}' => open = open.saturating_sub(1),
+            _ => {}
+        }
+        open > MAX_OPEN_BRACKETS
+    });
+    too_deep.map_or(Ok(()), |offset| {
+        Err(Problem::new(format!("more than {MAX_OPEN_BRACKETS} brackets are open here"))
+            .at(Place::offset(path.display(), text.as_bytes(), offset))
+            .hint("mend the YAML, or move such text to a file that `src_path` names")
+            .bad_input())
+    })
+}
+
 /// `kind` names what the file should be.
 pub fn parse<T: DeserializeOwned>(path: &Path, text: &str, kind: &str) -> Result<T> {
+    check_brackets(path, text)?;
     serde_norway::from_str(text).map_err(|cause| {
         let line = cause.location().map(|at| at.line());
         Problem::new(format!("cannot read it as {kind}: {cause}"))
