@@ -35,22 +35,26 @@ impl Held {
 
 pub struct Objects {
     pub hash: gix_hash::Kind,
-    store: Arc<gix_odb::Store>,
+    store: Mutex<Arc<gix_odb::Store>>,
     loose: gix_odb::loose::Store,
     read: Mutex<Held>,
     new: Mutex<Held>,
 }
 
-fn hold(held: &Mutex<Held>) -> MutexGuard<'_, Held> {
-    held.lock().unwrap_or_else(PoisonError::into_inner)
+fn hold<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn open_store(dir: &Path, hash: gix_hash::Kind) -> Result<Arc<gix_odb::Store>> {
+    let store = gix_odb::Store::at_opts(dir.into(), hash, &mut [].into_iter(), <_>::default());
+    store.map(Arc::new).context(|| format!("open {}", dir.display()))
 }
 
 impl Objects {
     pub fn open(dir: &Path, hash: gix_hash::Kind) -> Result<Self> {
-        let store = gix_odb::Store::at_opts(dir.into(), hash, &mut [].into_iter(), <_>::default());
         Ok(Self {
             hash,
-            store: Arc::new(store.context(|| format!("open {}", dir.display()))?),
+            store: Mutex::new(open_store(dir, hash)?),
             loose: gix_odb::loose::Store::at(dir, hash),
             read: Mutex::default(),
             new: Mutex::default(),
@@ -65,7 +69,8 @@ impl Objects {
             }
         }
         let mut data = Vec::new();
-        let found = self.store.to_handle_arc().try_find(&id.0, &mut data);
+        let handle = hold(&self.store).to_handle_arc();
+        let found = handle.try_find(&id.0, &mut data);
         let Some(found) = found.context(|| format!("read the object {id}"))? else {
             return Ok(None);
         };
@@ -73,6 +78,8 @@ impl Objects {
         let mut read = hold(&self.read);
         if read.bytes > BUDGET {
             *read = Held::default();
+            // The pages of the packs that have been read go with the old store.
+            *hold(&self.store) = open_store(self.loose.path(), self.hash)?;
         }
         read.insert(id, kind, data.clone());
         Ok(Some((kind, data)))
@@ -121,7 +128,7 @@ impl Objects {
 
     fn write(&self, objects: HashMap<Id, (Kind, Bytes)>) -> Result<()> {
         let handle = || {
-            let mut handle = self.store.to_handle_arc();
+            let mut handle = hold(&self.store).to_handle_arc();
             handle.refresh_never();
             handle
         };
