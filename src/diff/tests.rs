@@ -1,4 +1,4 @@
-use super::*;
+use super::{apply::Applied, *};
 use crate::tree::{Changes, fixture};
 
 mod against_git;

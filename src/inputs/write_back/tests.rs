@@ -3,6 +3,7 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::*;
+use crate::inputs::Disk;
 use crate::{
     generate::{self, Placement},
     imm::{Encoding, ImmType, Values},
