@@ -17,10 +17,20 @@ from pathlib import Path
 
 ROUNDS = 7
 SLOW_ROUNDS = 3
-TYPES = (
-    "uimm12 uimm13 simm3 simm7 uimm11_lsb00 simm14_lsb0 uimm9nonzero"
-    " simm7_lsb00nonzero uimm16 seal5_uimm5 seal5_uimmlog2xlennonzero simm9"
-).split()
+TYPES = [
+    "uimm12",
+    "uimm13",
+    "simm3",
+    "simm7",
+    "uimm11_lsb00",
+    "simm14_lsb0",
+    "uimm9nonzero",
+    "simm7_lsb00nonzero",
+    "uimm16",
+    "seal5_uimm5",
+    "seal5_uimmlog2xlennonzero",
+    "simm9",
+]
 # The work, what it is held against, and the highest ratio of the two that is good enough.
 TARGETS = [
     ("apply 12 patches", "git am", 1 / 10),
@@ -60,8 +70,7 @@ class Bench:
         self.seconds: dict[str, list[float]] = defaultdict(list)
         self.mebibytes: dict[str, list[float]] = defaultdict(list)
         self.old, self.new = (
-            self.git("tag", "--list", f"llvmorg-{major}.*").strip()
-            for major in (21, 22)
+            self.git("tag", "--list", f"llvmorg-{major}.*").strip() for major in (21, 22)
         )
 
     def run(self, *command: str) -> str:
@@ -136,9 +145,7 @@ class Bench:
         return [str(file) for file in files]
 
     def apply(self, label: str) -> None:
-        self.time(
-            label, self.tool, "apply", "-m", str(self.scratch / "seal5-patch.toml")
-        )
+        self.time(label, self.tool, "apply", "-m", str(self.scratch / "seal5-patch.toml"))
 
     def everyday_round(self, sites: list[Site]) -> None:
         self.start_from(self.new)

@@ -16,9 +16,7 @@ def main(llvm: Path, patches: list[Path]) -> float:
     flow.initialize()
     start = time.perf_counter()
     for patch in patches:
-        settings = PatchSettings(
-            name=patch.stem, target="llvm", file=str(patch), enable=True
-        )
+        settings = PatchSettings(name=patch.stem, target="llvm", file=str(patch), enable=True)
         flow.apply_patch(settings)
     return time.perf_counter() - start
 
