@@ -40,7 +40,7 @@ def ACME_{ty} : RVInst<(outs GPR:$rd), (ins {ty}:$imm), \"acme.{ty}\", \"$rd, $i
 /// The series on 17, with a commit of the user's on top.
 fn start() -> Sandbox {
     let llvm = checkout(17);
-    llvm.edit(&format!("{BACKEND}/TargetInfo/RISCVTargetInfo.cpp"), "64-bit RISC-V", "64-bit Acme");
+    llvm.edit(&format!("{BACKEND}/TargetInfo/RISCVTargetInfo.cpp"), "32-bit RISC-V", "32-bit Acme");
     llvm.write("../series/rename-target.patch", llvm.git("diff") + "\n");
     llvm.git("checkout -q .");
     let instructions = [(0, "uimm10", 10), (1, "uimm12", 12), (2, "simm12", 12)];
@@ -78,7 +78,7 @@ fn assert_tablegen_accepts(llvm: &Sandbox, major: u32) {
     assert_eq!(class("acme.uimm10").contains("Seal5"), major < 21, "on {major}");
     assert!(class("acme.uimm12").contains("UImm12") && class("acme.simm7").contains("SImm7"));
     assert!(
-        llvm.read(&format!("{BACKEND}/TargetInfo/RISCVTargetInfo.cpp")).contains("64-bit Acme")
+        llvm.read(&format!("{BACKEND}/TargetInfo/RISCVTargetInfo.cpp")).contains("32-bit Acme")
     );
 }
 
