@@ -10,6 +10,7 @@ mod guards;
 mod harness;
 mod interface;
 mod layouts;
+mod output;
 mod patches;
 mod properties;
 mod rebase;
