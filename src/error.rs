@@ -142,6 +142,17 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// The known name that is most like `word`, and how many typing mistakes lie between the two.
+/// Letter case does not count.
+pub fn nearest<'a>(
+    word: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<(&'a str, usize)> {
+    let word: String = word.to_lowercase().chars().take(128).collect();
+    let mistakes = |name: &'a str| (name, strsim::osa_distance(&word, &name.to_lowercase()));
+    known.into_iter().map(mistakes).min_by_key(|(_, mistakes)| *mistakes)
+}
+
 /// Names the step at which the system or a library failed.
 pub trait Context<T> {
     fn context(self, step: impl FnOnce() -> String) -> Result<T>;

@@ -11,11 +11,10 @@ use bstr::ByteSlice;
 
 use crate::{
     diff::{self, Diff},
-    generate::{self, Insertion, Placement, Wanted},
-    imm::ImmType,
+    generate::{self, Wanted},
     inputs::{self, Files, Options, collect},
-    llvm::{self, Anchor, Inventory, Version, VersionRange},
-    series::{Name, Request},
+    llvm::{self, Inventory},
+    model::{Anchor, Insertion, Name, Placement, Request, Version, VersionRange, imm::ImmType},
     tree::{Changes, File, Overlay, RepoPath},
 };
 
@@ -75,7 +74,7 @@ pub fn tablegen(data: &[u8]) {
 /// C++ and CMake. Each line of the file `anchors` is tried on each other file of the input.
 pub fn cpp(data: &[u8]) {
     let tree = llvm_with(data);
-    _ = Version::detect(&tree);
+    _ = llvm::detect_version(&tree);
     generate(&tree, &["uimm16", "simm7nonzero", "uimm4_plus1"]);
     let mut placements = generate::seal5_markers();
     for anchor in Bundle(data).lines("anchors").iter().take(8).filter_map(|line| line.parse().ok())

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::{Terminal, args::Apply, output::Output, series};
 use crate::{
     error::{Error, Problem, Result},
-    imm::ImmType,
     inputs::{self, Disk, Input, Options},
     llvm,
-    series::{Ask, MANIFEST, Request, Session},
+    model::{Request, imm::ImmType},
+    series::{Ask, MANIFEST, Session},
 };
 
 fn named(name: &str) -> Result<Input> {

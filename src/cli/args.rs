@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
-use crate::series::Name;
+use crate::model::Name;
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 could not be done on this tree (a conflict, a \
 collision, local edits in the way, a failed check); 2 bad usage or bad input.";

@@ -11,10 +11,13 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Problem, Result},
-    generate::{self, Collision, How, Provision, Wanted},
-    imm::{ImmType, Meaning},
+    generate::{self, Collision, Provision, Wanted},
     inputs::collect::{self, Collection, Model, Need, Needs, Set},
     llvm::Inventory,
+    model::{
+        TypeState,
+        imm::{ImmType, Meaning},
+    },
     series::{Session, disagreements},
 };
 
@@ -40,12 +43,12 @@ fn presences(
     let presence = |(Wanted { ty, .. }, provision): (Wanted, Result<Provision, Collision>)| {
         let listed =
             found.supported.as_ref().is_some_and(|supported| supported.names.contains(ty.name()));
-        let (exists, state) = match provision.as_ref().map(|provision| &provision.how) {
-            Ok(How::Reused | How::Defined) => (true, "exists".into()),
+        let (exists, state) = match provision.as_ref().map(|provision| &provision.state) {
+            Ok(TypeState::Reused | TypeState::Defined) => (true, "exists".into()),
             _ if listed => (true, "listed as supported".into()),
-            Ok(How::Completed) => (false, "incomplete, would be completed".into()),
-            Ok(How::Aliased { to }) => (false, format!("would be added as an alias of {to}")),
-            Ok(How::Generated) => (false, "would be added".into()),
+            Ok(TypeState::Completed) => (false, "incomplete, would be completed".into()),
+            Ok(TypeState::Aliased { to }) => (false, format!("would be added as an alias of {to}")),
+            Ok(TypeState::Generated) => (false, "would be added".into()),
             Err(_) => (false, "name collision".into()),
         };
         let (meaning, warnings) = provision

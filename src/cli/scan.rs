@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     error::Result,
-    imm::ImmType,
     llvm::{Inventory, Operand, Part, paths::BACKEND},
+    model::imm::ImmType,
     series::Session,
 };
 

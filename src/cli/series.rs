@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Problem, Result},
-    git::Id,
     series::{Exported, Fate, Forecast, Logged, Report, Row, Status, Summary},
+    tree::Id,
 };
 
 fn fate(fate: Fate) -> String {

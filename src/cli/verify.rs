@@ -33,6 +33,7 @@ pub fn run(
     }
     let job = Job {
         worktree: session.repo().root().into(),
+        files: &session.repo().worktree(session.head())?,
         subjects,
         prefix,
         llc,

@@ -2,9 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{Insertion, Placement};
 use crate::{
-    llvm::{Anchor, VersionRange},
+    model::{Anchor, Insertion, Placement, VersionRange},
     tree::RepoPath,
 };
 

@@ -14,7 +14,7 @@ mod tests;
 
 pub use self::{
     markers::seal5_markers,
-    operands::{Collision, How, Provision, Wanted, operands},
-    placement::{Addition, Insertion, Placement, place},
+    operands::{Collision, Provision, Wanted, operands},
+    placement::place,
     present::is_placed,
 };

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::parts::Writer;
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
-    imm::{ImmType, Meaning, PREFIX},
     llvm::{self, Inventory, Operand, Part, lex::is_word, tablegen},
+    model::{
+        TypeState,
+        imm::{ImmType, Meaning, PREFIX},
+    },
     tree::{Changes, Tree},
 };
 
@@ -19,23 +20,10 @@ pub struct Wanted {
     pub inferred: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum How {
-    Reused,
-    Completed,
-    Aliased {
-        to: String,
-    },
-    Generated,
-    /// The tree defines an inferred name as something other than an operand.
-    Defined,
-}
-
 /// How a tree comes to have one type.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Provision {
-    pub how: How,
+    pub state: TypeState,
     pub meaning: Option<Meaning>,
     pub warnings: Vec<Problem>,
     /// For the commit of `changes`.
@@ -68,7 +56,7 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
             reuse(wanted, operand, &inventory, &mut writer)
         } else if let Some(place) = taken(ty, &inventory, tree)? {
             let message = format!("`{name}` is taken here by something that is no operand");
-            let defined = Provision::new(How::Defined, None, String::new());
+            let defined = Provision::new(TypeState::Defined, None, String::new());
             if wanted.inferred { Ok(defined) } else { Err(collision(ty, message, Some(place))) }
         } else if KEYWORDS.split_whitespace().any(|keyword| keyword == name) {
             Err(collision(ty, format!("`{name}` is a keyword of TableGen"), None))
@@ -80,7 +68,11 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
                      Other releases of LLVM have this name for {0}.\n",
                     operand.name
                 );
-                Provision { how: How::Aliased { to: operand.name.clone() }, message, ..provision }
+                Provision {
+                    state: TypeState::Aliased { to: operand.name.clone() },
+                    message,
+                    ..provision
+                }
             })
         } else {
             writer.generate(ty)?;
@@ -90,14 +82,14 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
                  It takes constants in {}.\nAn instruction is handed the {}.\n",
                 shape.range, shape.encoding
             );
-            Ok(Provision::new(How::Generated, Some(shape.meaning()), message))
+            Ok(Provision::new(TypeState::Generated, Some(shape.meaning()), message))
         };
         answers.push(answer.map(|provision| {
             let changes = writer.changes();
             // An earlier type may have brought all that this one lacked.
-            let is_idle = changes.is_empty() && provision.how != How::Defined;
+            let is_idle = changes.is_empty() && provision.state != TypeState::Defined;
             Provision {
-                how: if is_idle { How::Reused } else { provision.how },
+                state: if is_idle { TypeState::Reused } else { provision.state },
                 changes,
                 ..provision
             }
@@ -111,8 +103,8 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
 }
 
 impl Provision {
-    fn new(how: How, meaning: Option<Meaning>, message: String) -> Self {
-        Self { how, meaning, warnings: Vec::new(), message, changes: Changes::new() }
+    fn new(state: TypeState, meaning: Option<Meaning>, message: String) -> Self {
+        Self { state, meaning, warnings: Vec::new(), message, changes: Changes::new() }
     }
 }
 
@@ -198,7 +190,7 @@ fn reuse(
         let message = format!("`{ty}` is wanted as {ours}, but here it means {meaning}");
         return Err(collision(ty, message, place));
     }
-    let mut provision = Provision::new(How::Reused, Some(meaning), String::new());
+    let mut provision = Provision::new(TypeState::Reused, Some(meaning), String::new());
     provision.warnings.extend(difference(wanted, operand));
     if let Some(defect) = defect(operand) {
         let refusal = collision(ty, format!("the operand `{}` {defect}", operand.name), place);
@@ -209,7 +201,7 @@ fn reuse(
         provision.warnings.push(refusal.0);
     } else if let Some(range) = meaning.range.filter(|_| !operand.missing.is_empty()) {
         writer.complete(ty, operand, range);
-        provision.how = How::Completed;
+        provision.state = TypeState::Completed;
         provision.message = format!(
             "[RISCV] Complete the {ty} immediate operand\n\nAdd its {},\n\
              so that a value outside {range} gets an error.\n",

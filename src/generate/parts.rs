@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     error::{Place, Problem, Result},
-    imm::{Encoding, ImmType, Range, Shape, Values},
     llvm::{BANNER, Inventory, Operand, Part, backend::Unit, paths, source::whole_words},
+    model::imm::{Encoding, ImmType, Range, Shape, Values},
     tree::{Changes, File, RepoPath, Tree},
 };
 

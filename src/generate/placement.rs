@@ -1,48 +1,19 @@
-//! Files to add, and text to insert at named constructs.
+//! Adds a patch's files to a tree, and inserts its text at the anchors.
 
 use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
-use serde::{Deserialize, Serialize};
 
 use super::edits::{line_end, push_lines};
 use crate::{
     error::{Error, Place, Problem, Result},
     llvm::{
-        Anchor, Version, VersionRange,
         anchor::Miss,
         lex::{Kind, Language, Lexer},
     },
-    tree::{Bytes, Changes, File, Mode, Overlay, RepoPath, Tree},
+    model::{Addition, Anchor, Insertion, Placement, Version},
+    tree::{Changes, File, Mode, Overlay, RepoPath, Tree},
 };
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Placement {
-    Add(Addition),
-    Insert(Insertion),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Addition {
-    pub path: RepoPath,
-    pub file: File,
-    /// Whether a different file at this path gives way.
-    #[serde(default)]
-    pub replace: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Insertion {
-    /// Tried in order: the first file that exists and holds an anchor takes the text.
-    pub paths: Vec<RepoPath>,
-    /// Tried in order.
-    pub at: Vec<Anchor>,
-    /// Whole lines.
-    pub text: Bytes,
-    /// On other versions the insertion is left out.
-    pub llvm: Option<VersionRange>,
-}
 
 /// Makes the placements in order, each on the result of the earlier ones. The error holds every
 /// site that was not found.

@@ -2,8 +2,12 @@
 
 use bstr::ByteSlice;
 
-use super::{Insertion, Placement, place};
-use crate::{error::Result, llvm::Version, tree::Tree};
+use super::place;
+use crate::{
+    error::Result,
+    model::{Insertion, Placement, Version},
+    tree::Tree,
+};
 
 /// Whether the tree has the very files that `placements` add, and their inserted text too.
 pub fn is_placed(tree: &dyn Tree, version: Version, placements: &[Placement]) -> Result<bool> {

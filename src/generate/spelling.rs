@@ -1,7 +1,7 @@
 //! How generated code spells a shape: in names, as a condition on `Imm`, and in a diagnostic.
 
 use super::template::Blanks;
-use crate::imm::{Encoding, Range, Shape, Values};
+use crate::model::imm::{Encoding, Range, Shape, Values};
 
 /// All that an integer of this sign and width can hold in these steps.
 fn natural(signed: bool, bits: u32, step: i64) -> (i128, i128) {

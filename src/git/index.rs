@@ -60,7 +60,7 @@ pub enum Found {
     File(gix_index::fs::Metadata),
 }
 
-/// The files as they are on disk. What is not there, as in a sparse checkout, comes from a tree.
+/// The files as they are on disk. Those that a sparse checkout leaves out come from a tree.
 pub struct WorktreeView<'a> {
     repo: &'a Repo,
     tree: Id,
@@ -73,6 +73,8 @@ impl Tree for WorktreeView<'_> {
             Found::File(found) if found.is_file() => {
                 Ok(Some(File::regular(self.repo.raw_content(name)?)))
             }
+            Found::Nothing if self.repo.entry(self.tree, name)?.is_none() => Ok(None),
+            Found::Nothing if !self.repo.is_set("core.sparseCheckout", false)? => Ok(None),
             _ => self.repo.view(self.tree).read(path),
         }
     }

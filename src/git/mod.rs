@@ -4,7 +4,6 @@
 mod commit;
 mod files;
 mod guard;
-mod id;
 mod index;
 mod lock;
 mod log;
@@ -23,7 +22,6 @@ use bstr::ByteSlice;
 
 pub use self::{
     commit::{Commit, Signature},
-    id::Id,
     merge::Merged,
     refs::{Head, Refs},
     state::{Staged, State},
@@ -31,7 +29,10 @@ pub use self::{
     trees::{Delta, Entry},
 };
 use self::{objects::Objects, process::Git};
-use crate::error::{Problem, Result};
+use crate::{
+    error::{Problem, Result},
+    tree::Id,
+};
 
 /// `git merge-tree --write-tree` is the newest thing that we need; this is the oldest git tried.
 const OLDEST_GIT: (u32, u32) = (2, 39);

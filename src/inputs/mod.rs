@@ -23,8 +23,7 @@ pub use self::{
 };
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
-    llvm::Version,
-    series::{Name, Patch, Request},
+    model::{Name, Patch, Request, Version},
 };
 
 /// What one or more files ask for.
@@ -199,6 +198,7 @@ impl Input {
         match (&mut self.request.seal5, seal5) {
             (Some(ours), Some(theirs)) if ours.name == theirs.name => {
                 ours.stages.extend(theirs.stages);
+                ours.operands = ours.operands.take().or(theirs.operands);
             }
             (Some(ours), Some(theirs)) => {
                 let cause = format!("`{}` and `{}` are two Seal5 flows", ours.name, theirs.name);

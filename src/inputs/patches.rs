@@ -11,8 +11,7 @@ use super::{Files, Listed, is_reserved};
 use crate::{
     diff::{self, Message, Source},
     error::{Error, Place, Problem, Result},
-    imm::ImmType,
-    series::{Name, Patch},
+    model::{Name, Patch, imm::ImmType},
 };
 
 /// Of one mbox or quilt series.

@@ -6,11 +6,23 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use memchr::{memchr, memmem};
 
+use crate::tree::RepoPath;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     TableGen,
     Cpp,
     CMake,
+}
+
+impl Language {
+    pub fn of(path: &RepoPath) -> Self {
+        match path.file_name() {
+            name if name.ends_with(".td") => Self::TableGen,
+            name if name == "CMakeLists.txt" || name.ends_with(".cmake") => Self::CMake,
+            _ => Self::Cpp,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,9 +13,8 @@ mod type_names;
 mod version;
 
 pub use self::{
-    anchor::Anchor,
     inventory::{BANNER, Inventory, Operand, Part},
     renames::{other_names, renamed_type},
     type_names::{TypeNames, type_names},
-    version::{Version, VersionRange},
+    version::detect_version,
 };

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::imm::{Encoding, ImmType};
+use crate::model::imm::{Encoding, ImmType};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -8,7 +8,7 @@ use super::{
     lex::{Kind, Language, Lexer},
     renames, tablegen,
 };
-use crate::imm::ImmType;
+use crate::model::imm::ImmType;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TypeNames {

@@ -45,6 +45,7 @@ impl Request {
         }
         if let Some(mut flow) = more.seal5 {
             flow.stages.extend(self.seal5.iter().flat_map(|old| &old.stages));
+            flow.operands = flow.operands.or(self.seal5.take().and_then(|old| old.operands));
             self.seal5 = Some(flow);
         }
         replaced

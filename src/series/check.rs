@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     error::{Error, Problem, Result},
-    git::Id,
-    llvm::Version,
+    model::Version,
+    tree::Id,
 };
 
 #[derive(Serialize)]

@@ -12,7 +12,7 @@ use super::{Header, Session};
 use crate::{
     diff,
     error::{Context, Error, Kind, Place, Problem, Result},
-    git::Id,
+    tree::Id,
 };
 
 /// Opens the `series` file, and marks the files that it lists as ours to replace.

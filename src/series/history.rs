@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     error::{Error, Problem, Result},
-    git::{Commit, Id},
-    llvm::Version,
+    git::Commit,
+    tree::Id,
 };
 
 /// How far below HEAD to look for a series when no recipe says where one could be.
@@ -239,7 +239,8 @@ impl Session<'_> {
             let start = line.iter().position(|(id, name)| name.is_some() || private.contains(id));
             line.drain(..start.unwrap_or(0));
             base = self.repo.commit(line[0].0)?.parents.first().copied().unwrap_or(base);
-            let version = Version::detect(&self.repo.view(self.repo.commit(base)?.tree));
+            let version =
+                crate::llvm::detect_version(&self.repo.view(self.repo.commit(base)?.tree));
             if version != Ok(recipe.llvm) && gone.iter().any(|step| step.operand().is_none()) {
                 return Ok(None);
             }

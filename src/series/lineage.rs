@@ -7,8 +7,8 @@ use similar::{Algorithm, DiffOp};
 
 use crate::{
     error::Result,
-    git::{Id, Repo},
-    tree::{Changes, File, RepoPath, Tree},
+    git::Repo,
+    tree::{Changes, File, Id, RepoPath, Tree},
 };
 
 /// Who wrote a line. Stripping up to an origin removes the lines of the earlier ones too.

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::{Author, Header, Name};
-use crate::{git::Commit, llvm::Version};
+use crate::{git::Commit, model::Version};
 
 const KEYS: [&str; 3] = ["Seal5-Series:", "Seal5-Patch:", "Seal5-LLVM:"];
 

@@ -7,7 +7,6 @@ mod export;
 mod history;
 mod lineage;
 mod message;
-mod name;
 mod operands;
 mod port;
 mod reading;
@@ -15,7 +14,6 @@ mod rebase;
 mod recipe;
 mod refresh;
 mod report;
-mod request;
 mod revert;
 mod session;
 mod status;
@@ -26,12 +24,11 @@ pub use self::{
     apply::{Ask, disagreements},
     check::Forecast,
     export::Exported,
-    name::Name,
     rebase::Move,
     refresh::Adopt,
     report::{Fate, FileChange, Report, Row, RowKind, Summary},
-    request::{Author, Header, Patch, Request, Revision, Seal5Flow},
     session::{MANIFEST, Session},
     status::Status,
     undo::Logged,
 };
+use crate::model::{Author, Header, Name, Patch, Request, Revision};

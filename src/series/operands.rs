@@ -14,11 +14,14 @@ use super::{
 use crate::{
     diff::Diff,
     error::{Problem, Result},
-    generate::{How, Placement, Wanted},
-    git::{Id, Repo},
-    imm::{ImmType, Meaning, PREFIX},
-    llvm::{self, TypeNames, Version},
-    tree::RepoPath,
+    generate::Wanted,
+    git::Repo,
+    llvm::{self, TypeNames},
+    model::{
+        Placement, TypeState, Version,
+        imm::{ImmType, Meaning, PREFIX},
+    },
+    tree::{Id, RepoPath},
 };
 
 /// The names in the TableGen text that one patch or commit adds to the backend.
@@ -108,7 +111,7 @@ pub fn needed(request: &Request, series: &[Usage], own: &[Usage]) -> Vec<(Wanted
 /// What stands for a type on one base.
 pub struct Side {
     pub version: Version,
-    pub how: How,
+    pub how: TypeState,
     pub meaning: Option<Meaning>,
 }
 
@@ -121,7 +124,7 @@ impl Side {
 
 impl fmt::Display for Side {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let whose = if self.how == How::Generated { "ours" } else { "upstream's" };
+        let whose = if self.how == TypeState::Generated { "ours" } else { "upstream's" };
         let meaning = self.meaning.map_or("no operand".into(), |meaning| meaning.to_string());
         write!(f, "on {}, {whose}: {meaning}", self.version)
     }
@@ -137,8 +140,8 @@ pub struct Passage<'a> {
 impl Passage<'_> {
     pub fn fate(&self) -> Fate {
         match (&self.from.how, &self.to.how) {
-            (How::Defined, How::Defined) => Fate::Clean,
-            (_, How::Defined) => Fate::NameCollision,
+            (TypeState::Defined, TypeState::Defined) => Fate::Clean,
+            (_, TypeState::Defined) => Fate::NameCollision,
             _ if self.differs() => Fate::MeaningChanged,
             _ => self.accepted_fate(),
         }
@@ -147,10 +150,13 @@ impl Passage<'_> {
     /// The fate once the user has agreed to the new meaning.
     pub fn accepted_fate(&self) -> Fate {
         match (&self.from.how, &self.to.how) {
-            (_, How::Aliased { .. }) => Fate::Aliased,
-            (How::Generated, How::Generated) | (How::Completed, How::Completed) => Fate::Clean,
-            (How::Generated, _) | (How::Completed, How::Reused) => Fate::NowUpstream,
-            (_, How::Generated | How::Completed) => Fate::NewlyNeeded,
+            (_, TypeState::Aliased { .. }) => Fate::Aliased,
+            (TypeState::Generated, TypeState::Generated)
+            | (TypeState::Completed, TypeState::Completed) => Fate::Clean,
+            (TypeState::Generated, _) | (TypeState::Completed, TypeState::Reused) => {
+                Fate::NowUpstream
+            }
+            (_, TypeState::Generated | TypeState::Completed) => Fate::NewlyNeeded,
             _ => Fate::Clean,
         }
     }
@@ -158,7 +164,8 @@ impl Passage<'_> {
     /// Between ours and upstream's, what cannot be read counts as different.
     fn differs(&self) -> bool {
         let (Some(old), Some(new)) = (self.from.meaning, self.to.meaning) else { return false };
-        let changes_hands = (self.from.how == How::Generated) != (self.to.how == How::Generated);
+        let changes_hands =
+            (self.from.how == TypeState::Generated) != (self.to.how == TypeState::Generated);
         let range = old.range.zip(new.range).map_or(changes_hands, |(old, new)| old != new);
         range || old.encoding.zip(new.encoding).map_or(changes_hands, |(old, new)| old != new)
     }

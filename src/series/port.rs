@@ -9,8 +9,8 @@ use super::lineage::{self, Lineage, Origin};
 use crate::{
     diff::Diff,
     error::{Problem, Result},
-    git::{Id, Merged, Repo},
-    tree::{Bytes, Changes, File, RepoPath, Tree},
+    git::{Merged, Repo},
+    tree::{Bytes, Changes, File, Id, RepoPath, Tree},
 };
 
 const LEVELS: [Origin; 2] = [Origin::Operand, Origin::Insertion];

@@ -14,10 +14,10 @@ use super::{
 use crate::{
     diff::Diff,
     error::{Problem, Result},
-    generate::{self, Placement, Wanted},
-    git::{Commit, Id, Repo},
-    imm::ImmType,
-    tree::Tree,
+    generate::{self, Wanted},
+    git::{Commit, Repo},
+    model::{Placement, imm::ImmType},
+    tree::{Id, Tree},
 };
 
 pub struct Reading<'a> {

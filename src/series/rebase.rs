@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
-    git::{Commit, Head, Id, Logging, State, Transaction},
-    tree::{RepoPath, Tree},
+    git::{Commit, Head, Logging, State, Transaction},
+    tree::{Id, RepoPath, Tree},
 };
 
 /// Where to take a series.

@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::{Name, Request};
 use crate::{
     error::Result,
-    generate::How,
-    git::{Id, Repo},
-    imm::{ImmType, Meaning},
-    llvm::Version,
+    git::Repo,
+    model::{
+        TypeState, Version,
+        imm::{ImmType, Meaning},
+    },
+    tree::Id,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +42,7 @@ pub enum Outcome {
     Operand {
         ty: ImmType,
         inferred: bool,
-        how: How,
+        how: TypeState,
         meaning: Option<Meaning>,
     },
     /// An operand type that the user's own text defines.

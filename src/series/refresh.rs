@@ -14,9 +14,9 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Problem, Result},
-    git::{Commit, Id},
+    git::Commit,
     inputs::{self, Options},
-    llvm::Version,
+    tree::Id,
 };
 
 /// Which of the user's commits become patches.
@@ -51,7 +51,7 @@ impl Session<'_> {
             (_, Some(series)) => split(series, edits, matches!(adopt, Adopt::Own)),
             (_, None) => return Err(self.no_series()),
         };
-        let llvm = Version::detect(&self.repo.view(self.repo.commit(base)?.tree))?;
+        let llvm = crate::llvm::detect_version(&self.repo.view(self.repo.commit(base)?.tree))?;
         let old = series.as_ref().map(|series| &series.recipe);
         let name = name.or(old.map(|old| old.name.clone())).unwrap_or_default();
         let blank = Recipe {

@@ -8,7 +8,11 @@ use super::{
     Name,
     recipe::{Outcome, Recipe, Step},
 };
-use crate::{error::Error, generate::How, git::Id, imm::Meaning, llvm::Version, tree::File};
+use crate::{
+    error::Error,
+    model::{TypeState, Version, imm::Meaning},
+    tree::{File, Id},
+};
 
 /// How an entry fared on its way to a base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -95,11 +99,13 @@ impl Row {
         let (state, detail, meaning) = match &step.outcome {
             Outcome::Operand { how, meaning, .. } => {
                 let (state, note) = match how {
-                    How::Generated => ("generated", None),
-                    How::Reused => ("reused", None),
-                    How::Completed => ("completed", None),
-                    How::Aliased { to } => ("aliased", Some(format!("this LLVM calls it {to}"))),
-                    How::Defined => ("defined", Some("by LLVM, as no operand".to_owned())),
+                    TypeState::Generated => ("generated", None),
+                    TypeState::Reused => ("reused", None),
+                    TypeState::Completed => ("completed", None),
+                    TypeState::Aliased { to } => {
+                        ("aliased", Some(format!("this LLVM calls it {to}")))
+                    }
+                    TypeState::Defined => ("defined", Some("by LLVM, as no operand".to_owned())),
                 };
                 let parts: Vec<_> =
                     note.into_iter().chain(meaning.map(|m| m.to_string())).collect();

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Problem, Result},
-    imm::ImmType,
+    model::imm::ImmType,
 };
 
 impl Series {
@@ -55,12 +55,7 @@ impl Session<'_> {
         if request.is_empty() {
             request = Request::default();
         } else if keep_up_to && let Some(flow) = &mut request.seal5 {
-            let last = request
-                .patches
-                .iter()
-                .filter(|patch| !patch.holds_operands)
-                .map(|patch| patch.stage)
-                .max();
+            let last = request.patches.iter().map(|patch| patch.stage).max();
             flow.stages.retain(|stage| going.is_empty() || Some(*stage) <= last);
         }
         let own = Usage::of_commits(self.repo, &series.own)?;

@@ -9,9 +9,10 @@ use std::{
 use super::{FileChange, Name, Report, Summary, build::Built, history::Series, recipe::Recipe};
 use crate::{
     error::{Error, Problem, Result},
-    git::{Head, Id, Logging, Refs, Repo, State, Transaction},
+    git::{Head, Logging, Refs, Repo, State, Transaction},
     inputs::{self, Disk, Options},
-    llvm::Version,
+    model::Version,
+    tree::Id,
 };
 
 pub const MANIFEST: &str = "seal5-patch.toml";
@@ -52,7 +53,7 @@ impl<'a> Session<'a> {
 
     /// The version at HEAD. Fails if this is no LLVM.
     pub fn version(&self) -> Result<Version> {
-        Version::detect(&self.repo.view(self.repo.commit(self.head.commit)?.tree))
+        crate::llvm::detect_version(&self.repo.view(self.repo.commit(self.head.commit)?.tree))
     }
 
     pub(super) fn warn(&self, problems: impl IntoIterator<Item = Problem>) {

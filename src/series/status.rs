@@ -8,7 +8,11 @@ use super::{
     message::Trailers,
     recipe::{Outcome, Recipe},
 };
-use crate::{error::Result, git::Id, imm::Meaning, llvm::Version, tree::RepoPath};
+use crate::{
+    error::Result,
+    model::{Version, imm::Meaning},
+    tree::{Id, RepoPath},
+};
 
 #[derive(Serialize)]
 pub struct Status {

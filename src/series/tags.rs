@@ -10,8 +10,9 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Problem, Result},
-    git::{Id, Refs, Repo, Signature, Transaction},
-    llvm::Version,
+    git::{Refs, Repo, Signature, Transaction},
+    model::Version,
+    tree::Id,
 };
 
 /// The start of the full names of one series' tags on one LLVM version.

@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::Session;
 use crate::{
     error::{Problem, Result},
-    git::{Id, Logging},
+    git::Logging,
+    tree::Id,
 };
 
 /// A command in the undo log.

@@ -1,13 +1,14 @@
 //! Source files as the pure core sees them: something to read from, and changes as data.
 
 mod bytes;
+mod id;
 mod path;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{bytes::Bytes, path::RepoPath};
+pub use self::{bytes::Bytes, id::Id, path::RepoPath};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

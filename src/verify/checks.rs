@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     error::{Problem, Result},
-    imm::Values,
     llvm::Part,
+    model::imm::Values,
 };
 
 /// Failures shown of each batch.

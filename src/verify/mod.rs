@@ -20,13 +20,20 @@ use self::{
     probe::Probe,
     tools::Tools,
 };
-use crate::{error::Result, imm::Meaning, llvm::Inventory, tree::RepoPath};
+use crate::{
+    error::Result,
+    llvm::Inventory,
+    model::imm::Meaning,
+    tree::{RepoPath, Tree},
+};
 
 /// What brought a line, counted from 1, of a file in the worktree: "the patch xacme", for example.
 pub type Blame<'a> = &'a (dyn Fn(&RepoPath, usize) -> Option<String> + Sync);
 
 pub struct Job<'a> {
     pub worktree: PathBuf,
+    /// The worktree's files, uncommitted edits included.
+    pub files: &'a dyn Tree,
     pub subjects: Vec<Subject>,
     /// A prebuilt LLVM; without one, `llvm-config` is sought on `PATH`.
     pub prefix: Option<PathBuf>,
@@ -55,7 +62,7 @@ type Meter<'a> = dyn Fn(Progress) + Sync + 'a;
 
 /// A backend that does not build is an error; checks that fail are in the report.
 pub fn run(job: &Job, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
-    let inventory = Inventory::scan(&subject::Worktree(&job.worktree))?;
+    let inventory = Inventory::scan(job.files)?;
     let probes = subject::probes(&job.subjects, &inventory)?;
     prove(job, inventory.version.major, &probes, progress)
 }

@@ -2,7 +2,7 @@
 //! TableGen and C++ that add probes to a backend, and the text in which the tools meet them.
 
 use super::values::Field;
-use crate::{error::Place, imm::Meaning, llvm::Part};
+use crate::{error::Place, llvm::Part, model::imm::Meaning};
 
 pub const INSTRUCTIONS: &str = "seal5-patch/probes.td";
 pub const PATTERNS: &str = "seal5-patch/probe-patterns.td";

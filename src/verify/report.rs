@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::{error::Problem, imm::Meaning};
+use crate::{error::Problem, model::imm::Meaning};
 
 #[derive(Debug, Serialize)]
 pub struct Report {

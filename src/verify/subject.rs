@@ -1,6 +1,6 @@
 //! Looks the subjects up in the worktree, and settles what each is held to.
 
-use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
+use std::collections::BTreeMap;
 
 use super::{
     Subject,
@@ -8,29 +8,13 @@ use super::{
     values::Field,
 };
 use crate::{
-    error::{Context, Error, Problem, Result},
-    imm::ImmType,
+    error::{Error, Problem, Result},
     llvm::Inventory,
-    tree::{File, RepoPath, Tree},
+    model::imm::ImmType,
 };
 
 /// Operand types outside the range that `verifyInstruction` looks at.
 const UNVERIFIED: [&str; 3] = ["OPERAND_PCREL", "OPERAND_UNKNOWN", "OPERAND_IMMEDIATE"];
-
-/// The files as they are on disk, uncommitted edits included.
-pub struct Worktree<'a>(pub &'a Path);
-
-impl Tree for Worktree<'_> {
-    fn read(&self, path: &RepoPath) -> Result<Option<File>> {
-        use ErrorKind::{IsADirectory, NotADirectory, NotFound};
-        match fs::read(self.0.join(path.as_str())) {
-            Err(cause) if matches!(cause.kind(), NotFound | IsADirectory | NotADirectory) => {
-                Ok(None)
-            }
-            read => read.map(|bytes| Some(File::regular(bytes))).context(|| format!("read {path}")),
-        }
-    }
-}
 
 /// One probe for each name, in an order that does not depend on the subjects' own.
 pub fn probes(subjects: &[Subject], inventory: &Inventory) -> Result<Vec<Probe>> {

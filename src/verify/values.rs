@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::imm::{Encoding, ImmType, MAX_BITS, Meaning, Values};
+use crate::model::imm::{Encoding, ImmType, MAX_BITS, Meaning, Values};
 
 /// A type with no more values than this has every one tried.
 const EXHAUSTIVE: i128 = 1 << 12;
@@ -120,7 +120,7 @@ pub fn outsiders(values: Values, xlen: u8) -> Vec<i64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::imm::Range;
+    use crate::model::imm::Range;
 
     fn of(name: &str) -> (Values, Field) {
         let shape = name.parse::<ImmType>().unwrap().shape();

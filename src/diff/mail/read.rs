@@ -9,7 +9,7 @@ use super::{EMPTY, INDENTED, NAME, NOBODY, is_field, is_separator, lines, mislea
 use crate::{
     diff::{Diff, Source, parse::start},
     error::{Error, Place, Problem, Result},
-    series::{Author, Header, Name},
+    model::{Author, Header, Name},
 };
 
 /// mailparse takes quadratic time on some header values.

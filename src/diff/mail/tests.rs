@@ -3,7 +3,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use super::*;
 use crate::{
     diff::Source,
-    series::{Author, Header},
+    model::{Author, Header},
 };
 
 const DIFF: &str = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b=\r\n";

@@ -6,7 +6,7 @@ use jiff::{
 };
 
 use super::{EMPTY, INDENTED, NAME, NOBODY, misleads};
-use crate::series::{Author, Header, Name};
+use crate::model::{Author, Header, Name};
 
 /// `text` as RFC 2047 words, unless it is safe in a header as it stands.
 fn encoded(text: &str) -> Option<String> {

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::{
     diff::{Diff, Message, Source, mail, render::octal},
-    series::{Author, Header},
+    model::{Author, Header},
     tree::{Changes, File, Mode},
 };
 

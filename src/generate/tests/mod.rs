@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 use super::*;
 use crate::{
     error::Result,
-    imm::ImmType,
-    llvm::{self, Inventory, Version, paths},
+    llvm::{self, Inventory, paths},
+    model::imm::ImmType,
     tree::{Changes, RepoPath, fixture},
 };
 

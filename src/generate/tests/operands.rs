@@ -1,7 +1,10 @@
 use super::*;
 use crate::{
-    imm::{Encoding, Values},
     llvm::Part,
+    model::{
+        TypeState,
+        imm::{Encoding, Values},
+    },
 };
 
 const DEFS: &str = "llvm/lib/Target/RISCV/seal5/imm_types.td";
@@ -45,8 +48,8 @@ fn apply(tree: &Changes, names: &str) -> (Changes, Vec<Provision>) {
     apply_types(tree, &Vec::from_iter(names.split(' ').map(ty)))
 }
 
-fn hows(provisions: &[Provision]) -> Vec<How> {
-    provisions.iter().map(|provision| provision.how.clone()).collect()
+fn states(provisions: &[Provision]) -> Vec<TypeState> {
+    provisions.iter().map(|provision| provision.state.clone()).collect()
 }
 
 fn refusal(files: &str, ty: ImmType) -> String {
@@ -56,10 +59,13 @@ fn refusal(files: &str, ty: ImmType) -> String {
 #[test]
 fn types_are_reused_or_made_once_in_any_order_and_a_second_run_changes_nothing() {
     let (tree, provisions) = apply(&fixture(OLD), "uimm5 uimm13 uimm13 simm9");
-    assert_eq!(hows(&provisions), [How::Reused, How::Generated, How::Reused, How::Generated]);
+    assert_eq!(
+        states(&provisions),
+        [TypeState::Reused, TypeState::Generated, TypeState::Reused, TypeState::Generated]
+    );
     assert_eq!(tree, apply(&fixture(OLD), "simm9 uimm13 uimm5").0);
     let (again, provisions) = apply(&tree, "uimm5 uimm13 simm9");
-    assert_eq!((again, hows(&provisions)), (tree, vec![How::Reused; 3]));
+    assert_eq!((again, states(&provisions)), (tree, vec![TypeState::Reused; 3]));
     assert!(provisions.iter().all(|provision| provision.warnings.is_empty()));
 }
 
@@ -87,18 +93,18 @@ fn an_inferred_type_warns_only_of_what_can_break_code() {
 fn renames_become_aliases_in_both_directions() {
     for (files, name, to) in [(NEW, "simm12", "simm12_lo"), (OLD, "simm12_lo", "simm12")] {
         let (tree, provisions) = apply(&fixture(files), name);
-        assert_eq!(provisions[0].how, How::Aliased { to: to.into() });
+        assert_eq!(provisions[0].state, TypeState::Aliased { to: to.into() });
         assert_eq!(provisions[0].meaning.unwrap().symbols, Some(true));
         assert_eq!(provisions[0].changes.len(), 1);
         assert!(text(&tree, INSTR_INFO).contains(&format!("\ndefvar {name} = {to};\n\ndef ")));
-        assert_eq!(hows(&apply(&tree, name).1), [How::Reused]);
+        assert_eq!(states(&apply(&tree, name).1), [TypeState::Reused]);
     }
 }
 
 #[test]
 fn an_incomplete_type_gets_its_cases_and_nothing_else() {
     let (tree, provisions) = apply(&fixture(OLD), "uimm16");
-    assert_eq!(provisions[0].how, How::Completed);
+    assert_eq!(provisions[0].state, TypeState::Completed);
     let paths = Vec::from_iter(provisions[0].changes.keys().map(RepoPath::as_str));
     assert_eq!(paths, [paths::ASM_PARSER, paths::INSTR_INFO]);
     assert!(text(&tree, paths::ASM_PARSER).contains(
@@ -196,7 +202,10 @@ fn a_tree_that_seal5_patched_is_completed_and_extended_without_a_clash() {
     assert_eq!(missing, [Part::Diagnostic, Part::Verifier]);
 
     let (tree, provisions) = apply(&tree, "seal5_uimm12 uimm12 uimm13");
-    assert_eq!(hows(&provisions), [How::Generated, How::Completed, How::Generated]);
+    assert_eq!(
+        states(&provisions),
+        [TypeState::Generated, TypeState::Completed, TypeState::Generated]
+    );
     let ours = text(&tree, &DEFS.replace(".td", "_2.td"));
     assert!(ours.contains("def seal5_uimm12 : Seal5RISCVUImmOp_2<12>"), "{ours}");
     assert!(
@@ -214,7 +223,10 @@ fn diagnostics_follow_the_idiom_of_a_parser_that_returns_them() {
         )
         .replace("def BareSymbol ", "def simm12 : RISCVUImmOp<7>;\ndef BareSymbol ");
     let (tree, provisions) = apply(&fixture(&files), "uimm12 uimm16 simm12");
-    assert_eq!(hows(&provisions), [How::Generated, How::Completed, How::Reused]);
+    assert_eq!(
+        states(&provisions),
+        [TypeState::Generated, TypeState::Completed, TypeState::Reused]
+    );
     let parser = text(&tree, paths::ASM_PARSER);
     assert!(parser.contains("  case Match_InvalidSeal5UImm12:\n    return Range(0, 4095);\n"));
     assert!(parser.contains("  case Match_InvalidUImm16:\n    return Range(0, 65535);\n"));
@@ -230,7 +242,10 @@ fn a_tree_whose_tablegen_names_the_predicate_template_is_read_and_extended() {
     let kept = files.lines().filter(|line| !line.contains("const { return isUImm<"));
     let files: String = kept.flat_map(|line| [line, "\n"]).collect();
     let (_, provisions) = apply(&fixture(&files), "uimm5 uimm12 uimm16");
-    assert_eq!(hows(&provisions), [How::Reused, How::Generated, How::Completed]);
+    assert_eq!(
+        states(&provisions),
+        [TypeState::Reused, TypeState::Generated, TypeState::Completed]
+    );
 }
 
 #[test]

@@ -1,5 +1,8 @@
 use super::*;
-use crate::tree::File;
+use crate::{
+    model::{Addition, Insertion, Placement},
+    tree::File,
+};
 
 fn insert(path: &str, at: &[&str], text: &str) -> Placement {
     let (paths, at) =
@@ -88,7 +91,7 @@ fn every_site_that_is_not_found_is_in_one_report() {
 fn markers_go_in_once_and_take_text() {
     for (files, own_key) in [(OLD, "complex_patterns"), (NEW, "riscv_disass_decoder_list_32")] {
         let (before, mut tree) = (fixture(files), fixture(files));
-        let version = Version::detect(&tree).unwrap();
+        let version = llvm::detect_version(&tree).unwrap();
         tree.extend(place(&tree, version, &seal5_markers()).unwrap());
         assert!(only_inserts(&before, &tree));
         assert!(tree.keys().any(|path| text(&tree, path.as_str()).contains(own_key)));

@@ -14,8 +14,8 @@ use std::{
 pub use super::seal5::read_from as read_settings;
 use super::{Disk, Files, coredsl, seal5::Settings};
 use crate::{
-    error::{Error, Kind, Place, Problem, Result},
-    imm::ImmType,
+    error::{Error, Kind, Place, Problem, Result, nearest},
+    model::imm::ImmType,
 };
 
 /// Each type once, with every place that needs it.
@@ -224,10 +224,8 @@ pub fn check_sets(sets: &[String], known: &BTreeSet<String>) -> Result<()> {
 }
 
 fn unknown_set(name: &str, known: &BTreeSet<String>) -> Problem {
-    let distance =
-        |known: &&String| strsim::levenshtein(&known.to_lowercase(), &name.to_lowercase());
-    let hint = match known.iter().min_by_key(distance) {
-        Some(nearest) => format!(
+    let hint = match nearest(name, known.iter().map(String::as_str)) {
+        Some((nearest, _)) => format!(
             "the nearest is `{nearest}`; an imported file's sets count only if you name that file"
         ),
         None => "name the CoreDSL file that defines it".to_owned(),

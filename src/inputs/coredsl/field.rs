@@ -6,7 +6,7 @@ use super::{
     outline::{Instruction, Tokens},
     token::{Cursor, Fault, Kind},
 };
-use crate::imm::{ImmType, MAX_BITS};
+use crate::model::imm::{ImmType, MAX_BITS};
 
 pub struct Immediate<'a> {
     pub name: &'a str,

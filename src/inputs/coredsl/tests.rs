@@ -344,7 +344,7 @@ fn pieces_in_any_order_give_the_same_type() {
         }
         random.shuffle(&mut pieces);
         let (fields, _) = one(&format!("encoding: {};", pieces.join(" :: "))).unwrap();
-        let ty: crate::imm::ImmType = fields.trim_start_matches("f:").parse().unwrap();
+        let ty: crate::model::imm::ImmType = fields.trim_start_matches("f:").parse().unwrap();
         let values = ty.shape().range.rv64;
         assert_eq!((values.step, values.max), (1 << low, (1 << width) - (1 << low)));
     }

@@ -1,9 +1,9 @@
 //! Reads `seal5-patch.toml` and the files that it names.
 
 mod format;
-mod sift;
 #[cfg(test)]
 mod tests;
+mod validate;
 
 use std::{
     fmt::Display,
@@ -19,10 +19,11 @@ use self::format::At;
 use super::{Files, Input, Listed, Options, Source, needed_types, patches};
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
-    generate::{self, Addition, Insertion, Placement},
-    imm::{Encoding, ImmType, Values},
-    llvm,
-    series::{Name, Patch},
+    generate, llvm,
+    model::{
+        Addition, Insertion, Name, Patch, Placement,
+        imm::{Encoding, ImmType, Values},
+    },
     tree::{File, Mode, RepoPath},
 };
 
@@ -261,8 +262,8 @@ fn survey(files: &dyn Files, path: &Path, options: &Options) -> Result<(Manifest
         problem.at(at).hint("see docs/manifest.md for an example").bad_input()
     };
     let mut root = DeTable::parse(&text).map_err(not_toml)?;
-    let mut faults = sift::Faults::new();
-    sift::table(root.get_mut(), 0, &format::schema(), &mut faults);
+    let mut faults = validate::Faults::new();
+    validate::table(root.get_mut(), 0, &format::schema(), &mut faults);
     faults.sort_by_key(|(offset, _)| *offset);
     reader.is_whole = faults.is_empty();
     faults.into_iter().for_each(|(offset, problem)| reader.report(offset, problem));

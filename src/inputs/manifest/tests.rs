@@ -6,7 +6,7 @@ use crate::inputs::{
     tests::{causes, diff, folder, mail, names, options},
 };
 
-fn request(files: &str) -> crate::series::Request {
+fn request(files: &str) -> crate::model::Request {
     read(&Disk, &folder(files).path().join("m.toml"), &options()).unwrap().request
 }
 

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
-    generate::{Addition, Insertion, Placement},
+    model::{Addition, Insertion, Placement},
     tree::{Bytes, File, RepoPath},
 };
 

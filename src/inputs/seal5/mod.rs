@@ -26,8 +26,8 @@ use super::{
 use crate::{
     diff::Diff,
     error::{Error, Place, Problem, Result},
-    generate::{self, Insertion, Placement},
-    series::{Author, Name, Patch, Seal5Flow},
+    generate,
+    model::{Author, Insertion, Name, OperandPosition, Patch, Placement, Seal5Flow},
     tree::RepoPath,
 };
 
@@ -96,6 +96,7 @@ fn flow(settings: &Settings) -> Result<Seal5Flow> {
         prefix: line("prefix", &git.prefix, "")?,
         stages: BTreeSet::new(),
         tags_base: !settings.entries.iter().any(Entry::is_applied),
+        operands: None,
     })
 }
 
@@ -206,16 +207,16 @@ impl<'a> Step<'a> {
             );
         }
         // The operands that Seal5 has applied are incomplete, so we take that entry all the same.
-        let holds_operands = entry.name == OPERANDS.0;
+        let is_operands = entry.name == OPERANDS.0;
         if !self.takes(entry.stage())
             || entry.enable == Some(false)
-            || (entry.is_applied() && !holds_operands)
+            || (entry.is_applied() && !is_operands)
         {
             return Ok(None);
         }
         let when = self.when(entry)?;
         let holds = when.holds(self.options.version);
-        if when == When::Never || (!holds && (holds_operands || entry.target() != "llvm")) {
+        if when == When::Never || (!holds && (is_operands || entry.target() != "llvm")) {
             return Ok(None);
         }
         if entry.target() != "llvm" {
@@ -224,11 +225,16 @@ impl<'a> Step<'a> {
         }
         // The entries are sorted, so list order keeps apart what rounding makes equal.
         let priority = entry.priority().floor() as i32;
-        let mut patch =
-            Patch { stage: entry.stage(), priority, holds_operands, ..Patch::new(name) };
-        if holds_operands {
-            return Ok(Some(patch));
+        if is_operands {
+            let earlier = &self.input.request.patches;
+            self.flow.operands.get_or_insert(OperandPosition::new(
+                entry.stage(),
+                priority,
+                earlier,
+            ));
+            return Ok(None);
         }
+        let mut patch = Patch { stage: entry.stage(), priority, ..Patch::new(name) };
         let comment = entry.comment.as_deref().map(str::trim).filter(|comment| !comment.is_empty());
         let comment = comment.map_or_else(|| format!("Apply patch: {title}"), str::to_owned);
         patch.header.message =
@@ -288,13 +294,10 @@ impl<'a> Step<'a> {
         // Seal5 lists the entry only after `generate`, and a flow may skip that pass.
         let listed = self.settings.entries.iter().any(|entry| entry.name == OPERANDS.0);
         if !listed && !needs.is_empty() && self.takes(OPERANDS.1) {
-            let holder = Patch::new(Name::from_words(OPERANDS.0));
-            self.input
-                .request
-                .patches
-                .insert(0, Patch { stage: OPERANDS.1, holds_operands: true, ..holder });
+            self.flow.operands =
+                Some(OperandPosition::new(OPERANDS.1, Patch::DEFAULT_PRIORITY, &[]));
         }
-        if self.input.request.patches.iter().any(|patch| patch.holds_operands) {
+        if self.flow.operands.is_some() {
             for (ty, mut places) in needs {
                 self.input.places.insert(ty.to_string(), places.swap_remove(0));
                 self.input.request.operands.insert(ty);
@@ -315,7 +318,7 @@ impl<'a> Step<'a> {
             let here = |patch: &Patch| {
                 patch.llvm.as_ref().is_none_or(|range| range.contains(self.options.version))
             };
-            patches.iter().any(|patch| patch.stage == stage && !patch.holds_operands && here(patch))
+            patches.iter().any(|patch| patch.stage == stage && here(patch))
         };
         let ours = |&stage: &u8| self.takes(stage) && (Some(stage) > reached || pending(stage));
         self.flow.stages = (0..=LAST_STAGE).filter(ours).collect();

@@ -3,7 +3,7 @@
 
 use std::cmp::Ordering;
 
-use crate::llvm::{Version, VersionRange};
+use crate::model::{Version, VersionRange};
 
 const MAX_TOKENS: usize = 200;
 const OPERATORS: [&str; 6] = ["==", "!=", "<=", ">=", "<", ">"];

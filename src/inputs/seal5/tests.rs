@@ -2,9 +2,8 @@ use std::fs;
 
 use super::*;
 use crate::{
-    generate::Placement,
     inputs::{Disk, coredsl::tests::Memory},
-    llvm::Version,
+    model::{Placement, Version},
 };
 
 const FILES: &str = "\
@@ -276,8 +275,7 @@ fn the_operands_come_with_the_stage_of_riscv_field_types() {
         assert_eq!(Vec::from_iter(early.request.seal5.unwrap().stages), [0, 1]);
         let input = on("19.1.7", &[2], &settings).unwrap();
         assert_eq!(operands(&input), ["uimm13", "simm9"]);
-        let [holder] = &input.request.patches[..] else { panic!("{input:?}") };
-        assert!(holder.holds_operands && holder.stage == 2 && holder.placements.is_empty());
+        assert_eq!((names(&input), input.request.operand_position()), (vec![], (2, 0)));
         assert!(input.supported.unwrap().names.contains("uimm5"));
     }
     let off = input(&format!("{MODELS}patches: [{{name: riscv_field_types, enable: false}}]"));
@@ -295,10 +293,7 @@ fn what_seal5_has_applied_and_tagged_is_left_to_it_but_its_operands_are_complete
          - {{name: done, stage: 3, applied: false}}
          - {{name: next, stage: 3, file: fix.patch}}"
     ));
-    assert_eq!(
-        (names(&input), operands(&input)),
-        (vec!["riscv_field_types", "next"], vec!["uimm13", "simm9"])
-    );
+    assert_eq!((names(&input), operands(&input)), (vec!["next"], vec!["uimm13", "simm9"]));
     assert!(input.warnings[0].message.contains("and 1 more are marked `applied`"));
     let flow = input.request.seal5.unwrap();
     assert_eq!((Vec::from_iter(flow.stages), flow.tags_base), (vec![3, 4, 5], false));

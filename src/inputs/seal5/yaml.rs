@@ -11,7 +11,7 @@ use serde::{
 };
 use serde_norway::Value;
 
-use crate::error::{Place, Problem, Result};
+use crate::error::{Place, Problem, Result, nearest};
 
 /// The YAML scanner takes quadratic time in the depth of brackets, and checks it only afterwards.
 const MAX_OPEN_BRACKETS: usize = 1000;
@@ -104,11 +104,10 @@ impl Lines {
     /// A key that nearly is one of ours would otherwise be passed over in silence.
     pub fn misspelt(&self, others: &OtherKeys, ours: &[&str]) -> Vec<Problem> {
         let problem = |key: &String| {
-            let lower = key.to_ascii_lowercase();
-            let meant = ours.iter().find(|ours| strsim::damerau_levenshtein(&lower, ours) <= 1)?;
+            let (meant, ..=1) = nearest(key, ours.iter().copied())? else { return None };
             let problem = Problem::new(format!("`{key}` is no key of Seal5's"));
             Some(problem.at(self.find(1, &[&format!("{key}:")])).hint(format!("write `{meant}`")))
         };
-        others.keys().filter(|key| key.len() < 32).filter_map(problem).collect()
+        others.keys().filter_map(problem).collect()
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     diff::{self, Message, Source},
     error::Result,
     inputs::{Disk, Files, patches::QuiltLine},
-    series::{Header, Name},
+    model::{Header, Name},
     tree::Bytes,
 };
 

@@ -14,9 +14,9 @@ use super::{
 use crate::{
     diff,
     error::{Place, Problem, Result},
-    generate::{self, Addition, Insertion, Placement},
+    generate,
     inputs::{Disk, Files, Listed, patches::Origin},
-    series::{Header, Patch},
+    model::{Addition, Header, Insertion, Patch, Placement},
     tree::{Bytes, Mode, RepoPath},
 };
 

@@ -31,7 +31,7 @@ use super::{
 };
 use crate::{
     error::{Context, Error, Kind, Place, Problem, Result},
-    series::{Name, Request},
+    model::{Name, Request},
     tree::Bytes,
 };
 
@@ -104,9 +104,9 @@ impl<'a> Job<'a> {
         for patch in self.new.patches.iter().filter(|patch| !now.contains_key(&patch.name)) {
             let was = old.get(&patch.name).copied();
             let is_same = was.is_some_and(|was| was == patch) && new_content(was, patch).is_none();
-            if !is_same && !patch.holds_operands {
+            if !is_same {
                 rows.push(Row::unlisted(patch));
-            } else if !patch.holds_operands {
+            } else {
                 let message =
                     format!("the manifest does not list the series' patch `{}`", patch.name);
                 self.warn(message, "list it, or the next `apply` of the manifest drops it");

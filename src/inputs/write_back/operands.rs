@@ -4,9 +4,11 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::layout;
 use crate::{
-    imm::{Encoding, ImmType},
     llvm,
-    series::Request,
+    model::{
+        Request,
+        imm::{Encoding, ImmType},
+    },
 };
 
 fn table(ty: &ImmType) -> Table {

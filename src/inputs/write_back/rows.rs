@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
     inputs::{Listed, Source, manifest::Manifest},
-    series::{Name, Patch, Request},
+    model::{Name, Patch, Request},
 };
 
 /// What lists a patch.

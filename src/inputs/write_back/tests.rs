@@ -3,12 +3,16 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::*;
-use crate::inputs::Disk;
 use crate::{
-    generate::{self, Placement},
-    imm::{Encoding, ImmType, Values},
-    inputs::tests::{causes, diff, folder, mail, names, options},
-    series::{Header, Patch, Revision},
+    generate,
+    inputs::{
+        Disk,
+        tests::{causes, diff, folder, mail, names, options},
+    },
+    model::{
+        Header, Patch, Placement, Revision,
+        imm::{Encoding, ImmType, Values},
+    },
     tree::Mode,
 };
 

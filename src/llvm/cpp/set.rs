@@ -1,6 +1,6 @@
 //! The immediates for which a condition holds, in three-valued logic.
 
-use crate::imm::Values;
+use crate::model::imm::Values;
 
 /// `None` is unknown.
 pub type Truth = Option<bool>;

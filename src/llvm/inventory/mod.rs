@@ -5,14 +5,17 @@ use std::{collections::BTreeMap, fmt};
 use serde::Serialize;
 
 use super::{
-    Version,
     backend::Backend,
     cpp::{Methods, leaf_range},
+    detect_version,
     tablegen::{self, Definitions, File, OperandRecord},
 };
 use crate::{
     error::{Place, Problem, Result},
-    imm::{Encoding, ImmType, Meaning},
+    model::{
+        Version,
+        imm::{Encoding, ImmType, Meaning},
+    },
     tree::Tree,
 };
 
@@ -76,7 +79,7 @@ pub struct Inventory {
 
 impl Inventory {
     pub fn scan(tree: &dyn Tree) -> Result<Self> {
-        let version = Version::detect(tree)?;
+        let version = detect_version(tree)?;
         let (tablegen, backend) = rayon::join(|| tablegen::read(tree), || Backend::read(tree));
         let ((files, mut definitions), backend) = (tablegen?, backend?);
         let parser = Methods::of(&backend.parser.source, &backend.parser.outline, "RISCVOperand");

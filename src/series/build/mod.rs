@@ -22,9 +22,9 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
-    git::{Commit, Id, Merged, Repo, Signature},
-    llvm::Version,
-    tree::RepoPath,
+    git::{Commit, Merged, Repo, Signature},
+    model::Version,
+    tree::{Id, RepoPath},
 };
 
 /// What the user has decided in the course of a rebase.
@@ -141,7 +141,7 @@ struct Builder<'a> {
 
 pub fn build(repo: &Repo, order: &Order<'_>) -> Result<Built> {
     let base = repo.commit(order.base)?;
-    let version = Version::detect(&repo.view(base.tree))?;
+    let version = crate::llvm::detect_version(&repo.view(base.tree))?;
     let mut builder = Builder {
         repo,
         order,
@@ -159,18 +159,17 @@ pub fn build(repo: &Repo, order: &Order<'_>) -> Result<Built> {
     let mut request = order.request.clone();
     request.patches.retain(|patch| order.answers.resolved.get(patch.name.as_str()) != Some(&None));
     let usages = (Usage::of_request(&request, version)?, Usage::of_commits(repo, order.own)?);
-    let mut needed = Some(operands::needed(&request, &usages.0, &usages.1));
+    let needed = operands::needed(&request, &usages.0, &usages.1);
     let (mut stage_tips, mut revised) = (BTreeMap::new(), BTreeMap::new());
-    if !request.patches.iter().any(|patch| patch.holds_operands) {
-        builder.operands(needed.take().unwrap_or_default())?;
-        stage_tips.insert(0, builder.tip);
+    let (ordered, (stage, before)) = (order.request.ordered(), order.request.operand_position());
+    for patch in &ordered[..before] {
+        revised.insert(&patch.name, builder.patch(patch)?);
+        stage_tips.insert(patch.stage, builder.tip);
     }
-    for patch in order.request.ordered() {
-        if patch.holds_operands {
-            builder.operands(needed.take().unwrap_or_default())?;
-        } else {
-            revised.insert(&patch.name, builder.patch(patch)?);
-        }
+    builder.operands(needed)?;
+    stage_tips.insert(stage, builder.tip);
+    for patch in &ordered[before..] {
+        revised.insert(&patch.name, builder.patch(patch)?);
         stage_tips.insert(patch.stage, builder.tip);
     }
     for patch in &mut request.patches {

@@ -3,9 +3,10 @@
 use super::Builder;
 use crate::{
     error::{Error, Result},
-    generate::{self, Collision, How, Provision, Wanted},
+    generate::{self, Collision, Provision, Wanted},
+    model::{Header, Name, TypeState},
     series::{
-        Fate, Header, Name, Row, RowKind,
+        Fate, Row, RowKind,
         lineage::Origin,
         operands::{Passage, Side},
         recipe::{Outcome, Step},
@@ -55,7 +56,7 @@ impl Builder<'_> {
     }
 
     fn provide(&mut self, name: Name, wanted: Wanted, provision: Provision) -> Result<()> {
-        let Provision { how, meaning, warnings, mut message, changes } = provision;
+        let Provision { state: how, meaning, warnings, mut message, changes } = provision;
         let flow = self.order.request.seal5.as_ref();
         if let Some(flow) = flow.filter(|flow| !flow.prefix.is_empty()) {
             message = format!("{} {message}", flow.prefix);
@@ -68,7 +69,7 @@ impl Builder<'_> {
         self.lineage.push(self.repo.changed(self.lineage.tree(), &changes)?, Origin::Operand);
         let commit = self.commit(&name, &header)?;
 
-        let aliased = matches!(how, How::Aliased { .. });
+        let aliased = matches!(how, TypeState::Aliased { .. });
         let outcome =
             Outcome::Operand { ty: wanted.ty.clone(), inferred: wanted.inferred, how, meaning };
         let step = Step { name, commit, outcome };

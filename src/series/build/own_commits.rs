@@ -3,8 +3,9 @@
 use super::Builder;
 use crate::{
     error::{Problem, Result},
-    git::{Commit, Id},
+    git::Commit,
     series::{Fate, Row, RowKind, lineage::Origin, port::Prior},
+    tree::Id,
 };
 
 impl Builder<'_> {

@@ -5,17 +5,17 @@ use std::collections::HashMap;
 use crate::{
     diff::Diff,
     error::Result,
-    generate::{self, How},
-    git::{Id, Repo},
-    llvm::{Inventory, Version},
+    generate,
+    git::Repo,
+    llvm::Inventory,
+    model::{Name, Patch, TypeState},
     series::{
-        Name, Patch,
         lineage::{Lineage, Origin},
         operands::Side,
         port::Prior,
         recipe::{Outcome, Recipe, Step},
     },
-    tree::{Changes, File, Tree},
+    tree::{Changes, File, Id, Tree},
 };
 
 pub struct Past<'a> {
@@ -54,7 +54,7 @@ impl<'a> Past<'a> {
         let inventory = Inventory::scan(&self.repo.view(self.repo.commit(recipe.tip)?.tree))?;
         let meaning = inventory.operand(name).map(|operand| operand.meaning);
         let known = meaning.filter(|meaning| meaning.range.is_some() && meaning.encoding.is_some());
-        Ok(known.map(|_| Side { version: recipe.llvm, how: How::Generated, meaning }))
+        Ok(known.map(|_| Side { version: recipe.llvm, how: TypeState::Generated, meaning }))
     }
 
     /// The patch's step, if its diff is still the one that the step stood for.
@@ -72,7 +72,9 @@ impl<'a> Past<'a> {
         let (view, mut before) = (self.repo.view(parent.tree), parent.tree);
         let placements = &self.patches.get(&patch.name).copied().unwrap_or(patch).placements;
         if !placements.is_empty() {
-            let Ok(changes) = generate::place(&view, Version::detect(&view)?, placements) else {
+            let Ok(changes) =
+                generate::place(&view, crate::llvm::detect_version(&view)?, placements)
+            else {
                 return Ok(None);
             };
             before = self.repo.changed(before, &changes)?;

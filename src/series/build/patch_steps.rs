@@ -5,17 +5,17 @@ use crate::{
     diff::Diff,
     error::{Error, Kind, Problem, Result},
     generate,
-    git::{Id, Merged},
-    imm::ImmType,
+    git::Merged,
     llvm::Inventory,
+    model::{Patch, Revision, imm::ImmType},
     series::{
-        Fate, Patch, Revision, Row, RowKind,
+        Fate, Row, RowKind,
         lineage::Origin,
         operands::Usage,
         port::Prior,
         recipe::{Outcome, Step},
     },
-    tree::Bytes,
+    tree::{Bytes, Id},
 };
 
 enum Ported {

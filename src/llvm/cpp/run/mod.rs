@@ -7,8 +7,8 @@ use std::{cell::Cell, collections::HashMap, ops::Range};
 
 use super::{Function, MAX_DEPTH, Outline, set::Set, statement_end};
 use crate::{
-    imm::{self, Encoding},
     llvm::{lex::Language, source::Source},
+    model::imm::{self, Encoding},
     tree::RepoPath,
 };
 

@@ -4,8 +4,8 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Name;
-use crate::{generate::Placement, imm::ImmType, llvm::VersionRange, tree::Bytes};
+use super::{Name, Placement, VersionRange, imm::ImmType};
+use crate::tree::Bytes;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
@@ -20,12 +20,23 @@ impl Request {
     /// By stage, then by priority from high to low, then as listed.
     pub fn ordered(&self) -> Vec<&Patch> {
         let mut patches: Vec<_> = self.patches.iter().collect();
-        patches.sort_by_key(|patch| (patch.stage, Reverse(patch.priority)));
+        patches.sort_by_key(|patch| patch.rank());
         patches
     }
 
     pub fn is_empty(&self) -> bool {
-        self.operands.is_empty() && self.patches.iter().all(|patch| patch.holds_operands)
+        self.operands.is_empty() && self.patches.is_empty()
+    }
+
+    /// The stage of the operands' commits, and how many of the ordered patches come before them.
+    pub fn operand_position(&self) -> (u8, usize) {
+        let Some(position) = self.seal5.as_ref().and_then(|flow| flow.operands.as_ref()) else {
+            return (0, 0);
+        };
+        let rank = (position.stage, Reverse(position.priority));
+        let is_before =
+            |patch: &&Patch| patch.rank() < rank || position.after.contains(&patch.name);
+        (position.stage, self.ordered().into_iter().take_while(is_before).count())
     }
 }
 
@@ -40,8 +51,6 @@ pub struct Patch {
     pub placements: Vec<Placement>,
     /// Text for `Diff::parse`, which needs no further options; empty if there is none.
     pub diff: Bytes,
-    /// Stands for the operands' commits, which otherwise come first, and has no content.
-    pub holds_operands: bool,
     /// What a merge, a resolved conflict or an amended commit made of the patch.
     pub revision: Option<Revision>,
 }
@@ -58,9 +67,13 @@ impl Patch {
             header: Header::default(),
             placements: Vec::new(),
             diff: Bytes::default(),
-            holds_operands: false,
             revision: None,
         }
+    }
+
+    /// Patches with a lower rank come first.
+    pub fn rank(&self) -> (u8, Reverse<i32>) {
+        (self.stage, Reverse(self.priority))
     }
 
     pub fn current_header(&self) -> &Header {
@@ -77,7 +90,7 @@ impl Patch {
         Some(self.current_diff()).filter(|diff| !diff.is_empty()).unwrap_or(&self.diff)
     }
 
-    /// Has `diff` stand for the patch, under its current header.
+    /// Replaces the patch's diff and keeps its header.
     pub fn revise(&mut self, diff: Bytes) {
         let header = self.current_header().clone();
         let as_written = header == self.header && diff == self.diff;
@@ -85,14 +98,14 @@ impl Patch {
     }
 }
 
-/// Stands in for a patch's header and diff while its source stays as it is.
+/// Replaces a patch's header and diff for as long as its source file is unchanged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revision {
     pub header: Header,
     pub diff: Bytes,
 }
 
-/// What a patch says of its commit. What it leaves open gets a fixed value.
+/// The author, date and message of a patch's commit. A missing one gets a fixed value.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
     pub author: Option<Author>,
@@ -108,7 +121,7 @@ pub struct Author {
     pub email: String,
 }
 
-/// What a series owes to the Seal5 flow whose patch step it performs.
+/// The settings of the Seal5 flow whose patch step this series performs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seal5Flow {
     /// The `<name>` of the tags `seal5-<name>-base` and `seal5-<name>-stage<N>`.
@@ -120,4 +133,23 @@ pub struct Seal5Flow {
     pub stages: BTreeSet<u8>,
     /// False if Seal5 itself applied the first patches, and so owns the base tag.
     pub tags_base: bool,
+    /// Where the operands' commits go. They come first if this is `None`.
+    pub operands: Option<OperandPosition>,
+}
+
+/// The place of the operands' commits among the patches of a Seal5 flow.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OperandPosition {
+    pub stage: u8,
+    pub priority: i32,
+    /// The patches of the same stage and priority that come before the operands.
+    pub after: BTreeSet<Name>,
+}
+
+impl OperandPosition {
+    /// The position of an entry that is listed after the patches `earlier`.
+    pub fn new(stage: u8, priority: i32, earlier: &[Patch]) -> Self {
+        let tied = earlier.iter().filter(|patch| patch.rank() == (stage, Reverse(priority)));
+        Self { stage, priority, after: tied.map(|patch| patch.name.clone()).collect() }
+    }
 }

@@ -1,4 +1,4 @@
-//! An object's name.
+//! The id of a commit, tree or blob.
 
 use std::{fmt, str::FromStr};
 
@@ -9,7 +9,7 @@ use crate::error::{Context, Error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub struct Id(pub(super) ObjectId);
+pub struct Id(pub ObjectId);
 
 impl Id {
     pub fn short(self) -> String {

@@ -8,7 +8,7 @@ use toml::{
     de::{DeArray, DeTable, DeValue},
 };
 
-use crate::error::Problem;
+use crate::error::{Problem, nearest};
 
 /// Each problem with the offset at which it stands.
 pub type Faults = Vec<(usize, Problem)>;
@@ -19,14 +19,14 @@ fn words(keyword: &Schema) -> Vec<&str> {
     list.iter().filter_map(Schema::as_str).collect()
 }
 
-fn nearest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
-    let word: String = word.to_lowercase().chars().take(64).collect();
-    let scored = known.iter().map(|known| (strsim::jaro_winkler(&word, known), *known));
-    scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 > 0.7).map(|best| best.1)
+/// The known word that `word` is a misspelling of.
+fn intended<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
+    let (name, mistakes) = nearest(word, known.iter().copied())?;
+    (2 * mistakes <= name.len().max(word.len())).then_some(name)
 }
 
 fn choose(word: &str, known: &[&str]) -> String {
-    match nearest(word, known) {
+    match intended(word, known) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => format!("use one of `{}`", known.join("`, `")),
     }
@@ -40,7 +40,7 @@ pub fn table(table: &mut DeTable, at: usize, schema: &Schema, faults: &mut Fault
     let mut meant = Vec::new();
     for (key, mut item) in std::mem::take(table) {
         let name = key.get_ref().as_ref();
-        meant.extend(nearest(name, &known));
+        meant.extend(intended(name, &known));
         if !known.contains(&name) {
             let hint = if at > 0 && ["operands", "from"].contains(&name) {
                 "move it above the first `[[…]]` line".to_owned()

@@ -1,0 +1,34 @@
+//! Files to add, and text to insert at named constructs.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Anchor, VersionRange};
+use crate::tree::{Bytes, File, RepoPath};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Placement {
+    Add(Addition),
+    Insert(Insertion),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Addition {
+    pub path: RepoPath,
+    pub file: File,
+    /// Whether a different file at this path gives way.
+    #[serde(default)]
+    pub replace: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Insertion {
+    /// Tried in order: the first file that exists and holds an anchor takes the text.
+    pub paths: Vec<RepoPath>,
+    /// Tried in order.
+    pub at: Vec<Anchor>,
+    /// Whole lines.
+    pub text: Bytes,
+    /// On other versions the insertion is left out.
+    pub llvm: Option<VersionRange>,
+}

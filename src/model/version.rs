@@ -1,0 +1,114 @@
+//! An LLVM version, and ranges of versions.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Version {
+    pub major: u32,
+    pub minor: u32,
+    pub patch: u32,
+}
+
+/// One to three numbers joined by dots.
+fn numbers(text: &str) -> Option<Vec<u32>> {
+    let numbers: Option<Vec<u32>> = text.trim().split('.').map(|n| n.parse().ok()).collect();
+    numbers.filter(|numbers| numbers.len() <= 3)
+}
+
+impl FromStr for Version {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match numbers(text).as_deref() {
+            Some(&[major, minor, patch]) => Ok(Self { major, minor, patch }),
+            _ => Err(format!("`{text}` is not a version like 19.1.7")),
+        }
+    }
+}
+
+impl TryFrom<String> for Version {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Version> for String {
+    fn from(version: Version) -> Self {
+        version.to_string()
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}", self.major, self.minor, self.patch)
+    }
+}
+
+/// Comparisons that must all hold, such as `>=19, <22`. Each looks only at the numbers that it
+/// spells, so `<=21` and `21` hold for 21.1.8.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct VersionRange(Vec<(&'static str, Vec<u32>)>);
+
+impl VersionRange {
+    pub fn contains(&self, version: Version) -> bool {
+        let version = [version.major, version.minor, version.patch];
+        self.0.iter().all(|(operator, bound)| {
+            let order = version.iter().take(bound.len()).cmp(bound);
+            match *operator {
+                ">=" => order.is_ge(),
+                "<=" => order.is_le(),
+                "!=" => order.is_ne(),
+                ">" => order.is_gt(),
+                "<" => order.is_lt(),
+                _ => order.is_eq(),
+            }
+        })
+    }
+}
+
+impl FromStr for VersionRange {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let comparison = |part: &str| {
+            let (operator, bound) = [">=", "<=", "!=", "==", ">", "<", "=", ""]
+                .into_iter()
+                .find_map(|operator| Some((operator, part.trim().strip_prefix(operator)?)))?;
+            Some((operator.strip_prefix("==").map_or(operator, |_| "="), numbers(bound)?))
+        };
+        let comparisons: Option<_> = text.split(',').map(comparison).collect();
+        comparisons
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not a version range like `21` or `>=19, <22`"))
+    }
+}
+
+impl TryFrom<String> for VersionRange {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<VersionRange> for String {
+    fn from(range: VersionRange) -> Self {
+        range.to_string()
+    }
+}
+
+impl fmt::Display for VersionRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (i, (operator, bound)) in self.0.iter().enumerate() {
+            let bound: Vec<_> = bound.iter().map(u32::to_string).collect();
+            write!(f, "{}{operator}{}", if i == 0 { "" } else { ", " }, bound.join("."))?;
+        }
+        Ok(())
+    }
+}
