@@ -1,11 +1,12 @@
-//! One direction of a `GIT binary patch`: a whole file or a delta, deflated, in base 85.
+//! Decodes one direction of a `GIT binary patch`: a whole file or a delta, deflated and
+//! base85-encoded.
 
 use bstr::ByteSlice;
 
 use super::cursor::Cursor;
 use crate::error::Problem;
 
-/// What the binary data of one diff may unpack to, both directions together.
+/// The limit on one diff's decompressed binary data, counting both directions.
 pub const MAX_UNPACKED_BYTES: usize = 256 << 20;
 
 const DIGITS: &[u8; 85] =
@@ -13,13 +14,13 @@ const DIGITS: &[u8; 85] =
 
 #[derive(Clone, Debug)]
 pub struct Block {
-    /// The block as it was written, with LF line ends.
+    /// The block's original text, with LF line endings.
     pub text: Vec<u8>,
     is_delta: bool,
     data: Vec<u8>,
 }
 
-/// A letter for the number of bytes, then five digits for every four of them.
+/// Decodes a line: a letter for the byte count, then five digits for every four bytes.
 fn base85_line(line: &[u8]) -> Option<Vec<u8>> {
     let value = |digit: &u8| memchr::memchr(*digit, DIGITS);
     let (length, digits) = line.split_first()?;
@@ -37,7 +38,7 @@ fn base85_line(line: &[u8]) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-/// A delta opens with the old and the new size, seven bits to a byte.
+/// A delta starts with the old and the new size, as varints of seven bits per byte.
 fn delta_sizes(delta: &mut &[u8]) -> Option<(usize, usize)> {
     let mut size = || {
         let last = delta.iter().take(8).position(|byte| byte & 0x80 == 0)?;
@@ -71,7 +72,7 @@ fn apply_delta(mut delta: &[u8], old: &[u8]) -> Option<Vec<u8>> {
 }
 
 impl Block {
-    /// Takes what the block unpacks to out of `room`.
+    /// Subtracts the block's decompressed size from `budget`.
     pub fn parse(cursor: &mut Cursor, room: &mut usize) -> Result<Self, Problem> {
         let top = cursor.clone();
         let damaged = || top.damaged("the binary data is damaged or cut short");
@@ -104,7 +105,7 @@ impl Block {
         Ok(Self { text, is_delta, data })
     }
 
-    /// `None` if this is a delta for another file.
+    /// Returns `None` if this is a delta against a different file.
     pub fn apply(&self, old: &[u8]) -> Option<Vec<u8>> {
         if self.is_delta { apply_delta(&self.data, old) } else { Some(self.data.clone()) }
     }

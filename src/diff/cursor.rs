@@ -1,4 +1,4 @@
-//! Walks patch text line by line, and knows where it is.
+//! Reads patch text line by line, tracking the position for error messages.
 
 use bstr::ByteSlice;
 
@@ -10,17 +10,17 @@ pub struct Cursor<'a> {
     pub file: &'a str,
     /// The number of the first line of `rest`.
     pub line: usize,
-    /// The patch was saved with CRLF, so one CR on each line is not the patched file's.
+    /// The patch was saved with CRLF, so one CR per line is not part of the patched file.
     pub crlf: bool,
 }
 
 impl<'a> Cursor<'a> {
-    /// The next line with its end.
+    /// The next line, including its line ending.
     pub fn raw(&self) -> Option<&'a [u8]> {
         self.rest.lines_with_terminator().next()
     }
 
-    /// The next line without its end.
+    /// The next line, without its line ending.
     pub fn peek(&self) -> Option<&'a [u8]> {
         let line = self.raw()?;
         let line = line.strip_suffix(b"\n").unwrap_or(line);
@@ -32,7 +32,7 @@ impl<'a> Cursor<'a> {
         self.line += 1;
     }
 
-    /// Takes the next line if it starts with `prefix`, and gives the rest of it.
+    /// Consumes the next line if it starts with `prefix`, and returns the rest of it.
     pub fn take(&mut self, prefix: &str) -> Option<&'a [u8]> {
         let rest = self.peek()?.strip_prefix(prefix.as_bytes())?;
         self.advance();

@@ -1,4 +1,4 @@
-//! The lines above a file's hunks: which file it is, and what happens to it.
+//! Parses the header above a file's hunks: the file's path, and what happens to it.
 
 use bstr::ByteSlice;
 
@@ -8,7 +8,7 @@ use crate::{
     tree::{Mode, RepoPath},
 };
 
-/// Two quoted paths of the greatest length fit.
+/// Long enough for two quoted paths of maximum length.
 const MAX_LINE_BYTES: usize = 40_000;
 
 const NO_FILE: &str = "/dev/null";
@@ -23,7 +23,7 @@ fn unquote(name: &[u8]) -> Option<String> {
 
 /// The name on a `---` or `+++` line, and the time stamp that `diff` puts after it.
 fn name_and_stamp(line: &[u8]) -> (&[u8], &[u8]) {
-    // A paste turns the tab into spaces.
+    // Copy and paste can turn the tab into spaces.
     let is_date = |text: &[u8]| {
         let pattern = b" 0000-00-00 00:00";
         let fits = |(p, c): (&u8, &u8)| if *p == b'0' { c.is_ascii_digit() } else { p == c };
@@ -37,7 +37,7 @@ fn name_and_stamp(line: &[u8]) -> (&[u8], &[u8]) {
     })
 }
 
-/// `diff -N` gives a file that is not there the time 0.
+/// `diff -N` marks a missing file with the Unix epoch as its timestamp.
 fn is_epoch(stamp: &[u8]) -> bool {
     jiff::fmt::strtime::parse("%F %T%.f %z", stamp.trim_ascii())
         .and_then(|time| time.to_timestamp())
@@ -56,8 +56,8 @@ fn sides(cursor: &mut Cursor) -> Result<[Option<String>; 2], Problem> {
     Ok([side("--- ")?, side("+++ ")?])
 }
 
-/// The names on a `diff --git` line. Spaces are not quoted there, but when the line is needed
-/// its names differ only in their prefixes.
+/// The names on a `diff --git` line. Git does not quote spaces there, but whenever we need this
+/// line, its two names differ only in their prefixes.
 fn twin_names(line: &[u8], strip: Option<usize>) -> Option<[String; 2]> {
     if let Some(at) = line.find("\" \"").filter(|_| line.starts_with(b"\"")) {
         return Some([unquote(&line[..=at])?, unquote(&line[at + 2..])?]);
@@ -71,13 +71,13 @@ fn twin_names(line: &[u8], strip: Option<usize>) -> Option<[String; 2]> {
     halves.into_iter().find(twins).map(|names| names.map(str::to_owned))
 }
 
-/// `name` less its first `folders`.
+/// `name` without its first `folders` components.
 fn without(name: &str, folders: usize) -> Option<&str> {
     (0..folders).try_fold(name, |name, _| Some(name.split_once('/')?.1.trim_start_matches('/')))
 }
 
-/// Whether the first folder of `name` is an `a/` or the like. LLVM's root has no `lib/`, so
-/// `llvm/lib/…` is a whole path.
+/// Whether `name` starts with a prefix such as `a/`. LLVM's root has no `lib/`, so `llvm/lib/…` is
+/// a complete path.
 fn has_prefix(name: &str) -> bool {
     let Some((first, rest)) = name.split_once('/') else { return false };
     let inner = ["lib/", "include/", "test/", "tools/", "unittests/", "docs/"];
@@ -105,7 +105,7 @@ fn action(
         [None, Some(new)] => path(top, &new, strip).map(Action::Create),
         [Some(old), None] => path(top, &old, strip).map(Action::Delete),
         [Some(old), Some(new)] => {
-            // As in git, `x` against `x.new` and `x.orig` against `x` both edit `x`.
+            // As in git, a diff of `x` and `x.new`, or of `x.orig` and `x`, edits `x`.
             let new = path(top, &new, strip)?;
             let old = path(top, &old, strip).ok();
             Ok(Action::Edit(
@@ -145,7 +145,7 @@ fn index(cursor: &mut Cursor) -> Result<(Option<[String; 2]>, Option<Mode>), Pro
     Ok((Some([old.to_owned(), new.to_owned()]), mode))
 }
 
-/// Reads a `---` and `+++` pair, or a `diff --git` line and all that belongs to it. The section's
+/// Reads a `---` and `+++` pair, or a `diff --git` line and its extended headers. The section's
 /// body is left empty.
 pub fn parse(cursor: &mut Cursor, strip: Option<usize>) -> Result<Section, Problem> {
     let top = cursor.clone();

@@ -15,13 +15,13 @@ pub enum Sign {
 #[derive(Clone, Debug)]
 pub struct Line {
     pub sign: Sign,
-    /// With its line end, if it has one.
+    /// Includes the line ending, if any.
     pub text: Vec<u8>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Hunk {
-    /// As the header has them: a side with no lines names the line before.
+    /// As written in the header: for an empty side, this is the preceding line.
     pub old_start: usize,
     pub new_start: usize,
     /// What follows the second `@@`.
@@ -37,12 +37,12 @@ fn range(text: &[u8]) -> Option<(usize, usize)> {
     Some((number(start)?, number(count)?))
 }
 
-/// Whether changed lines follow that a hunk's counts leave out, as after an edit by hand.
+/// Whether more changed lines follow than the hunk's header counts, as after a manual edit.
 fn overruns(mut cursor: Cursor) -> bool {
     while cursor.at(" ") || cursor.peek().is_some_and(<[u8]>::is_empty) {
         cursor.advance();
     }
-    // A signature, a rule, a MIME boundary and the next file's header all start with `--`.
+    // A signature, a `---` separator, a MIME boundary and a file header all start with `--`.
     cursor.at("+") || (cursor.at("-") && !cursor.at("--"))
 }
 
@@ -68,7 +68,8 @@ impl Hunk {
                 [b'+', text @ ..] => (Sign::Added, text),
                 _ => return Err(cut_short()),
             };
-            // Any other line is checked against the file; an added one could be half a line.
+            // Other lines are checked against the file, but a truncated added line would go
+            // unnoticed.
             if sign == Sign::Added && cursor.raw().is_some_and(|raw| !raw.ends_with(b"\n")) {
                 let problem = cursor.problem("the patch ends in the middle of an added line");
                 return Err(problem.hint("if the line is whole, end the file with a newline"));
@@ -77,7 +78,7 @@ impl Hunk {
             old_left = old_left.checked_sub(old.into()).ok_or_else(too_long)?;
             new_left = new_left.checked_sub(new.into()).ok_or_else(too_long)?;
             cursor.advance();
-            // `diff` translates the words of `\ No newline at end of file`.
+            // `diff` localizes `\ No newline at end of file`, so match only the backslash.
             let ends = cursor.take("\\ ").is_none();
             if !ends && (text.is_empty() || (old && old_left > 0) || (new && new_left > 0)) {
                 return Err(top.damaged("the hunk goes on after the end of the file"));

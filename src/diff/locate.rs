@@ -1,4 +1,4 @@
-//! Where a hunk's lines stand in a file. One pass over the file serves all of its hunks.
+//! Locates hunks in a file. One pass over the file indexes it for all of its hunks.
 
 use std::collections::HashMap;
 
@@ -13,7 +13,7 @@ pub struct Run<'a> {
     pub expected: usize,
     pub at_start: bool,
     pub at_end: bool,
-    /// The longest line is likely the rarest, so the search goes by it.
+    /// The index of the line to search for: the longest, which is probably the rarest.
     key: usize,
 }
 
@@ -23,7 +23,7 @@ pub enum LineEnds {
     Either,
 }
 
-/// A line's text and its end.
+/// Splits a line into its text and its line ending.
 pub fn split_end(line: &[u8]) -> (&[u8], &[u8]) {
     let end = match line {
         [.., b'\r', b'\n'] => 2,
@@ -55,7 +55,7 @@ impl<'a> Run<'a> {
 
 pub struct Text<'a> {
     pub lines: Vec<&'a [u8]>,
-    /// The indices at which each run's key stands, in order.
+    /// For each hunk side's key line, the sorted indices at which it occurs.
     keys: HashMap<&'a [u8], Vec<usize>>,
 }
 
@@ -63,7 +63,7 @@ impl<'a> Text<'a> {
     pub fn new(data: &'a [u8], runs: impl Iterator<Item = &'a Run<'a>>) -> Self {
         let mut keys: HashMap<_, _> =
             runs.filter_map(Run::key_text).map(|key| (key, Vec::new())).collect();
-        // Most lines are ruled out by their length, unhashed.
+        // Rule out most lines by length, to avoid hashing them.
         let mut lengths = [false; 256];
         keys.keys().for_each(|key| lengths[key.len() % 256] = true);
         let lines: Vec<_> = data.lines_with_terminator().collect();
@@ -93,9 +93,9 @@ impl<'a> Text<'a> {
             && here.iter().zip(&run.lines).all(same)
     }
 
-    /// Each index at which `run` may stand and does: the nearest first, and of two the later.
+    /// The indices at which `side` matches, nearest first; on a tie the later one comes first.
     pub fn find(&self, run: &Run, ends: LineEnds) -> impl Iterator<Item = usize> {
-        // No lines at all stand only for an empty file: they would match anywhere.
+        // A side with no lines would match anywhere, so it may only match an empty file.
         let pinned = if run.at_start || run.lines.is_empty() {
             Some(0).filter(|_| run.at_start)
         } else {

@@ -1,4 +1,4 @@
-//! Finds each file's section in patch text, and refuses what is damaged or cannot be applied.
+//! Splits patch text into per-file sections, and rejects corrupt or unsupported ones.
 
 use bstr::ByteSlice;
 
@@ -12,18 +12,18 @@ use super::{
 };
 use crate::error::{Error, Kind, Problem, Result};
 
-/// Past this many faults, the text is no patch and more of them would not help.
+/// After this many errors the text is probably not a patch, so more would not help.
 const MAX_PROBLEMS: usize = 20;
 
-/// Where patch text comes from.
+/// Where the patch text comes from, for error messages, and how to read its paths.
 pub struct Source<'a> {
     pub file: &'a str,
     pub first_line: usize,
-    /// How many leading folders each path loses. `None` drops `a/` and `b/`, where there are any.
+    /// Leading path components to strip, as with `-p`. `None` strips `a/` and `b/` if present.
     pub strip: Option<usize>,
 }
 
-/// What a line outside any section begins.
+/// What a line outside any section starts.
 enum Opening {
     Section,
     Fault(Problem),
@@ -87,7 +87,7 @@ fn body(cursor: &mut Cursor, room: &mut usize) -> Result<Body, Problem> {
 }
 
 fn section(cursor: &mut Cursor, source: &Source, room: &mut usize) -> Result<Section, Problem> {
-    // No tool ends a header line with CR, whatever the files that it compares.
+    // No tool ends a header line with CR, even when it compares CRLF files.
     cursor.crlf = cursor.raw().is_some_and(|line| line.ends_with(b"\r\n"));
     let top = cursor.clone();
     let mut section = header::parse(cursor, source.strip)?;
@@ -106,7 +106,7 @@ fn section(cursor: &mut Cursor, source: &Source, room: &mut usize) -> Result<Sec
                 return Err(top.damaged("the file's header has no hunk below it"));
             }
         }
-        // Saving a patch as CRLF hides which line ends a new or empty file gets, but its id tells.
+        // In a patch saved as CRLF, only the blob id shows a new or empty file's line endings.
         (Body::Text(hunks), _, Some([_, id]))
             if cursor.crlf && !hunks[0].old_lines().any(|line| line.ends_with(b"\n")) =>
         {
@@ -126,12 +126,12 @@ fn section(cursor: &mut Cursor, source: &Source, room: &mut usize) -> Result<Sec
 }
 
 impl Diff {
-    /// Reads every section of `text`, and passes over the prose round them.
+    /// Parses every section of `text`, skipping the prose around them.
     pub fn read(text: &[u8], source: &Source) -> Result<Self> {
         let mut cursor =
             Cursor { rest: text, file: source.file, line: source.first_line, crlf: false };
         let (mut sections, mut problems, mut room) = (Vec::new(), Vec::new(), MAX_UNPACKED_BYTES);
-        // After a fault, the rest of its section is not worth a word.
+        // After an error, skip the rest of that section to avoid follow-on errors.
         let mut lost = false;
         while !cursor.rest.is_empty() && problems.len() < MAX_PROBLEMS {
             match opening(&cursor) {

@@ -1,5 +1,5 @@
-//! Lines inserted into files. Each has a key that fixes its place among those at one offset, so the
-//! files depend on the set of insertions alone, and a part that two types share goes in once.
+//! Collects line insertions. A key orders the insertions at one offset, so the result does not
+//! depend on the order in which they are made, and code that two types share is inserted once.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,19 +10,19 @@ use crate::{
     tree::{Changes, File, RepoPath},
 };
 
-/// A line boundary in a file as the tree has it.
+/// An insertion point: a line boundary in the unedited file.
 #[derive(Clone)]
 pub struct Site {
     pub path: RepoPath,
     pub file: File,
     pub offset: usize,
-    /// That of the code round it.
+    /// The indentation of the surrounding code.
     pub indent: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key {
-    /// What types build on, in this order.
+    /// Shared definitions, ordered by this number and placed before the types that use them.
     Shared(u8),
     Type {
         signed: bool,
@@ -41,7 +41,7 @@ pub struct Edits {
 }
 
 impl Edits {
-    /// False if the key was there already.
+    /// Returns false if this key was already inserted at the site.
     pub fn insert(&mut self, site: Site, key: Key, lines: String) -> bool {
         let (_, insertions) =
             self.files.entry(site.path.clone()).or_insert((site.file, BTreeMap::new()));
@@ -69,13 +69,13 @@ impl Edits {
     }
 }
 
-/// The line end that `text` has at `offset`.
+/// The line ending that `text` uses at `offset`.
 pub fn line_end(text: &[u8], offset: usize) -> &'static [u8] {
     let newline = text[..offset].rfind_byte(b'\n').or_else(|| text.find_byte(b'\n'));
     if newline.is_some_and(|at| text[..at].ends_with(b"\r")) { b"\r\n" } else { b"\n" }
 }
 
-/// Appends `lines`, each with this end, after ending a last line that has none.
+/// Appends `lines` with the line ending `end`, first terminating `text`'s last line if needed.
 pub fn push_lines(text: &mut Vec<u8>, lines: &[u8], end: &[u8]) {
     let lines = &lines[first_line(lines)..];
     if text.len() > first_line(text) && !text.ends_with(b"\n") && !lines.is_empty() {

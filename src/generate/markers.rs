@@ -21,7 +21,7 @@ struct Entries {
     insert: Vec<Entry>,
 }
 
-/// Stands in for each of Seal5's `insert_markers_llvmN` patches.
+/// Replaces all of Seal5's `insert_markers_llvmN` patches.
 pub fn seal5_markers() -> Vec<Placement> {
     let entries: Entries =
         toml::from_str(include_str!("../../patches/seal5-markers.toml")).expect("built-in markers");

@@ -16,31 +16,31 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Wanted {
     pub ty: ImmType,
-    /// Only seen in the series' TableGen text, where it may well stand for no operand.
+    /// Inferred from the series' TableGen text, where the name may not refer to an operand.
     pub inferred: bool,
 }
 
-/// How a tree comes to have one type.
+/// How one type is provided, and the changes that this needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Provision {
     pub state: TypeState,
     pub meaning: Option<Meaning>,
     pub warnings: Vec<Problem>,
-    /// For the commit of `changes`.
+    /// The commit message for `changes`.
     pub message: String,
-    /// Whole files, on top of the earlier provisions'.
+    /// Whole files, including the changes of earlier provisions.
     pub changes: Changes,
 }
 
-/// The tree has the name for something that cannot serve.
+/// The tree already uses the type's name for something incompatible.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Collision(pub Problem);
 
-/// The words of TableGen that no def may have as its name.
+/// TableGen's reserved words, which cannot name a def.
 const KEYWORDS: &str = "assert bit bits class code dag def defm defset deftype defvar dump else false \
                         field foreach if in include int let list multiclass string then true NAME";
 
-/// One answer for each wanted type, in order. The error holds every site that is missing.
+/// Returns one result per wanted type, in order. An error lists every missing insertion point.
 pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provision, Collision>>> {
     if wanted.is_empty() {
         return Ok(Vec::new());
@@ -86,7 +86,7 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
         };
         answers.push(answer.map(|provision| {
             let changes = writer.changes();
-            // An earlier type may have brought all that this one lacked.
+            // An earlier type may already have added everything that this one was missing.
             let is_idle = changes.is_empty() && provision.state != TypeState::Defined;
             Provision {
                 state: if is_idle { TypeState::Reused } else { provision.state },
@@ -108,13 +108,14 @@ impl Provision {
     }
 }
 
-/// Whether the name is upstream's to define. Any other name promises our meaning.
+/// Whether upstream's definition of this name takes precedence. Any other name must have exactly
+/// the meaning that we give it.
 fn is_upstreams(ty: &ImmType) -> bool {
     (ty.is_spelt() && !ty.name().starts_with(PREFIX))
         || llvm::renamed_type(ty.name()).as_ref() == Some(ty)
 }
 
-/// The name under which we generate the type whatever upstream has.
+/// The `seal5_` name, under which the type is generated regardless of what upstream has.
 fn prefixed(ty: &ImmType) -> Option<String> {
     (ty.is_spelt() && is_upstreams(ty)).then(|| format!("{PREFIX}{ty}"))
 }
@@ -194,7 +195,7 @@ fn reuse(
     provision.warnings.extend(difference(wanted, operand));
     if let Some(defect) = defect(operand) {
         let refusal = collision(ty, format!("the operand `{}` {defect}", operand.name), place);
-        // The series' text may use it in a way that works, as in a pseudo-instruction.
+        // The series may use it in a way that still works, such as in a pseudo-instruction.
         if !wanted.inferred {
             return Err(refusal);
         }

@@ -1,4 +1,4 @@
-//! Writes the parts of operand types, under names that the tree leaves free.
+//! Generates the TableGen and C++ parts of operand types, under names that are unused in the tree.
 
 use std::{collections::BTreeMap, rc::Rc};
 
@@ -36,9 +36,9 @@ pub struct Writer<'a> {
     tree: &'a dyn Tree,
     inventory: &'a Inventory,
     edits: Edits,
-    /// The end of the file that takes our defs.
+    /// The end of the file that our defs go into.
     defs: Site,
-    /// The files that only some types need.
+    /// Files that only some types need, parsed on demand.
     units: BTreeMap<&'static str, Rc<Unit>>,
     enumerators: i128,
     problems: Vec<Problem>,
@@ -71,7 +71,7 @@ impl<'a> Writer<'a> {
         self.edits.take()
     }
 
-    /// Every site that was not found, and an enum that is full.
+    /// Reports every missing insertion point, and an overflow of `enum OperandType`.
     pub fn problems(mut self) -> Vec<Problem> {
         let backend = &self.inventory.backend;
         let highest = backend.enumerators.iter().map(|member| member.value).max().unwrap_or(0);
@@ -96,7 +96,7 @@ impl<'a> Writer<'a> {
         found.map_err(note).ok()
     }
 
-    /// Whether this added anything.
+    /// Returns whether anything was added.
     fn put(
         &mut self,
         site: Result<Site, Problem>,
@@ -117,8 +117,8 @@ impl<'a> Writer<'a> {
         Ok(self.units[path].clone())
     }
 
-    /// The first of `base`, `base_2`… that is free, or that we gave in an earlier run; and whether
-    /// it is still to be defined.
+    /// Returns the first of `base`, `base_2`… that is unused or that we generated in an earlier
+    /// run, and whether it still needs a definition.
     fn claim(&self, base: &str, taken: impl Fn(&str) -> bool) -> (String, bool) {
         let is_ours = |name: &str| whole_words(&self.defs.file.data, name).next().is_some();
         let name = numbered(base).find(|name| is_ours(name) || !taken(name)).unwrap_or_default();
@@ -133,7 +133,7 @@ impl<'a> Writer<'a> {
         self.put(site, key(ty.shape(), ty.name()), template!("alias.td"), &blanks);
     }
 
-    /// Adds what `operand` lacks, for the `range` that its own predicate takes.
+    /// Adds the missing parts of `operand`, for the `range` that its predicate accepts.
     pub fn complete(&mut self, ty: &ImmType, operand: &Operand, range: Range) {
         for part in &operand.missing {
             match (part, &operand.operand_type, &operand.diagnostic) {
@@ -259,7 +259,7 @@ impl<'a> Writer<'a> {
     fn predicate(&mut self, shape: Shape, name: &str, mut blanks: Blanks) {
         let parser = &self.inventory.backend.parser;
         let Some(site) = self.found(sites::predicate(parser)) else { return };
-        // As for upstream's signed types, RV32 may write -1 as 0xffffffff.
+        // As with upstream's signed types, RV32 assembly may write -1 as 0xffffffff.
         let fix = shape.range.rv32.min < 0
             && !spelling::is_wide(shape.range)
             && sites::accessor(parser, &["fixImmediateForRV32"]).is_ok();
@@ -272,7 +272,7 @@ impl<'a> Writer<'a> {
         self.put(Ok(site), key(shape, name), template!("predicate.cpp"), &blanks);
     }
 
-    /// Upstream's decoders fit a type that excludes no value of its width, or only zero.
+    /// Reuses upstream's decoder if the type accepts every value of its width, or all but zero.
     fn decoder(&mut self, shape: Shape, words: &[String], blanks: &mut Blanks) -> Result<()> {
         let unit = self.unit(paths::DISASSEMBLER)?;
         let sign = if shape.signed { "S" } else { "U" };

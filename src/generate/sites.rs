@@ -1,4 +1,4 @@
-//! Where each part of a type goes in the tree at hand, and the idiom that the code there uses.
+//! Finds the insertion point for each part of a type, and the idiom that the code there uses.
 
 use bstr::ByteSlice;
 
@@ -20,7 +20,7 @@ use crate::{
 
 type Found<T = Site> = Result<T, Problem>;
 
-/// `offset`, with the indentation of the line of the token `like`.
+/// The site at `offset`, indented like the line that contains the token `like`.
 fn site(source: &Source, offset: Option<usize>, like: usize, sought: &str) -> Found {
     let offset = offset.ok_or_else(|| {
         Problem::new(format!(
@@ -51,7 +51,7 @@ fn tablegen_source(file: &tablegen::File) -> Source {
     )
 }
 
-/// Ahead of the instruction formats and their banner, so that every extension sees our types.
+/// Before the instruction formats and their banner, so that every extension sees our types.
 pub fn include(inventory: &Inventory) -> Found {
     let found = inventory.files.iter().find_map(|file| {
         let mut statements = file.statements.iter();
@@ -83,7 +83,8 @@ pub fn alias(inventory: &Inventory, name: &str) -> Found {
     Ok(Site { indent: 0, ..site })
 }
 
-/// After the last width that another immediate follows: the range's bounds name their neighbours.
+/// After the last `OPERAND_UIMM…` or `OPERAND_SIMM…` that another immediate follows. The ends of
+/// the range are unusable, because its bounds are defined as the first and last enumerator.
 pub fn enumerator(backend: &Backend) -> Found {
     let (source, range) = (&backend.base_info.source, backend.immediates()?);
     let gaps = backend.enumerators.windows(2).filter(|pair| {
@@ -107,7 +108,7 @@ fn method<'a>(unit: &'a Unit, name: &str) -> Option<&'a Function> {
     unit.outline.functions.iter().find(|function| function.is(&unit.source, name))
 }
 
-/// The first of these methods that the parser's operand has.
+/// The first of `names` that is a method of `RISCVOperand`.
 pub fn accessor(parser: &Unit, names: &[&'static str]) -> Found<&'static str> {
     let has = |name: &&str| method(parser, &format!("RISCVOperand::{name}")).is_some();
     names.iter().copied().find(has).ok_or_else(|| {
@@ -115,7 +116,8 @@ pub fn accessor(parser: &Unit, names: &[&'static str]) -> Found<&'static str> {
     })
 }
 
-/// After the other predicates, which `getStartLoc` follows, or else ahead of `isImm`: both are public.
+/// Before `getStartLoc`, which follows the other predicates, or else before `isImm`. Both are
+/// public.
 pub fn predicate(parser: &Unit) -> Found {
     let (source, record) = (&parser.source, parser.record("RISCVOperand")?);
     let next = ["RISCVOperand::getStartLoc", "RISCVOperand::isImm"].into_iter().find_map(|name| {
@@ -146,7 +148,7 @@ fn new_case(source: &Source, switch: &Switch) -> Found {
     site(source, offset, like, "this switch")
 }
 
-/// How the parser's own cases report a range.
+/// How the parser's existing cases report an out-of-range error.
 pub struct RangeError {
     /// The call up to its bounds, such as `Range(`.
     pub call: String,
@@ -155,7 +157,7 @@ pub struct RangeError {
 
 pub fn diagnostic(backend: &Backend) -> Found<(Site, RangeError)> {
     let (source, switch) = (&backend.parser.source, backend.diagnostic_switch()?);
-    // A case that does nothing but return shows a call that needs no variable of its own.
+    // Copy the call from a case that only returns, since it needs no local variable.
     let calls = switch.labels.iter().filter_map(|label| {
         let callee = label.tokens.end + 1;
         let arguments = source.items(source.inside(callee + 1, b'(')?);
@@ -186,7 +188,7 @@ pub fn verifier(backend: &Backend) -> Found {
     }
 }
 
-/// Ahead of the generated tables, which call the decoders.
+/// Before the generated tables, which call the decoders.
 pub fn decoder(disassembler: &Unit) -> Found {
     const TABLES: &str = "RISCVGenDisassemblerTables.inc";
     let source = &disassembler.source;
@@ -195,7 +197,7 @@ pub fn decoder(disassembler: &Unit) -> Found {
     site(source, lines::above(source, start(source, tables)), tables, "this include")
 }
 
-/// Whether the tree has this decoder template, and it does what upstream's does.
+/// Whether the tree has this decoder template with the same body as upstream's.
 pub fn has_decoder(disassembler: &Unit, sign: &str, nonzero: bool) -> bool {
     let does = |name: String, expected: String| {
         let source = &disassembler.source;

@@ -1,15 +1,15 @@
-//! How generated code spells a shape: in names, as a condition on `Imm`, and in a diagnostic.
+//! Renders a shape for generated code: as C++ names, as a condition on `Imm`, and as a diagnostic.
 
 use super::template::Blanks;
 use crate::model::imm::{Encoding, Range, Shape, Values};
 
-/// All that an integer of this sign and width can hold in these steps.
+/// The minimum and maximum multiple of `step` that fit an integer of this sign and width.
 fn natural(signed: bool, bits: u32, step: i64) -> (i128, i128) {
     let top = 1i128 << (bits - u32::from(signed));
     (if signed { -top } else { 0 }, top - i128::from(step))
 }
 
-/// The words of the C++ names, which differ for any two shapes: `UImm11`, `Lsb00`, `NonZero`.
+/// The components of a C++ name, such as `UImm11`, `Lsb00` and `NonZero`. Unique for each shape.
 pub fn words(shape: Shape) -> Vec<String> {
     let Values { min, max, step, nonzero } = shape.range.rv64;
     let sign = if shape.signed { "S" } else { "U" };
@@ -61,7 +61,7 @@ pub fn condition(values: Values) -> String {
     Vec::from_iter([width, lower, upper, zero].into_iter().flatten()).join(" && ")
 }
 
-/// What the assembler says ahead of the range, where its usual words would leave something out.
+/// The text before the range in the assembler's error, if the default would omit a constraint.
 pub fn message(values: Values) -> Option<String> {
     let zero = if values.nonzero { "non-zero " } else { "" };
     match values.step {
@@ -70,7 +70,7 @@ pub fn message(values: Values) -> Option<String> {
     }
 }
 
-/// The value that an instruction's field stands for.
+/// A C++ expression that decodes an instruction's field into the operand's value.
 pub fn decoded(shape: Shape) -> String {
     let (shift, offset) = shift_and_offset(shape.encoding);
     let field = match (shape.signed, shape.encoding) {
@@ -93,12 +93,12 @@ pub fn shift_and_offset(encoding: Encoding) -> (u8, u8) {
     }
 }
 
-/// Whether RV32 holds some of the values sign-extended.
+/// Whether some values exceed `i32::MAX`, so that RV32 stores them sign-extended.
 pub fn is_wide(range: Range) -> bool {
     range.rv32.max > i32::MAX.into()
 }
 
-/// What every template needs to check a range.
+/// The template variables for a range check.
 pub fn checks(range: Range) -> Blanks {
     let mut blanks = Blanks::default();
     blanks.set("rv32", condition(range.rv32)).set("rv64", condition(range.rv64));

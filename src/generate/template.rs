@@ -1,5 +1,6 @@
-//! Fills the templates under `patches/operand`, and folds long lines as clang-format does.
-//! `${name}` takes a value. A line that ends in `//? flag` or `//? !flag` stays only if that holds.
+//! Fills in the templates under `patches/operand`, and wraps long lines as clang-format does.
+//! `${name}` is replaced by a value. A line that ends in `//? flag` is kept only if the flag is
+//! set, and one that ends in `//? !flag` only if it is not.
 
 use std::{collections::BTreeMap, fmt::Display};
 
@@ -9,7 +10,7 @@ const COLUMNS: usize = 80;
 pub struct Blanks(BTreeMap<&'static str, String>);
 
 impl Blanks {
-    /// A value also counts as a flag that holds.
+    /// Setting a value also sets the flag of the same name.
     pub fn set(&mut self, name: &'static str, value: impl Display) -> &mut Self {
         self.0.insert(name, value.to_string());
         self
@@ -43,7 +44,7 @@ impl Blanks {
     }
 }
 
-/// `head`, then as many items on each line as fit; further lines start at `column`.
+/// Writes `head`, then as many items per line as fit. Continuation lines start at `column`.
 fn pack(head: &str, items: &[&str], column: usize) -> String {
     let (mut text, mut width) = (head.to_owned(), head.lines().last().map_or(0, str::len));
     for (i, item) in items.iter().enumerate() {
@@ -66,7 +67,7 @@ fn fold(line: &str) -> String {
     let indent = line.len() - code.len();
     let after = |mark: &str| line.find(mark).map(|at| line.split_at(at + mark.len()));
     let fits = |text: &String| text.lines().all(|line| line.len() <= COLUMNS);
-    // Aligned under the first item, or else all on lines of their own.
+    // Either align items under the first one, or start them on a new, indented line.
     let aligned = |head: &str, items: &[&str]| pack(head, items, head.len());
     let hanging = |head: &str, items: &[&str]| {
         pack(&format!("{}\n{:indent$}    ", head.trim_end(), ""), items, indent + 4)

@@ -1,4 +1,4 @@
-//! Where the readers get users' files from.
+//! Access to the user's files, behind a trait so that they can also come from memory.
 
 use std::{
     fs,

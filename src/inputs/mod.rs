@@ -1,4 +1,4 @@
-//! Users' files in, a `Request` out.
+//! Reads the user's manifests, patches, CoreDSL, TableGen and Seal5 settings into a `Request`.
 
 pub mod collect;
 mod coredsl;
@@ -26,25 +26,25 @@ use crate::{
     model::{Name, Patch, Request, Version},
 };
 
-/// What one or more files ask for.
+/// What one or more input files request.
 #[derive(Debug, Default)]
 pub struct Input {
     pub name: Option<Name>,
     pub request: Request,
-    /// Where each patch and operand is asked for, by name.
+    /// Where each patch and operand is requested, by name.
     pub places: BTreeMap<String, Place>,
     /// The types that Seal5's settings say the tree has.
     pub supported: Option<collect::Supported>,
     pub warnings: Vec<Problem>,
 }
 
-/// What a file's meaning depends on besides its text.
+/// Settings that affect how input files are read.
 pub struct Options {
-    /// The LLVM that Seal5's `onlyif` conditions are about.
+    /// The LLVM version that Seal5's `onlyif` conditions are evaluated against.
     pub version: Version,
-    /// Seal5's stages to take; all if empty.
+    /// The Seal5 stages to include; all if empty.
     pub stages: Vec<u8>,
-    /// CoreDSL sets to take; all if empty.
+    /// The CoreDSL sets to include; all if empty.
     pub sets: Vec<String>,
     /// The folder of Seal5's bundled patches, instead of the installed Seal5's.
     pub seal5_patches: Option<PathBuf>,
@@ -66,24 +66,24 @@ struct Listed {
     added: Vec<PathBuf>,
 }
 
-/// What `--from`, or an item of a manifest's `from`, names.
+/// The contents of one `--from` argument, or of one item in a manifest's `from`.
 enum Source {
     Patches(Vec<Listed>),
-    /// Files that another tool keeps, which we never write.
+    /// Files that another tool maintains, which we never write.
     Foreign(Box<Input>),
 }
 
-/// Whether a series has a tag of this name already.
+/// Whether every series already uses this name for a tag.
 fn is_reserved(name: &Name) -> bool {
     ["base", "recipe"].contains(&name.as_str())
 }
 
-/// A plain diff or an mbox.
+/// Reads a plain diff or an mbox.
 pub fn patch_file(files: &dyn Files, path: &Path) -> Result<Vec<Patch>> {
     Ok(patches::file(files, path)?.into_iter().map(|listed| listed.patch).collect())
 }
 
-/// `--from`: CoreDSL, TableGen, Seal5's settings, quilt series, folders of patches and patch files.
+/// Reads `--from`: CoreDSL, TableGen, Seal5 settings, quilt series, patch folders and patch files.
 pub fn from_all(paths: &[PathBuf], options: &Options) -> Result<Input> {
     let sources = paths.iter().map(|path| Source::read(&Disk, path, options)?.into_input());
     let inputs = Error::gather([needed_types(&Disk, paths, options)].into_iter().chain(sources))?;
@@ -97,8 +97,8 @@ fn is_settings(path: &Path) -> bool {
     extension.eq_ignore_ascii_case("yml") || extension.eq_ignore_ascii_case("yaml")
 }
 
-/// What the CoreDSL and TableGen files among `paths` use. They are read together, since one may
-/// define a set or a type that another lacks.
+/// The types that the CoreDSL and TableGen files among `paths` use. The files are read together,
+/// since one may define a set or a type that another needs.
 fn needed_types(files: &dyn Files, paths: &[PathBuf], options: &Options) -> Result<Input> {
     let models = paths.iter().filter(|path| collect::reads(path) && !is_settings(path));
     let models: Vec<_> = models.cloned().collect();
@@ -121,7 +121,7 @@ impl Source {
         } else if is_settings(path) {
             seal5::read_from(files, path, options).map(Box::new).map(Self::Foreign)
         } else if collect::reads(path) {
-            // These hold no patches, and `needed_types` has their types.
+            // These contain no patches, and `needed_types` collects their types.
             Ok(Self::Foreign(Box::default()))
         } else if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) {
             let problem = Problem::new("a manifest stands alone").at(Place::file(path.display()));
@@ -168,7 +168,7 @@ fn clash(what: &str, name: &str, [first, second]: [Option<&Place>; 2]) -> Proble
 }
 
 impl Input {
-    /// Adds what `other` asks for. One name must not stand for two different things.
+    /// Merges `other` into this input. Fails if one name refers to two different things.
     pub fn merge(&mut self, other: Self) -> Result<()> {
         let Request { operands, patches, seal5 } = other.request;
         let mut problems = Vec::new();

@@ -1,4 +1,4 @@
-//! Patch files, alone, in a folder or in a quilt series.
+//! Reads patch files: single files, folders and quilt series.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -14,21 +14,21 @@ use crate::{
     model::{Name, Patch, imm::ImmType},
 };
 
-/// Of one mbox or quilt series.
+/// The limit for one mbox or quilt series.
 const MAX_PATCHES: usize = 10_000;
 
 const EXTENSIONS: [&str; 5] = ["patch", "diff", "mbox", "mbx", "eml"];
 
-/// Where a patch's header and diff are written.
+/// Where a patch's header and diff are stored.
 #[derive(Clone, Debug)]
 pub struct Origin {
     pub file: PathBuf,
     pub span: Range<usize>,
-    /// Whether the file holds other patches too.
+    /// Whether the file contains other patches too.
     pub is_shared: bool,
-    /// For a diff that is in no mail, the length of the text above it.
+    /// For a plain diff (not a mail), the length of the description above it.
     pub description_len: Option<usize>,
-    /// Whether the patch would get another name from a mail that does not state it.
+    /// Whether a rewritten mail must state the patch's name in order to keep it.
     pub needs_name: bool,
     pub quilt: Option<QuiltLine>,
 }
@@ -38,7 +38,7 @@ pub struct Origin {
 pub struct QuiltLine {
     pub series: PathBuf,
     pub number: usize,
-    /// Whether it changes how the file is read.
+    /// Whether the line has options that change how the file is read.
     pub has_options: bool,
 }
 
@@ -69,7 +69,7 @@ fn split_number(stem: &str) -> Option<(u64, &str)> {
     numbered(stem).or_else(|| numbered(numbered(stem.strip_prefix('v')?)?.1))
 }
 
-/// A name that nobody chose must not stand in the way of the base or an operand.
+/// Adjusts a derived name so that it cannot clash with a reserved tag or an operand.
 fn derived(name: Name) -> Name {
     if is_reserved(&name) || name.as_str().parse::<ImmType>().is_ok() {
         return Name::from_words(&format!("{name}-patch"));
@@ -90,7 +90,7 @@ fn name_of_subject(message: Option<&str>) -> Name {
 fn with_unique_names(mut patches: Vec<Listed>) -> Vec<Listed> {
     let (mut taken, mut counts) = (BTreeSet::new(), BTreeMap::new());
     for Listed { patch, .. } in &mut patches {
-        // Counting spares many patches of one subject a search from 2 each.
+        // The counter avoids a search from 2 for each of many patches with the same subject.
         let count = counts.entry(patch.name.clone()).and_modify(|count| *count += 1).or_insert(1);
         let numbered = format!("{}-{count}", patch.name).parse().ok().filter(|_| *count > 1);
         patch.name =
@@ -108,7 +108,7 @@ fn check_count(path: &Path, count: usize) -> Result<()> {
     Err(problem.at(Place::file(path.display())).hint("split it").bad_input())
 }
 
-/// Such a file would pass for one long line, and perhaps for a comment.
+/// Rejects CR-only line endings: the file would read as one long line, perhaps as a comment.
 fn check_line_ends(path: &Path, text: &[u8]) -> Result<()> {
     let text = text.trim_ascii_end();
     if text.contains(&b'\n') || !text.contains(&b'\r') {
@@ -206,7 +206,7 @@ pub fn series(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
         }
         let has_options = reading.reverse || reading.strip.is_some_and(|count| count != 1);
         reading.quilt = Some(QuiltLine { series: path.into(), number, has_options });
-        // Quilt also finds a series file that stands beside `patches/`.
+        // Quilt also accepts a series file next to `patches/`.
         let nested = Some(folder.join("patches").join(name)).filter(|nested| nested.is_file());
         let beside = folder.join(name);
         let file = nested.filter(|_| !beside.exists()).unwrap_or(beside);
@@ -216,7 +216,7 @@ pub fn series(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
     Ok(with_unique_names(Error::gather(entries)?.into_iter().flatten().collect()))
 }
 
-/// Moves a problem with a file as a whole to the line that names the file.
+/// Moves problems that concern a whole file to `place`, the line that names the file.
 pub fn named_at(mut error: Error, place: &Place) -> Error {
     for problem in &mut error.problems {
         if let Some(Place { file, line: None }) = &problem.place {
@@ -227,7 +227,7 @@ pub fn named_at(mut error: Error, place: &Place) -> Error {
     error
 }
 
-/// By the folder's `series` file, or else by the numbers and names of its patch files.
+/// Orders patches by the folder's `series` file, or else by file number and name.
 pub fn folder(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
     if path.join("series").is_file() {
         return series(files, &path.join("series"));

@@ -26,7 +26,7 @@ pub fn mail(subject: &str) -> String {
     )
 }
 
-/// A scratch folder with the files of one string, in which each line `//- PATH` opens a file.
+/// A temporary folder with files from one string, in which each `//- PATH` line starts a file.
 pub fn folder(files: &str) -> TempDir {
     let dir = TempDir::new().unwrap();
     for (path, file) in fixture(files) {
@@ -41,7 +41,7 @@ pub fn names(request: &Request) -> Vec<&str> {
     request.ordered().iter().map(|patch| patch.name.as_str()).collect()
 }
 
-/// Each problem, with paths as from `dir`.
+/// Each problem, with paths relative to `dir`.
 pub fn causes(dir: &TempDir, error: Error) -> Vec<String> {
     let root = format!("{}/", dir.path().display());
     error.problems.iter().map(|problem| problem.to_string().replace(&root, "")).collect()

@@ -1,4 +1,4 @@
-//! The C++ parts of operand types, found by what the files contain and never by version.
+//! Finds the C++ parts of operand types, by the contents of the files and never by LLVM version.
 
 use std::collections::HashSet;
 
@@ -15,7 +15,7 @@ use crate::{
 /// The value of `MCOI::OPERAND_FIRST_TARGET`.
 const FIRST_TARGET: i128 = 13;
 
-/// The `verify…` functions whose switches are read. Upstream has one.
+/// The most `verify…` functions whose switches are read. Upstream has one.
 const MAX_VERIFIERS: usize = 16;
 
 /// A C++ file and what it defines.
@@ -30,7 +30,7 @@ impl Unit {
         Ok(Self { outline: Outline::of(&source), source })
     }
 
-    /// Says what was sought in vain.
+    /// The error for a construct that is missing from this file.
     pub fn lacks(&self, sought: &str) -> Problem {
         let file = if self.source.text.is_empty() { ": the file is missing or empty" } else { "" };
         Problem::new(format!("cannot find {sought}{file}"))
@@ -99,7 +99,7 @@ impl Backend {
         self.enumerators.iter().find(|member| member.name == name)
     }
 
-    /// The values of the enumerators for which the verifier insists on a case.
+    /// The range of enumerator values for which the verifier requires a case.
     pub fn immediates(&self) -> Result<std::ops::RangeInclusive<i128>, Problem> {
         let bound = |name| {
             let sought = format!("`{name}` in `enum OperandType`");
@@ -118,7 +118,7 @@ impl Backend {
         self.verifier_switches.iter().any(|switch| switch.has(enumerator))
     }
 
-    /// The switch with the most cases for an immediate out of range.
+    /// The switch with the most cases for out-of-range immediates.
     pub fn diagnostic_switch(&self) -> Result<&Switch, Problem> {
         let is_case = |name: &str| name.starts_with("Match_Invalid") && name.contains("Imm");
         fullest(&self.parser_switches, is_case)

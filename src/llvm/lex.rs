@@ -1,5 +1,5 @@
-//! Tokens of TableGen, C++ and CMake, so that comments, strings and code blocks never mislead.
-//! Any bytes give tokens: what is left open runs to the end of its line or of the text.
+//! Lexes TableGen, C++ and CMake, so that comments, strings and code blocks are never mistaken for
+//! code. It never fails: an unterminated token runs to the end of its line or of the text.
 
 use std::ops::Range;
 
@@ -31,7 +31,7 @@ pub enum Kind {
     Word,
     /// A string, a character or a `[{ code }]` block, with its quotes.
     Quoted,
-    /// A whole preprocessor line; for `#if 0`, also all that it disables.
+    /// A whole preprocessor line; for `#if 0`, also the code that it disables.
     Directive,
     Punct(u8),
 }
@@ -64,12 +64,12 @@ pub fn first_line(text: &[u8]) -> usize {
     if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
 }
 
-/// Where the line that holds `offset` starts.
+/// The start of the line that contains `offset`.
 pub fn line_start(text: &[u8], offset: usize) -> usize {
     text[..offset].rfind_byte(b'\n').map_or(first_line(text).min(offset), |newline| newline + 1)
 }
 
-/// Where the line after the one that holds `offset` starts.
+/// The start of the line after the one that contains `offset`.
 pub fn next_line(text: &[u8], offset: usize) -> usize {
     memchr(b'\n', &text[offset..]).map_or(text.len(), |newline| offset + newline + 1)
 }
@@ -109,7 +109,7 @@ impl<'a> Lexer<'a> {
         self.clone().next()
     }
 
-    /// Takes the next token if it is this punctuation.
+    /// Consumes the next token if it is this punctuation.
     pub fn eat(&mut self, punct: u8) -> bool {
         let mut ahead = self.clone();
         let found = ahead.next().is_some_and(|token| token.is(punct));
@@ -119,8 +119,8 @@ impl<'a> Lexer<'a> {
         found
     }
 
-    /// The next token of TableGen that may be a bracket or hide one. Most text lies in bodies
-    /// that nobody reads, and this passes over it without making tokens.
+    /// The next TableGen token that may be or contain a bracket. Most text is in bodies that we
+    /// never read, and this skips it without producing tokens.
     pub fn next_bracket(&mut self) -> Option<Token> {
         const STOPS: [bool; 256] = {
             let (mut stops, mut bytes) = ([false; 256], b"()[]{}<>\"/#".as_slice());
@@ -133,7 +133,7 @@ impl<'a> Lexer<'a> {
         self.next()
     }
 
-    /// The end of the last token taken.
+    /// The end of the last token consumed.
     pub fn offset(&self) -> usize {
         self.at
     }
@@ -189,7 +189,7 @@ impl<'a> Lexer<'a> {
     fn opens_directive(&self, start: usize) -> bool {
         let mut before = self.text[..start].iter().rev().skip_while(|&&b| b == b' ' || b == b'\t');
         let leads = matches!(before.next(), None | Some(b'\n' | b'\xBF'));
-        // In TableGen, a `#` that leads a line may also paste.
+        // In TableGen, a `#` at the start of a line may also be the paste operator.
         let mut word = self.text[start + 1..].split(|&byte| !is_word(byte));
         leads
             && (self.language == Language::Cpp
@@ -212,7 +212,7 @@ impl<'a> Lexer<'a> {
             let next = next_line(text, line);
             let content = text[line..next].trim_ascii_end();
             if next == text.len() || (disabled == 0 && !content.ends_with(b"\\")) {
-                // A comment that opens here may run on.
+                // A comment that starts here may span several lines.
                 let open = content.rfind(b"/*").filter(|&at| !content[at..].contains_str("*/"));
                 return match open.filter(|&at| content[..at].find_byteset(b"\"/").is_none()) {
                     Some(at) => line + at,
@@ -255,7 +255,7 @@ impl<'a> Lexer<'a> {
         let cpp = self.language == Language::Cpp;
         match self.text[start..] {
             [byte, ..] if is_word(byte) => {
-                // C++ may part a number's digits with `'`.
+                // C++ allows `'` as a digit separator.
                 let end = if cpp && byte.is_ascii_digit() {
                     self.run(start, |byte| is_word(byte) || byte == b'\'')
                 } else {

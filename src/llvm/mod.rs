@@ -1,4 +1,4 @@
-//! Reads LLVM's sources: text in, facts out.
+//! Analyzes LLVM's sources: the version, the operand types, and the positions of anchors.
 
 pub mod anchor;
 pub mod backend;

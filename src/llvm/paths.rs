@@ -1,7 +1,7 @@
-//! Where the RISC-V backend keeps what we read and extend.
+//! The paths of the RISC-V backend files that we read and extend.
 
 pub const BACKEND: &str = "llvm/lib/Target/RISCV";
-/// The file from which TableGen starts.
+/// The top-level TableGen file.
 pub const ROOT: &str = "llvm/lib/Target/RISCV/RISCV.td";
 pub const BASE_INFO: &str = "llvm/lib/Target/RISCV/MCTargetDesc/RISCVBaseInfo.h";
 pub const ASM_PARSER: &str = "llvm/lib/Target/RISCV/AsmParser/RISCVAsmParser.cpp";

@@ -23,7 +23,7 @@ static RENAMES: LazyLock<Renames> = LazyLock::new(|| {
     toml::from_str(include_str!("../../patches/renames.toml")).expect("built-in renames")
 });
 
-/// The type for a newer name of upstream's that the grammar does not spell, such as `simm12_lo`.
+/// The type for a new upstream name that our name grammar does not cover, such as `simm12_lo`.
 pub fn renamed_type(name: &str) -> Option<ImmType> {
     let rename = RENAMES.rename.iter().find(|rename| rename.new == name)?;
     let encoding = rename.shift.map_or(Encoding::Whole, Encoding::ShiftedRight);

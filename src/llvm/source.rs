@@ -17,7 +17,8 @@ pub struct Source {
     pub text: Bytes,
     pub language: Language,
     pub tokens: Vec<Token>,
-    /// For an opening bracket its partner; for any other token itself.
+    /// For an opening bracket, the index of its closing bracket; for any other token, its own
+    /// index.
     partners: Vec<usize>,
 }
 
@@ -81,7 +82,7 @@ impl Source {
         self.is(i, b':') && self.is(i + 1, b':')
     }
 
-    /// What lies inside the bracket `open` at `i`, if there is one and it is closed.
+    /// The tokens inside the bracket at `i`, if that is `open` and has a closing bracket.
     pub fn inside(&self, i: usize, open: u8) -> Option<Range<usize>> {
         (self.is(i, open) && self.partners[i] > i).then(|| i + 1..self.partners[i])
     }
@@ -91,13 +92,13 @@ impl Source {
         self.partners.get(i).unwrap_or(&i) + 1
     }
 
-    /// The tokens of `range` that no bracket within it encloses.
+    /// The tokens of `range` that are not inside nested brackets.
     pub fn level(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(range.start), |&i| Some(self.skip(i)))
             .take_while(move |&i| i < range.end)
     }
 
-    /// The parts of `range` between its commas, blank ones left out.
+    /// Splits `range` at top-level commas, dropping empty parts.
     pub fn items(&self, range: Range<usize>) -> Vec<Range<usize>> {
         let ends = self.level(range.clone()).filter(|&i| self.is(i, b',')).chain([range.end]);
         let mut start = range.start;
@@ -121,7 +122,7 @@ impl Source {
         range.any(|i| self.word(i) == word.as_bytes())
     }
 
-    /// Whether code or a macro has this identifier.
+    /// Whether this identifier occurs in code or in a macro.
     pub fn mentions(&self, name: &str) -> bool {
         whole_words(&self.text, name).any(|offset| {
             let token = self.tokens.get(self.tokens.partition_point(|token| token.end <= offset));
@@ -138,7 +139,7 @@ impl Source {
     }
 }
 
-/// The offsets at which `name` stands in `text` and is no part of a longer word.
+/// The offsets at which `name` occurs in `text` as a whole word.
 pub fn whole_words<'a>(text: &'a [u8], name: &'a str) -> impl Iterator<Item = usize> + 'a {
     let word_at = |i: Option<usize>| i.and_then(|i| text.get(i)).is_some_and(|&byte| is_word(byte));
     memmem::find_iter(text, name)

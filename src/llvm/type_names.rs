@@ -1,4 +1,4 @@
-//! The immediate type names in a piece of TableGen, which need not be a whole file.
+//! Finds the immediate type names in a piece of TableGen, which need not be a whole file.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -30,7 +30,7 @@ fn declares(before: &[&[u8]], after: &[&[u8]]) -> bool {
     }
 }
 
-/// Whether the name between these tokens may stand for a record.
+/// Whether the name between these tokens may refer to a record.
 fn refers(before: &[&[u8]], after: &[&[u8]]) -> bool {
     !matches!(before, [.., b"$" | b"." | b"#" | b"let" | b"defm"] | [.., b"}", b"="])
         && !matches!(after, [b"#" | b"{" | b"=", ..])

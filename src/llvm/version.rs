@@ -12,7 +12,7 @@ use crate::{
     tree::{RepoPath, Tree},
 };
 
-/// The files that have stated the version, the newer first.
+/// The files that set the version, newest layout first.
 const STATED_IN: [&str; 2] = ["cmake/Modules/LLVMVersion.cmake", "llvm/CMakeLists.txt"];
 
 /// Reads only the sources, because a tag may be stale or missing.

@@ -71,9 +71,9 @@ pub struct Query {
     pub pick: Pick,
     pub construct: Construct,
     pub name: Option<String>,
-    /// A word that the construct must hold.
+    /// A word that the construct must contain.
     pub with: Option<String>,
-    /// The function that must hold the construct.
+    /// The function that must contain the construct.
     pub within: Option<String>,
 }
 
@@ -93,7 +93,7 @@ pub struct Anchor {
 }
 
 impl Anchor {
-    /// Whether the site follows an element of a list that commas part.
+    /// Whether the insertion point follows an element of a comma-separated list.
     pub fn extends_list(&self) -> bool {
         let Target::Query(query) = &self.target else { return false };
         matches!(
@@ -103,7 +103,7 @@ impl Anchor {
         )
     }
 
-    /// Whether the site belongs to what follows it, and so moves on when text is inserted there.
+    /// Whether the insertion point is attached to what follows it, and so moves past inserted text.
     pub fn trails(&self) -> bool {
         match &self.target {
             Target::Start => false,
@@ -113,7 +113,7 @@ impl Anchor {
     }
 }
 
-/// Takes `words` off the front of `text`, if they stand there whole.
+/// Strips `words` from the start of `text`, if they match as whole words.
 fn take(text: &mut &str, words: &str) -> bool {
     let rest = words.split(' ').try_fold(*text, |rest, word| {
         let rest = rest.strip_prefix(word)?;

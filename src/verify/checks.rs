@@ -1,4 +1,4 @@
-//! What each tool must do with a probe, given what its type means.
+//! Checks that each tool handles a probe as the meaning of its operand type requires.
 
 use super::{
     probe::Probe,
@@ -12,10 +12,10 @@ use crate::{
     model::imm::Values,
 };
 
-/// Failures shown of each batch.
+/// The most failures shown per batch.
 const SHOWN: usize = 3;
 
-/// A type that takes symbols takes one of these forms, and any other type none.
+/// A type that takes symbols must accept at least one of these; any other type must accept none.
 const SYMBOLS: [&str; 5] = ["sym", "%lo(sym)", "%hi(sym)", "%pcrel_hi(sym)", "%qc.abs20(sym)"];
 
 #[derive(Default)]
@@ -55,7 +55,7 @@ pub fn check(tools: &Tools, llc: bool) -> Result<Findings> {
     Ok(checker.found)
 }
 
-/// What the meaning leaves open, and so is not checked.
+/// A warning that lists the checks skipped because the type's meaning does not cover them.
 pub fn unchecked(probe: &Probe, llc: bool) -> Option<Problem> {
     let meaning = probe.meaning;
     let gaps = [
@@ -100,7 +100,7 @@ fn describe(outcome: &Outcome) -> String {
     }
 }
 
-/// What a range error must hold, and whether an outcome is such an error.
+/// Returns a description of the expected range error, and a predicate that recognizes it.
 fn range_error(values: Values) -> (String, impl Fn(&Outcome) -> bool) {
     let range = format!("[{}, {}]", values.min, values.max);
     let expected = format!("an error at the operand that states {range}");
@@ -111,7 +111,8 @@ fn range_error(values: Values) -> (String, impl Fn(&Outcome) -> bool) {
 }
 
 impl Checker<'_> {
-    /// Counts a check for each outcome. `expect` says what was expected, if it did not happen.
+    /// Counts one check per response. `expect` returns the expected result if the response is
+    /// wrong.
     fn judge<T: ToString>(
         &mut self,
         action: &str,
@@ -137,7 +138,7 @@ impl Checker<'_> {
         }
     }
 
-    /// Judges a batch in which every input should fare alike.
+    /// Checks a batch in which every input should have the same result.
     fn judge_all<T: ToString>(
         &mut self,
         action: &str,
@@ -187,7 +188,7 @@ impl Checker<'_> {
     }
 
     fn symbols(&mut self, values: Option<Values>) -> Result<()> {
-        // Before LLVM 21 the last form is no expression at all.
+        // Before LLVM 21, the last form is not a valid expression.
         let common = &SYMBOLS[..SYMBOLS.len() - 1];
         match (self.probe.meaning.symbols, values.map(range_error)) {
             (Some(false), Some((expected, holds))) => {
@@ -259,7 +260,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Without `llc` only the sources can show this part.
+    /// Without `llc`, the verifier case can only be checked in the sources.
     fn has_verifier_case(&mut self) {
         self.found.checks += 1;
         if let Some(hint) = self.lacks(Part::Verifier) {
@@ -275,7 +276,7 @@ impl Checker<'_> {
     }
 }
 
-/// A field's content, and the value that it spells.
+/// A field's bits, and the value that they encode.
 struct Bits(u32, i64);
 
 impl std::fmt::Display for Bits {

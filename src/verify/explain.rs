@@ -1,4 +1,4 @@
-//! Turns the output of a failed build step into its first error, and the patch behind it.
+//! Extracts the first error from a failed build step's output, and finds the patch that caused it.
 
 use bstr::ByteSlice;
 
@@ -8,7 +8,7 @@ use crate::{
     llvm::Part,
 };
 
-/// Lines that are put to `blame` in search of one that a patch brought.
+/// The most lines passed to `blame` when looking for one that a patch added.
 const MAX_SUSPECTS: usize = 20;
 
 /// The `path:line` with which a line of output starts, if that is a file of the worktree.
@@ -25,7 +25,7 @@ fn place(line: &str, sources: &Files) -> Option<Place> {
     sources.contains_key(&path).then(|| Place::line(path, line))
 }
 
-/// The lines of TableGen that hold a name which `message` quotes.
+/// The TableGen lines that contain a name quoted in `message`.
 fn mentions<'a>(message: &'a str, sources: &'a Files) -> impl Iterator<Item = Place> + 'a {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let names = message.split('\'').skip(1).step_by(2);

@@ -1,4 +1,4 @@
-//! Builds a patched backend and tries its operand types.
+//! Builds a patched backend and tests its operand types on the resulting tools.
 
 mod build;
 mod checks;
@@ -27,7 +27,7 @@ use crate::{
     tree::{RepoPath, Tree},
 };
 
-/// What brought a line, counted from 1, of a file in the worktree: "the patch xacme", for example.
+/// Names what added a line (1-based) of a worktree file, such as "the patch xacme".
 pub type Blame<'a> = &'a (dyn Fn(&RepoPath, usize) -> Option<String> + Sync);
 
 pub struct Job<'a> {
@@ -35,22 +35,22 @@ pub struct Job<'a> {
     /// The worktree's files, uncommitted edits included.
     pub files: &'a dyn Tree,
     pub subjects: Vec<Subject>,
-    /// A prebuilt LLVM; without one, `llvm-config` is sought on `PATH`.
+    /// The prefix of a prebuilt LLVM. If absent, `llvm-config` is looked up on `PATH`.
     pub prefix: Option<PathBuf>,
     pub llc: bool,
     pub blame: Blame<'a>,
 }
 
-/// An operand type to try.
+/// An operand type to check.
 #[derive(Clone, Debug)]
 pub struct Subject {
     pub name: String,
-    /// What the recipe says that it means. Without that, a type of ours means what its name says,
-    /// and any other what its sources say.
+    /// The meaning recorded in the recipe. If absent, it comes from the name for a type that we
+    /// generated, and from the sources for any other.
     pub meaning: Option<Meaning>,
 }
 
-/// `done` of the `total` steps of a stage have ended.
+/// `done` of the `total` steps of a stage have finished.
 #[derive(Clone, Copy, Debug)]
 pub struct Progress {
     pub stage: &'static str,
@@ -105,7 +105,7 @@ fn try_all(probes: &[Probe], built: Built, llc: bool, meter: &Meter) -> Result<R
     Ok(Report { checks, types, failures, warnings, tools: dir })
 }
 
-/// Starts the jobs in order on all cores, and none after one has failed.
+/// Starts the jobs in order on all cores, and starts no more after one has failed.
 fn in_parallel<J: Sync, T: Send, E: Send>(
     meter: &Meter,
     stage: &'static str,

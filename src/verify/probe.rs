@@ -1,5 +1,5 @@
-//! A probe is an instruction that exists only to hold one operand type. This module writes the
-//! TableGen and C++ that add probes to a backend, and the text in which the tools meet them.
+//! A probe is a dummy instruction with a single operand of the type under test. This module writes
+//! the TableGen and C++ that add probes to a backend, and the tool input that uses them.
 
 use super::values::Field;
 use crate::{error::Place, llvm::Part, model::imm::Meaning};
@@ -7,8 +7,8 @@ use crate::{error::Place, llvm::Part, model::imm::Meaning};
 pub const INSTRUCTIONS: &str = "seal5-patch/probes.td";
 pub const PATTERNS: &str = "seal5-patch/probe-patterns.td";
 
-/// Spare instructions round the count up to a multiple of this. The opcode enum, which nearly
-/// every source includes, then stays the same when other types are tried.
+/// Spare instructions pad the count to a multiple of this. The opcode enum, which nearly every
+/// source includes, then stays the same when other types are checked.
 const SLOTS: usize = 128;
 
 /// A slot is 16 bits in the disassembler's input.
@@ -21,9 +21,9 @@ pub struct Probe {
     pub meaning: Meaning,
     /// `None` if the meaning does not say which bits to expect.
     pub field: Option<Field>,
-    /// We generated it, so nothing about it is excused.
+    /// We generated the type, so every check is strict.
     pub ours: bool,
-    /// Its operand type is one that the machine verifier looks at.
+    /// The machine verifier checks its operand type.
     pub verified: bool,
     pub place: Place,
     pub missing: Vec<Part>,
@@ -48,7 +48,7 @@ impl Probe {
         0x5ea1_5000 + 8 * self.slot
     }
 
-    /// What `llvm-mc -disassemble` takes; `templates/disassembler.cpp` has the layout.
+    /// The input for `llvm-mc -disassemble`; `templates/disassembler.cpp` describes the layout.
     pub fn bytes(&self, field: u32) -> String {
         let word = u64::from(field) << 32 | (self.slot as u64) << 16 | 0x707f;
         word.to_le_bytes().map(|byte| format!("{byte:#04x}")).join(" ")
@@ -64,7 +64,7 @@ fn last_slot(probes: &[Probe]) -> usize {
     (probes.len() + 1).next_multiple_of(SLOTS) - 1
 }
 
-/// The backend's `root` and the probes, each on a line of its own.
+/// TableGen that includes the backend's `root` and defines one probe per line.
 pub fn instructions(probes: &[Probe], root: &str) -> String {
     let mut text = include_str!("templates/probes.td").replace("@ROOT@", root);
     for slot in 0..=last_slot(probes) {
@@ -85,7 +85,7 @@ pub fn patterns(probes: &[Probe]) -> String {
     let mut text = format!("include \"{INSTRUCTIONS}\"\nlet AddedComplexity = 10000 in {{\n");
     for probe in probes.iter().filter(|probe| probe.has_pattern()) {
         let (name, address) = (&probe.name, probe.address());
-        // Some of upstream's types match a value of one type and stand for an operand of another.
+        // Some of upstream's types match a value of one type but are an operand of another.
         let (constant, result) = match probe.ours {
             true => (format!("{name}:$imm"), format!("{} {name}:$imm", probe.record())),
             false => (format!("({name})"), record(last_slot(probes))),
@@ -96,7 +96,7 @@ pub fn patterns(probes: &[Probe]) -> String {
     text + "}\n"
 }
 
-/// A source that includes the backend's disassembler, at `path`, and takes its place.
+/// A source file that includes the backend's disassembler at `path` and is compiled instead of it.
 pub fn disassembler(probes: &[Probe], path: &str) -> String {
     let encoded = probes.iter().filter(|probe| probe.field.is_some());
     let cases: Vec<_> = encoded.map(|probe| format!("PROBE({})", probe.slot)).collect();

@@ -1,4 +1,4 @@
-//! Runs other programs: to their end for a build, and against the clock for a check.
+//! Runs child processes: without a timeout for build steps, and with one for checks.
 
 use std::{
     fs::File,
@@ -10,14 +10,14 @@ use std::{
 
 use crate::error::{Context, Result};
 
-/// How long one run of a tool that was built may take.
+/// The timeout for one run of a built tool.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
-/// All that is read of a tool's output.
+/// Output beyond this size is ignored.
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 
 pub struct Ran {
-    /// `None` if its time ran out.
+    /// `None` if it timed out.
     pub status: Option<ExitStatus>,
     pub stdout: String,
     pub stderr: String,
@@ -38,14 +38,14 @@ fn step(command: &Command) -> String {
 }
 
 pub fn run(command: &mut Command) -> Result<Ran> {
-    // Errors are read by their English wording.
+    // We match error messages by their English text.
     let output = command.env("LC_ALL", "C").stdin(Stdio::null()).output();
     let Output { status, stdout, stderr } = output.context(|| step(command))?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Ok(Ran { status: Some(status), stdout: text(&stdout), stderr: text(&stderr) })
 }
 
-/// Runs a tool on `input`, and kills it after `patience`. Files stand in for pipes, so that
+/// Runs a tool on `input`, and kills it after `timeout`. Uses files instead of pipes, so that
 /// nothing has to be read while it runs.
 pub fn feed(command: &mut Command, input: &str, patience: Duration) -> Result<Ran> {
     let text = |mut file: File| {

@@ -1,4 +1,4 @@
-//! What a run found.
+//! The results of a `verify` run.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ pub struct Report {
     /// The first few of each kind for each type; [`Tried::failed`] counts them all.
     pub failures: Vec<Failure>,
     pub warnings: Vec<Problem>,
-    /// The folder that holds the `llvm-mc` and `llc` that were built.
+    /// The folder that contains the built `llvm-mc` and `llc`.
     pub tools: PathBuf,
 }
 

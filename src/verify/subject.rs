@@ -1,4 +1,4 @@
-//! Looks the subjects up in the worktree, and settles what each is held to.
+//! Looks up the requested types in the worktree, and decides which meaning to check each against.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ use crate::{
 /// Operand types outside the range that `verifyInstruction` looks at.
 const UNVERIFIED: [&str; 3] = ["OPERAND_PCREL", "OPERAND_UNKNOWN", "OPERAND_IMMEDIATE"];
 
-/// One probe for each name, in an order that does not depend on the subjects' own.
+/// Returns one probe per name, sorted so that the order of `subjects` does not matter.
 pub fn probes(subjects: &[Subject], inventory: &Inventory) -> Result<Vec<Probe>> {
     let mut claims = BTreeMap::new();
     for subject in subjects {

@@ -1,4 +1,4 @@
-//! Puts many inputs through one run of `llvm-mc` or `llc`, and tells what became of each.
+//! Runs `llvm-mc` or `llc` on a batch of inputs, and reports the result for each input.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::error::Result;
 
-/// A batch is given up once this many of its inputs have each killed the tool.
+/// A batch is abandoned once this many of its inputs have crashed the tool.
 const MAX_DEATHS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,8 +39,8 @@ impl Outcome {
     }
 }
 
-/// The tools, set to one probe and one XLEN. Each method gives its inputs' outcomes in order,
-/// and may stop short after inputs that kill the tool.
+/// The tools, set up for one probe and one XLEN. Each method returns one response per input, in
+/// order, but may stop early after inputs that crash the tool.
 pub struct Tools<'a> {
     pub dir: &'a Path,
     pub probe: &'a Probe,
@@ -52,7 +52,7 @@ impl Tools<'_> {
         let triple = if tool == "llc" { "-mtriple" } else { "-triple" };
         let mut command = Command::new(self.dir.join(tool));
         command.arg(format!("{triple}=riscv{}", self.xlen)).args(flags);
-        // A core file must not land in the worktree, and a stack trace takes seconds to name.
+        // Keep core files out of the worktree, and skip symbolizing, which takes seconds.
         command.current_dir(std::env::temp_dir()).env("LLVM_DISABLE_SYMBOLIZATION", "1");
         process::feed(&mut command, input, PATIENCE)
     }
@@ -75,7 +75,7 @@ impl Tools<'_> {
         })
     }
 
-    /// The verifier reports all faults of one function before it gives up.
+    /// The verifier reports all errors in a function before it aborts, so one run covers a batch.
     pub fn verify(&self, values: &[i64]) -> Result<Vec<Outcome>> {
         let record = self.probe.record();
         narrow(values, &|values| {
@@ -103,10 +103,10 @@ impl Tools<'_> {
     }
 }
 
-/// Every input's outcome, or the run that gave none.
+/// Runs a batch. Returns every input's response, or the process output if the run failed.
 type Attempt<'a, T> = &'a dyn Fn(&[T]) -> Result<Result<Vec<Outcome>, Ran>>;
 
-/// Halves a batch that kills the tool until the inputs at fault stand alone.
+/// Bisects a batch that crashes the tool, to isolate the inputs that cause the crash.
 fn narrow<T>(inputs: &[T], attempt: Attempt<T>) -> Result<Vec<Outcome>> {
     let (mut outcomes, mut open, mut deaths) = (Vec::new(), vec![inputs], 0);
     while let Some(batch) = open.pop().filter(|batch| !batch.is_empty() && deaths < MAX_DEATHS) {
@@ -144,7 +144,7 @@ fn last_words(ran: &Ran) -> String {
     )
 }
 
-/// `llvm-mc` prints the lines that it takes in order, and names the others by number.
+/// `llvm-mc` prints accepted lines in order, and reports rejected ones by line number.
 fn read_mc(ran: &Ran, mnemonic: &str, count: usize) -> Option<Vec<Outcome>> {
     ran.code().filter(|code| matches!(code, 0 | 1))?;
     let refusal = |line: &str| {

@@ -1,10 +1,10 @@
-//! Which values to try, and which bits to expect, from a type's meaning alone.
+//! Derives the test values and their expected encodings from a type's meaning alone.
 
 use std::collections::BTreeSet;
 
 use crate::model::imm::{Encoding, ImmType, MAX_BITS, Meaning, Values};
 
-/// A type with no more values than this has every one tried.
+/// A type with at most this many values is tested exhaustively.
 const EXHAUSTIVE: i128 = 1 << 12;
 
 /// The bits of an instruction that hold an operand.
@@ -16,7 +16,7 @@ pub struct Field {
 }
 
 impl Field {
-    /// As wide as the name says, if it agrees with the meaning; else the least that holds it.
+    /// Uses the width in the name if that agrees with the meaning, or else the smallest that fits.
     pub fn of(name: &str, meaning: Meaning) -> Option<Self> {
         let (range, encoding) = (meaning.range?, meaning.encoding?);
         let ends = [range.rv32.min, range.rv32.max, range.rv64.min, range.rv64.max];
@@ -43,8 +43,8 @@ impl Field {
         (self.encoding.encode(value) & ((1 << self.bits) - 1)) as u32
     }
 
-    /// The values outside the type that the field can spell. An instruction has no place for the
-    /// low bits of an aligned type, so misaligned ones do not count.
+    /// The values that the field can encode but the type excludes. An instruction does not store
+    /// the low bits of an aligned type, so misaligned values do not count.
     pub fn excluded(self, values: Values) -> Vec<i64> {
         let mut candidates = outsiders(values, 64);
         if 1 << self.bits <= EXHAUSTIVE {
@@ -69,14 +69,14 @@ pub fn spread() -> Vec<i64> {
     found.into_iter().collect()
 }
 
-/// Both ends first, so that they are among the failures shown.
+/// Sorts values near `min` and `max` first, so that they are among the failures shown.
 fn ends_first(values: Values, found: BTreeSet<i64>) -> Vec<i64> {
     let mut found: Vec<_> = found.into_iter().collect();
     found.sort_by_key(|&value| value.abs_diff(values.min).min(value.abs_diff(values.max)));
     found
 }
 
-/// The ends, and values that set each bit.
+/// The values at both ends of the range, and values that set each bit.
 pub fn boundaries(values: Values) -> Vec<i64> {
     let Values { min, max, step, .. } = values;
     let mut found = BTreeSet::from([min, min.saturating_add(step), max.saturating_sub(step), max]);
@@ -96,9 +96,9 @@ pub fn members(values: Values) -> Vec<i64> {
     ends_first(values, all.filter(|&value| values.contains(value)).collect())
 }
 
-/// The neighbours of the type, and values that a truncation would turn into members. On RV32 a
-/// number that fits 32 bits stands for its signed and its unsigned reading alike, so one whose
-/// other reading is a member is neither.
+/// Invalid values: those just outside the type, and those that truncation would make valid. On
+/// RV32, the signed and unsigned interpretations of a 32-bit number are the same value, so a number
+/// is omitted if either one is valid.
 pub fn outsiders(values: Values, xlen: u8) -> Vec<i64> {
     let Values { min, max, step, .. } = values;
     let mut found = BTreeSet::from([0, -1, i64::MIN, i64::MAX]);

@@ -17,15 +17,15 @@ const MAX_HEADER_BYTES: usize = 64 << 10;
 
 #[derive(Debug)]
 pub struct Message {
-    /// The name that the mail itself gives its patch.
+    /// The patch name from the mail's own header, if any.
     pub name: Option<Name>,
     pub header: Header,
     pub diff: Diff,
-    /// For a diff that is in no mail, the length of the text above it.
+    /// For a plain diff (not a mail), the length of the description above it.
     pub description_len: Option<usize>,
 }
 
-/// The `Key: value` lines that open `text`, and what follows them.
+/// Splits `text` into its leading `Key: value` lines and the rest.
 fn split_fields(text: &[u8]) -> (&[u8], &[u8]) {
     let belongs = |&(at, line): &(usize, &[u8])| {
         let continues = at > 0 && matches!(line, [b' ' | b'\t', ..]);
@@ -77,7 +77,7 @@ fn author(field: &MailHeader) -> Option<Author> {
         None if name.is_empty() => email.to_owned(),
         None => name.to_owned(),
     };
-    // A commit's author line cannot hold these.
+    // Git does not allow these characters in an author.
     let plain = |text: &str| text.replace(|c: char| c.is_control() || "<>".contains(c), "");
     Some(Author { name: plain(&name), email: plain(email) })
 }
@@ -91,11 +91,11 @@ fn date(value: &str) -> Result<(i64, i32), Problem> {
     Ok((time.timestamp().as_second(), time.offset().seconds()))
 }
 
-/// The prose above the `---` line or the diff, and the offset of the diff.
+/// Returns the message above the `---` line or the diff, and the offset of the diff.
 fn split_prose(body: &[u8]) -> (&[u8], Option<usize>) {
     let is_rule = |line: &[u8]| line.trim_ascii_end() == b"---";
     let git = lines(body).find(|(_, line)| line.starts_with(b"diff --git ")).map(|(at, _)| at);
-    // A message may quote a diff, but it does not go on with a rule and git's file statistics.
+    // A message may quote a diff, but only the real one follows a `---` line and a diffstat.
     let diff = start(body);
     let rule = lines(&body[..git.unwrap_or(0)]).find(|&(at, line)| {
         let counts =
@@ -123,7 +123,7 @@ fn decode(prose: &[u8], kind: &ParsedContentType) -> Result<String, Problem> {
     Ok(text.ok_or_else(problem)?.replace("\r\n", "\n").trim_start_matches('\n').trim_end().into())
 }
 
-/// The body of a mail with attachments or a transfer encoding, and the charset of its first part.
+/// Decodes a multipart or transfer-encoded mail into its body and the first part's charset.
 fn unpack(mail: &[u8]) -> Result<(Vec<u8>, ParsedContentType), mailparse::MailParseError> {
     let mail = mailparse::parse_mail(mail)?;
     let is_text = |part: &&mailparse::ParsedMail| {
@@ -140,7 +140,7 @@ fn unindent(prose: &str) -> String {
     lines.map(|line| line.strip_prefix(' ').filter(|line| misleads(line)).unwrap_or(line)).collect()
 }
 
-/// The header of what `git show` prints above a diff.
+/// Parses the author, date and message that `git show` prints above a diff.
 fn shown(prose: &str) -> Option<Header> {
     let (top, message) = prose.strip_prefix("commit ")?.split_once('\n')?.1.split_once("\n\n")?;
     let fields = fields(Some(top.as_bytes()).filter(|top| top.len() <= MAX_HEADER_BYTES)?);
@@ -156,7 +156,7 @@ fn shown(prose: &str) -> Option<Header> {
     })
 }
 
-/// A mail's or a plain diff's text, parted from the headers above it.
+/// A mail split into headers and body. A plain diff is all body.
 struct Opened<'a> {
     /// Empty unless it is a mail.
     fields: Vec<MailHeader<'a>>,
@@ -210,7 +210,7 @@ fn open<'a>(text: &'a [u8], source: &Source) -> Result<Opened<'a>> {
     }
 }
 
-/// `git send-email` names an author other than the sender at the top of the body.
+/// `git send-email` puts a `From:` line in the body if the author is not the sender.
 fn split_restated(prose: &str) -> (Vec<MailHeader<'_>>, &str) {
     let (block, _) = split_fields(prose.as_bytes());
     if block.starts_with(b"From: ") && block.contains(&b'@') && block.len() <= MAX_HEADER_BYTES {
@@ -221,7 +221,7 @@ fn split_restated(prose: &str) -> (Vec<MailHeader<'_>>, &str) {
 }
 
 impl Message {
-    /// `None` for a cover letter.
+    /// Returns `None` for a cover letter.
     pub fn read(text: &[u8], source: &Source) -> Result<Option<Self>> {
         let top = Place::line(source.file, source.first_line);
         let fail = |problem: Problem| problem.at(top.clone()).bad_input();

@@ -1,4 +1,4 @@
-//! Random trees, with git as the judge.
+//! Compares our diff handling with git's on random trees.
 
 use std::{
     io::Write,
@@ -55,7 +55,7 @@ impl Git {
     }
 }
 
-/// Few different lines, so that they repeat; some of them look like a diff's own.
+/// Draws from few distinct lines, so that they repeat; some look like diff syntax.
 fn line(rng: &mut Rng, end: &str) -> Vec<u8> {
     let odd = ["", "}", "-- a/f", "++ b/f", "@@ -1 +1 @@", "\\ x", "- "];
     let text = if rng.u8(..3) == 0 { odd[rng.usize(..7)].into() } else { rng.u8(..20).to_string() };
@@ -79,7 +79,7 @@ fn mode(rng: &mut Rng) -> Mode {
     [Mode::Regular, Mode::Regular, Mode::Executable, Mode::Symlink][rng.usize(..4)]
 }
 
-/// A tree, and another made from it. An empty line end stands for a mix of both kinds.
+/// A tree and an edited copy of it. An empty string in `ends` means mixed line endings.
 fn trees(rng: &mut Rng, ends: &[&str]) -> (Changes, Changes) {
     let mut names = ["f", "d/g", "a b/c d", "ü \"x\"", "d/e/h", "b/b b/b", "-i", "j", "k", "l"];
     rng.shuffle(&mut names);
@@ -202,7 +202,7 @@ fn a_damaged_patch_never_panics() {
 #[test]
 fn our_mails_go_through_git_am_and_come_back_from_format_patch() {
     let git = Git::new();
-    // Random contents make no sound symlinks on disk.
+    // Random contents are not valid symlink targets.
     git.run("config core.symlinks false", b"").unwrap();
     let texts = [
         (

@@ -18,7 +18,7 @@ fn text(tree: &Changes, path: &str) -> String {
     tree[&path.parse::<RepoPath>().unwrap()].as_ref().unwrap().data.to_str_lossy().into_owned()
 }
 
-/// Whether `after` is `before` with whole lines put in.
+/// Whether `after` differs from `before` only by inserted lines.
 fn only_inserts(before: &Changes, after: &Changes) -> bool {
     before.keys().all(|path| {
         let (before, after) = (text(before, path.as_str()), text(after, path.as_str()));

@@ -85,7 +85,7 @@ fn an_inferred_type_warns_only_of_what_can_break_code() {
         Vec::from_iter(all.iter().map(|answer| answer.as_ref().ok().map(|p| p.warnings.len())))
     };
     assert_eq!(warnings(true), [Some(0), Some(0), Some(1), Some(0)]);
-    // These take symbols, come late, are shifted, and are no operand.
+    // In order: takes symbols, is defined late, is shifted, is not an operand.
     assert_eq!(warnings(false), [Some(1), Some(1), Some(1), None]);
 }
 

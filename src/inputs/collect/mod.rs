@@ -1,5 +1,5 @@
-//! The immediate types that users' files need: per instruction, per set and per model,
-//! each with the place that needs it.
+//! Collects the immediate types that the user's files need, per instruction, set and model, along
+//! with the location of each use.
 
 mod tablegen;
 #[cfg(test)]
@@ -33,7 +33,7 @@ pub struct Collection {
 pub struct Model {
     pub name: String,
     pub sets: Vec<Set>,
-    /// What belongs to no set.
+    /// Uses outside any set.
     pub needs: Vec<Need>,
 }
 
@@ -41,7 +41,7 @@ pub struct Model {
 pub struct Set {
     pub name: String,
     pub instructions: Vec<Instruction>,
-    /// What no instruction is named for.
+    /// Uses that are not tied to a named instruction.
     pub needs: Vec<Need>,
 }
 
@@ -125,7 +125,7 @@ pub fn reads(path: &Path) -> bool {
     format(path).is_some()
 }
 
-/// With `sets`, the other sets of CoreDSL files and of settings are left out.
+/// If `sets` is not empty, all other sets in CoreDSL files and settings are skipped.
 pub fn collect(paths: &[PathBuf], sets: &[String]) -> Result<Collection> {
     collect_from(&Disk, paths, sets)
 }
@@ -144,9 +144,9 @@ struct Reader<'a> {
     sets: &'a [String],
     found: Collection,
     model_names: HashSet<String>,
-    /// Of every set, taken or not.
+    /// The names of all sets, including skipped ones.
     set_names: BTreeSet<String>,
-    /// What the TableGen files define.
+    /// The names that the TableGen files define.
     defined: BTreeSet<String>,
 }
 
@@ -217,7 +217,7 @@ impl Reader<'_> {
     }
 }
 
-/// Refuses each name of `--set` that is not `known`.
+/// Reports each `--set` name that is not in `known`.
 pub fn check_sets(sets: &[String], known: &BTreeSet<String>) -> Result<()> {
     let unknown = sets.iter().filter(|name| !known.contains(*name));
     Error::check(Kind::BadInput, unknown.map(|name| unknown_set(name, known)).collect())

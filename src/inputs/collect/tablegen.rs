@@ -1,4 +1,4 @@
-//! A TableGen file as a model: the types that it uses, and the defs whose operands they are.
+//! Reads a TableGen file as a model: the types that it uses, and the defs that use them.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// Its one set has the model's name. Adds what the file defines to `defined`.
+/// Returns a model with one set of the same name. Adds the file's definitions to `defined`.
 pub fn model(path: &Path, name: String, text: &[u8], defined: &mut BTreeSet<String>) -> Model {
     let names = llvm::type_names(text);
     let types: HashMap<_, _> = names.used.keys().map(|ty| (ty.name().as_bytes(), ty)).collect();

@@ -1,5 +1,5 @@
-//! Follows an instruction's fields through its behaviour, to see which select a register and which
-//! are signed. One pass, which passes over what it does not understand: it is no validator.
+//! Traces an instruction's fields through its `behavior` to find which select a register and which
+//! are signed. It makes one pass and skips what it does not understand; it does not validate.
 
 use std::collections::HashMap;
 
@@ -9,15 +9,15 @@ use super::{
     value::{Type, Value, precedence},
 };
 
-/// So that a set of fields, or of a function's parameters, is one `u64`.
+/// Lets a set of fields or function parameters fit in a `u64`.
 pub const MAX_FIELDS: usize = 64;
 
-/// What the standard descriptions declare, for when an import of them is missing.
+/// The register files of the standard descriptions, assumed when their import is missing.
 const REGISTER_FILES: [&str; 3] = ["X", "F", "V"];
-/// Their indices are addresses, even where they are declared as `register`.
+/// Arrays that are indexed by address, even when declared as `register`.
 const ADDRESS_SPACES: [&str; 4] = ["MEM", "CSR", "FENCE", "RES"];
 
-/// What the sets read so far declare.
+/// The declarations of the sets read so far.
 #[derive(Default)]
 pub struct Scope<'a> {
     state: HashMap<&'a str, State>,
@@ -32,7 +32,7 @@ enum State {
     Other,
 }
 
-/// What is done with one field or parameter.
+/// How the behavior uses one field or parameter.
 #[derive(Clone, Copy, Default)]
 pub struct Usage<'a> {
     pub width: Option<u32>,
@@ -40,11 +40,11 @@ pub struct Usage<'a> {
     pub low: u32,
     pub read: bool,
     pub selects_register: bool,
-    /// Its top bit is taken as a sign.
+    /// Its top bit is used as a sign bit.
     pub signed: bool,
     /// It is cast to a signed type of another width.
     pub resized: bool,
-    /// It indexes this array, which nothing declares.
+    /// It indexes this undeclared array.
     pub indexes_unknown: Option<&'a str>,
 }
 
@@ -77,7 +77,7 @@ impl<'a> Scope<'a> {
         Walk::new(self).declaration(cursor)
     }
 
-    /// Takes in an `architectural_state` section.
+    /// Records the declarations of an `architectural_state` section.
     pub fn declare_state(&mut self, tokens: Tokens<'_, 'a>) {
         for statement in tokens.split(|token| token.is(";")) {
             if let [name, equals, value @ ..] = statement
@@ -104,7 +104,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Takes in a `functions` section.
+    /// Records the declarations of a `functions` section.
     pub fn declare_functions(&mut self, tokens: Tokens<'_, 'a>) {
         let mut cursor = Cursor(tokens);
         while let Some(token) = cursor.any() {
@@ -124,7 +124,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Completes the usage of each of at most [`MAX_FIELDS`] fields.
+    /// Fills in how `body` uses each field. Takes at most [`MAX_FIELDS`] fields.
     pub fn follow(
         &self,
         fields: impl Iterator<Item = (&'a str, Usage<'a>)>,
@@ -174,14 +174,14 @@ impl<'s, 'a> Walk<'s, 'a> {
         }
     }
 
-    /// Reads `const unsigned<5>`, `int` and their like.
+    /// Parses a type such as `const unsigned<5>` or `int`.
     fn ty(&mut self, cursor: &mut Cursor<'_, 'a>) -> Option<Type> {
         let mut ty = None;
         while let Some(next) = cursor.take(|token| Type::with(ty, token.word()?)) {
             ty = Some(next);
         }
         let mut ty = ty?;
-        // A width is short, and a search without a bound would make the reader quadratic.
+        // Widths are short, and an unbounded search would make parsing quadratic.
         let end = cursor.0.iter().take(16).position(|token| token.is(">"));
         if let Some(end) = end.filter(|_| cursor.0[0].is("<")) {
             let width = self.expression(&mut Cursor(&cursor.0[1..end])).constant;
@@ -221,12 +221,12 @@ impl<'s, 'a> Walk<'s, 'a> {
         if let Some(field) = led {
             self.usages[field].signed |= ty.signed;
         }
-        // Either branch of an `if` may have run, so the earlier fields stay.
+        // Either branch of an `if` may have run, so keep the earlier fields too.
         *held =
             Value { fields: held.fields | value.fields, led, width: ty.width, ..Value::default() };
     }
 
-    /// Operators wait on a stack, so that only brackets recurse.
+    /// Pending operators go on a stack, so that only brackets recurse.
     fn expression(&mut self, cursor: &mut Cursor<'_, 'a>) -> Value<'a> {
         let mut waiting: Vec<(Value, &str, u8)> = Vec::new();
         let mut questions = 0_usize;
@@ -237,7 +237,7 @@ impl<'s, 'a> Walk<'s, 'a> {
                 Kind::Sign(sign) => Some((sign, precedence(sign)?)),
                 _ => None,
             });
-            // Assignments, at precedence 0, group to the right.
+            // Assignments (precedence 0) are right-associative.
             let binds = |earlier: u8| next.is_none_or(|(_, later)| earlier >= later.max(1));
             while let Some((left, sign, level)) = waiting.pop_if(|(.., level)| binds(*level)) {
                 if let Some(name) = left.variable.filter(|_| level == 0) {

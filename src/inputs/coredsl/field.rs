@@ -1,5 +1,5 @@
-//! The type of each immediate of one instruction, from its declaration, its encoding, its assembly
-//! format and its behaviour.
+//! Infers the type of each immediate of an instruction from its declaration, encoding, assembly
+//! format and behavior.
 
 use super::{
     behavior::{Declared, MAX_FIELDS, Scope, Usage},

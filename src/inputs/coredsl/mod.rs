@@ -35,7 +35,7 @@ fn not_coredsl(path: &Path, fault: Fault) -> Error {
     problem(path, fault).hint("mend the CoreDSL at this line or just before it").bad_input()
 }
 
-/// A file and all that it imports, each after its own imports.
+/// Loads a file and its transitive imports, listing each file after its own imports.
 struct Sources<'f> {
     files: &'f dyn Files,
     seen: HashSet<PathBuf>,
@@ -70,7 +70,7 @@ impl Sources<'_> {
     }
 }
 
-/// The file's own sets. Only those that are `wanted` get their instructions.
+/// Returns the sets defined in the file itself. Only `wanted` sets have their instructions read.
 pub fn read(
     files: &dyn Files,
     path: &Path,
@@ -103,7 +103,7 @@ pub fn read(
                     .problems
                     .push(problem(path, Fault { line: set.line, message }).hint("rename one"));
             }
-            // A set's own declarations win over those of its neighbours in the file.
+            // A set's own declarations override those of other sets in the file.
             set.state.iter().for_each(|state| scope.declare_state(state));
             set.functions.iter().for_each(|functions| scope.declare_functions(functions));
             let instructions =
@@ -163,7 +163,7 @@ impl<'a> Report<'a> {
         instructions
     }
 
-    /// One warning for each doubt about each field name, however many instructions share it.
+    /// One warning per kind of doubt and field name, however many instructions share it.
     fn warnings(&self) -> Vec<Problem> {
         let mut counts = HashMap::new();
         for &(doubt, field, ..) in &self.doubts {

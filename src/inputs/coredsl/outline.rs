@@ -1,5 +1,5 @@
-//! The structure of a CoreDSL file, down to the parts of each instruction.
-//! It is strict, so that no instruction is lost; statements stay tokens.
+//! Parses the structure of a CoreDSL file, down to the parts of each instruction. Parsing is strict
+//! so that no instruction is silently lost. Statements are left as tokens.
 
 use super::token::{Cursor, Fault, Kind, Token};
 
@@ -101,7 +101,7 @@ fn set<'t, 'a>(keyword: &Token, cursor: &mut Cursor<'t, 'a>) -> Result<Set<'t, '
     Ok(set)
 }
 
-/// The length of the part that opens `tokens`: up to the next `label:` that follows a statement.
+/// The length of the first part in `tokens`: up to the next `label:` that follows a statement.
 fn part_length(tokens: Tokens) -> usize {
     let ends = |three: Tokens| {
         (three[0].is(";") || three[0].group('{').is_some() || text(&three[0]).is_some())

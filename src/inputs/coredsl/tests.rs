@@ -2,7 +2,7 @@ use std::io;
 
 use super::*;
 
-/// Files from one string, in which each line `//- PATH` opens a file.
+/// In-memory files from one string, in which each `//- PATH` line starts a file.
 pub struct Memory<'a>(pub &'a str);
 
 impl Files for Memory<'_> {
@@ -13,7 +13,7 @@ impl Files for Memory<'_> {
     }
 }
 
-/// Of `main`: a line `SET.INSTRUCTION field:type…` for each instruction, and the warnings.
+/// Reads `main`. Returns a `SET.INSTRUCTION field:type…` line per instruction, and the warnings.
 fn read_all(files: &str) -> Result<(Vec<String>, Vec<String>)> {
     let (mut lines, mut warnings) = (Vec::new(), Vec::new());
     for set in read(&Memory(files), Path::new("main"), &|_| true, &mut warnings)? {

@@ -1,5 +1,5 @@
-//! CoreDSL text as a tree of tokens, in which each pair of brackets is one token.
-//! Comments are gone, and `a[b[3]]` cannot be mistaken for the end of an attribute.
+//! Lexes CoreDSL into a token tree, in which each bracketed group is one token. Comments are
+//! dropped, and the `]]` in `a[b[3]]` cannot be mistaken for the end of an attribute.
 
 pub const MAX_NESTING: usize = 100;
 
@@ -19,14 +19,14 @@ pub struct Token<'a> {
 pub enum Kind<'a> {
     Word(&'a str),
     Number(&'a str),
-    /// What stands between the quotes.
+    /// The text between the quotes.
     Text(&'a str),
     Sign(&'a str),
-    /// The opening bracket, and what stands before the closing one.
+    /// The opening bracket and the tokens inside.
     Group(char, Vec<Token<'a>>),
 }
 
-/// Text that is not CoreDSL.
+/// A syntax error and its line.
 #[derive(Debug)]
 pub struct Fault {
     pub line: usize,
@@ -38,7 +38,7 @@ impl<'a> Token<'a> {
         if let Kind::Word(word) = self.kind { Some(word) } else { None }
     }
 
-    /// Whether this is the word or the sign `text`.
+    /// Whether this is the word or punctuation `text`.
     pub fn is(&self, text: &str) -> bool {
         matches!(self.kind, Kind::Word(own) | Kind::Sign(own) if own == text)
     }
@@ -50,7 +50,7 @@ impl<'a> Token<'a> {
         }
     }
 
-    /// What stands between `[[` and `]]`.
+    /// The tokens between `[[` and `]]`.
     pub fn attribute(&self) -> Option<&[Token<'a>]> {
         if let [only] = self.group('[')? { only.group('[') } else { None }
     }
@@ -81,7 +81,7 @@ impl<'a> Token<'a> {
 pub struct Cursor<'t, 'a>(pub &'t [Token<'a>]);
 
 impl<'t, 'a> Cursor<'t, 'a> {
-    /// Takes the next token if `read` makes something of it.
+    /// Consumes the next token if `read` returns `Some` for it.
     pub fn take<T>(&mut self, read: impl FnOnce(&'t Token<'a>) -> Option<T>) -> Option<T> {
         let (first, rest) = self.0.split_first()?;
         read(first).inspect(|_| self.0 = rest)
@@ -103,7 +103,7 @@ impl<'t, 'a> Cursor<'t, 'a> {
         std::iter::from_fn(|| self.take(Token::attribute)).collect()
     }
 
-    /// `line` stands in where the tokens have run out.
+    /// Reports the error at `line` if there are no tokens left.
     pub fn expected(&self, wanted: &str, line: usize) -> Fault {
         match self.0.first() {
             Some(token) => token.unexpected(wanted),
@@ -186,8 +186,7 @@ pub fn tokens(mut rest: &str) -> Result<Vec<Token<'_>>, Fault> {
     }
 }
 
-/// The value of a literal such as `12`, `0x1f`, `0b1000` or `7'b0001011`, and the width that it
-/// states.
+/// The value and explicit width of a literal such as `12`, `0x1f`, `0b1000` or `7'b0001011`.
 pub fn number(literal: &str) -> (Option<i64>, Option<u32>) {
     let literal = literal.to_ascii_lowercase().replace('_', "");
     let literal = literal.trim_end_matches(['u', 'l']);

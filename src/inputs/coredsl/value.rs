@@ -1,4 +1,4 @@
-//! What is known of an expression without running it: its type, and the fields that flow into it.
+//! What is statically known about an expression: its type, and the fields that flow into it.
 
 use super::token;
 
@@ -7,14 +7,14 @@ pub struct Type {
     pub signed: bool,
     /// False for a bare `signed` or `unsigned`, which keeps the width of what it casts.
     pub sized: bool,
-    /// `None` where it rests on a constant such as `XLEN` that no file at hand defines.
+    /// `None` if it depends on a constant, such as `XLEN`, that no loaded file defines.
     pub width: Option<u32>,
     pub is_register: bool,
     states_sign: bool,
 }
 
 impl Type {
-    /// The type so far with one more keyword; `None` if `word` is none.
+    /// Extends `ty` with the keyword `word`. Returns `None` if `word` is not a type keyword.
     pub fn with(ty: Option<Self>, word: &str) -> Option<Self> {
         let ty = ty.unwrap_or_default();
         let integer = |width| Self {
@@ -43,17 +43,17 @@ impl Type {
 pub struct Value<'a> {
     /// One bit for each field that the value is computed from.
     pub fields: u64,
-    /// The field that stands, whole, in the value's top bits.
+    /// The field, if any, that occupies the value's top bits in full.
     pub led: Option<usize>,
     pub width: Option<u32>,
     pub constant: Option<i64>,
-    /// The name, if the expression is nothing more.
+    /// The variable's name, if the expression is just a variable.
     pub variable: Option<&'a str>,
     /// It depends on the contents of a register or of memory, so a field in it is an offset.
     pub from_state: bool,
 }
 
-/// How tightly a binary operator binds. `?` and `:` count as two.
+/// The precedence of a binary operator. `?` and `:` are treated as two operators.
 pub fn precedence(sign: &str) -> Option<u8> {
     Some(match sign {
         ":" => 1,

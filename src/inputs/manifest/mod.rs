@@ -27,9 +27,9 @@ use crate::{
     tree::{File, Mode, RepoPath},
 };
 
-/// What a manifest says, entry by entry.
+/// The contents of a manifest, entry by entry.
 pub struct Manifest {
-    /// The name, and all operands but those of Seal5's settings.
+    /// The series' name, and all operands except those from Seal5's settings.
     pub own: Input,
     /// One for each item of `from`.
     pub sources: Vec<Source>,
@@ -51,7 +51,7 @@ pub fn schema() -> String {
     format!("{:#}\n", format::schema())
 }
 
-/// Whether LLVM compiles the file or runs it as a test, so that how it was saved means nothing.
+/// Whether LLVM compiles the file or runs it as a test, so that CRLF and a BOM can be dropped.
 fn is_llvm_source(path: &RepoPath) -> bool {
     let name = path.file_name().to_ascii_lowercase();
     let sources = ["td", "h", "hpp", "c", "cc", "cpp", "def", "inc", "cmake"];
@@ -69,7 +69,7 @@ struct Reader<'a> {
     path: &'a Path,
     line_ends: Vec<usize>,
     problems: Vec<Problem>,
-    /// No key has been taken out, so an entry that lacks one never had it.
+    /// Validation removed no keys, so a key that is absent was really omitted.
     is_whole: bool,
 }
 
@@ -158,7 +158,7 @@ impl Reader<'_> {
         }
     }
 
-    /// The patches of the entry's file, or else one with no diff.
+    /// The patches in the entry's `file`, or one patch with no diff if it has no `file`.
     fn bare_patches(&mut self, entry: &At<format::Patch>) -> Option<Vec<Listed>> {
         let (files, at) = (self.files, entry.offset());
         let name: Option<Name> = self.optional(&entry.name);
@@ -250,7 +250,7 @@ impl Reader<'_> {
     }
 }
 
-/// The manifest as far as it can be read, and every fault in it.
+/// Returns as much of the manifest as can be read, and every problem in it.
 fn survey(files: &dyn Files, path: &Path, options: &Options) -> Result<(Manifest, Vec<Problem>)> {
     let text = files.text(path)?;
     let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();

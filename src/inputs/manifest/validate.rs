@@ -1,6 +1,6 @@
-//! Checks parsed TOML against the manifest's schema, and takes out what fails.
+//! Validates parsed TOML against the manifest's schema, and removes invalid values.
 //!
-//! Serde stops at the first fault. This finds them all, and leaves it something to read.
+//! Serde stops at the first error. This finds all of them, and leaves a table that serde can read.
 
 use serde_json::Value as Schema;
 use toml::{
@@ -10,10 +10,10 @@ use toml::{
 
 use crate::error::{Problem, nearest};
 
-/// Each problem with the offset at which it stands.
+/// Each problem with its byte offset.
 pub type Faults = Vec<(usize, Problem)>;
 
-/// The strings of a schema's keyword that holds one or a list.
+/// The values of a schema keyword that is either a string or a list of strings.
 fn words(keyword: &Schema) -> Vec<&str> {
     let list = keyword.as_array().map_or(std::slice::from_ref(keyword), Vec::as_slice);
     list.iter().filter_map(Schema::as_str).collect()
@@ -32,11 +32,11 @@ fn choose(word: &str, known: &[&str]) -> String {
     }
 }
 
-/// Whether the table has all the keys that it needs.
+/// Returns whether the table has all required keys.
 pub fn table(table: &mut DeTable, at: usize, schema: &Schema, faults: &mut Faults) -> bool {
     let keys = schema["properties"].as_object().into_iter().flat_map(|keys| keys.keys());
     let known: Vec<_> = keys.map(String::as_str).collect();
-    // A key that is there but misspelt or ill-typed is not reported as missing too.
+    // A key that is misspelled or has the wrong type is not also reported as missing.
     let mut meant = Vec::new();
     for (key, mut item) in std::mem::take(table) {
         let name = key.get_ref().as_ref();
@@ -74,7 +74,7 @@ fn wrong_type(key: &str, schema: &Schema) -> Problem {
     Problem::new(format!("`{key}` takes {kind}")).hint(format!("write it like `{example}`"))
 }
 
-/// Whether the value can stay.
+/// Returns whether to keep the value.
 fn value(key: &str, item: &mut Spanned<DeValue>, schema: &Schema, faults: &mut Faults) -> bool {
     let at = item.span().start;
     let is = |kind| words(&schema["type"]).contains(&kind);

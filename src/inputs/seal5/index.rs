@@ -1,4 +1,4 @@
-//! Seal5's index files: lists of new files, folders and text for its markers.
+//! Reads Seal5's index files, which list new files, folders and text to insert at markers.
 
 use std::{
     fs,
@@ -119,7 +119,7 @@ impl Artifact {
     }
 }
 
-/// As Seal5 writes a text: with LF line ends, and one more newline. What is no text stays as it is.
+/// Like Seal5, converts text to LF and appends a newline. Binary files are left unchanged.
 fn contents(lookup: &Lookup, path: &Path) -> Result<Bytes> {
     match lookup.files.text(path) {
         Ok(text) if !text.contains('\0') => Ok((text + "\n").into()),
@@ -127,7 +127,7 @@ fn contents(lookup: &Lookup, path: &Path) -> Result<Bytes> {
     }
 }
 
-/// Sorted, and relative to `folder`. Like Seal5, it passes over links to folders.
+/// Returns sorted paths relative to `folder`. Like Seal5, skips symlinks to folders.
 fn files_under(folder: &Path) -> std::io::Result<Vec<String>> {
     let (mut files, mut pending, mut seen) = (Vec::new(), vec![String::new()], 0);
     while let Some(prefix) = pending.pop() {

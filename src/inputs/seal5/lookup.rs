@@ -13,8 +13,8 @@ use crate::{
     inputs::Files,
 };
 
-/// Asks where the package is without importing it. The first statement keeps the current folder
-/// out of the search.
+/// Locates the package without importing it. The first statement removes the current folder from
+/// the search path.
 const WHERE_IS_SEAL5: &str = "import sys; sys.path = [p for p in sys.path if p]; \
     import importlib.util; print(importlib.util.find_spec('seal5').submodule_search_locations[0])";
 
@@ -35,7 +35,7 @@ impl<'a> Lookup<'a> {
         path.exists() || self.files.bytes(path).is_ok()
     }
 
-    /// Seal5 takes a relative path from wherever it runs, so the likely folders follow ours.
+    /// Seal5 resolves relative paths from its working directory, so try ours, then the likely ones.
     pub fn find(&self, path: &Path, beside: Option<&Path>, place: &Place) -> Result<PathBuf> {
         let folders =
             [PathBuf::new(), self.home.join("patches"), self.home.join(".."), self.home.clone()];
@@ -83,8 +83,8 @@ impl<'a> Lookup<'a> {
     }
 }
 
-/// Tries the Python of the active environment, of the `seal5` command, of this program, and the
-/// default one.
+/// Finds Seal5's bundled patches. Tries the Python of the active virtualenv, the one next to the
+/// `seal5` command, the one next to this program, and then `python3`.
 fn installed_patches() -> Option<PathBuf> {
     let active = env::var_os("VIRTUAL_ENV").map(|root| Path::new(&root).join("bin/python3"));
     let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default())

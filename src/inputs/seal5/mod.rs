@@ -1,5 +1,5 @@
-//! Seal5's settings as a request: what its own patch step would do with them, with our markers and
-//! operands in the place of its own.
+//! Converts Seal5's settings into a request. It mirrors Seal5's own patch step, but uses our
+//! markers and operands instead of Seal5's.
 
 mod index;
 mod lookup;
@@ -32,9 +32,9 @@ use crate::{
 };
 
 const LAST_STAGE: u8 = 5;
-/// Seal5's entry for the operands, and its stage there.
+/// The name and stage of Seal5's patch entry for the operands.
 const OPERANDS: (&str, u8) = ("riscv_field_types", 2);
-/// Our one patch for all of Seal5's `insert_markers_llvmN`.
+/// The single patch that replaces all of Seal5's `insert_markers_llvmN`.
 const MARKERS: &str = "insert_markers";
 
 pub fn read_from(files: &dyn Files, path: &Path, options: &Options) -> Result<Input> {
@@ -100,7 +100,7 @@ fn flow(settings: &Settings) -> Result<Seal5Flow> {
     })
 }
 
-/// What follows `insert_markers_llvm`: a major version, or more for a variant with other changes.
+/// The text after `insert_markers_llvm`: a major version, plus a suffix for a variant patch.
 fn marker_suffix(entry: &Entry) -> Option<&str> {
     entry.name.strip_prefix(MARKERS)?.strip_prefix("_llvm").filter(|_| entry.target() == "llvm")
 }
@@ -153,8 +153,8 @@ impl<'a> Step<'a> {
         )
     }
 
-    /// The entry whose place our markers take: the one for this LLVM or, as ours fit any, another.
-    /// There is none if the tree gets its markers in another way.
+    /// The entry that our markers replace: preferably the one for this LLVM, but any will do, since
+    /// ours fit every version. Returns `None` if the tree gets its markers some other way.
     fn marker_entry(&self) -> Option<&'a Entry> {
         let version = self.options.version;
         let holds = |entry| self.when(entry).is_ok_and(|when| when.holds(version));
@@ -179,7 +179,7 @@ impl<'a> Step<'a> {
         });
         Error::gather(entries.map(|entry| {
             let own = if marker_major(entry).is_some() { MARKERS } else { &entry.name };
-            // Named before anything is left out, so that every call gives an entry the same name.
+            // Assign names before filtering, so that an entry gets the same name in every run.
             let name = own.parse().unwrap_or_else(|_| Name::from_words(own));
             let name = name.unless_taken(|name| names.contains(name) || is_reserved(name));
             names.insert(name.clone());
@@ -206,7 +206,7 @@ impl<'a> Step<'a> {
                 "Seal5's stages run from 0 to 5",
             );
         }
-        // The operands that Seal5 has applied are incomplete, so we take that entry all the same.
+        // The operands that Seal5 generates are incomplete, so use that entry even if applied.
         let is_operands = entry.name == OPERANDS.0;
         if !self.takes(entry.stage())
             || entry.enable == Some(false)
@@ -223,7 +223,7 @@ impl<'a> Step<'a> {
             let hint = "Seal5 patches only `llvm`; correct the target, or set `enable: false`";
             return refuse(format!("has the target `{}`", entry.target()), hint);
         }
-        // The entries are sorted, so list order keeps apart what rounding makes equal.
+        // The entries are sorted, so priorities that round to the same value keep their order.
         let priority = entry.priority().floor() as i32;
         if is_operands {
             let earlier = &self.input.request.patches;
@@ -276,7 +276,7 @@ impl<'a> Step<'a> {
         Ok(())
     }
 
-    /// Requests the types, if this call takes their stage.
+    /// Requests the operand types, if their stage is selected.
     fn operands(&mut self) -> Result<()> {
         let supported =
             |name| self.settings.supported.as_ref().is_some_and(|s| s.names.contains(name));
@@ -306,12 +306,13 @@ impl<'a> Step<'a> {
         Ok(())
     }
 
-    /// Every stage of this call gets its tag, except those that Seal5 has finished and tagged.
+    /// Chooses the stages to tag: all selected ones, except those that Seal5 has finished and
+    /// tagged. Warns about entries that are skipped because Seal5 applied them.
     fn leave_to_seal5(&mut self) {
         let applied: Vec<_> =
             self.settings.entries.iter().filter(|entry| entry.is_applied()).collect();
         let reached = applied.iter().map(|entry| entry.stage()).max();
-        // Only its metrics tell of the empty stages that it has tagged.
+        // Only Seal5's metrics record the empty stages that it has tagged.
         let reached = reached.and(reached.max(self.settings.patched));
         let patches = &self.input.request.patches;
         let pending = |stage| {

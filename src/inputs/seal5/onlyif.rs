@@ -1,5 +1,5 @@
-//! Seal5's `onlyif` conditions, which are Python. The common forms are read here, and nothing is
-//! evaluated as code. A condition becomes a range of versions, so that it outlives a rebase.
+//! Parses the common forms of Seal5's `onlyif` conditions, which are Python, without running any
+//! code. A condition becomes a version range, so that it still applies after a rebase.
 
 use std::cmp::Ordering;
 
@@ -7,7 +7,7 @@ use crate::model::{Version, VersionRange};
 
 const MAX_TOKENS: usize = 200;
 const OPERATORS: [&str; 6] = ["==", "!=", "<=", ">=", "<", ">"];
-/// The newest major version that a condition is tried on.
+/// The highest major version that a condition is evaluated for.
 const LAST_MAJOR: u32 = 127;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ impl When {
     }
 }
 
-/// The error is the first part of `text` that is of no known form.
+/// The error names the first part of `text` that is not supported.
 pub fn when(text: &str, version: Version, base_commit: Option<&str>) -> Result<When, String> {
     let tokens = tokens(text);
     if tokens.len() > MAX_TOKENS {
@@ -78,9 +78,9 @@ fn tokens(text: &str) -> Vec<&str> {
 }
 
 struct Truth {
-    /// One bit for each major version, taken with the minor and patch numbers at hand.
+    /// One bit per major version, evaluated with the current minor and patch numbers.
     majors: u128,
-    /// Comparisons of a `VersionRange` that say the same, where there are such.
+    /// The equivalent `VersionRange` comparisons, if there are any.
     exact: Option<Vec<String>>,
 }
 

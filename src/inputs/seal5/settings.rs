@@ -147,11 +147,11 @@ pub struct Settings {
     pub base_commit: Option<String>,
     /// The LLVM that Seal5 generates its code for.
     pub major: Option<u64>,
-    /// The last stage that Seal5's own patch step has been through.
+    /// The last stage that Seal5's own patch step has completed.
     pub patched: Option<u8>,
     pub supported: Option<Supported>,
     pub models: Vec<collect::Model>,
-    /// As listed, with each repeated entry merged into its first.
+    /// In file order, with duplicates merged into their first occurrence.
     pub entries: Vec<Entry>,
     pub lines: Lines,
 }

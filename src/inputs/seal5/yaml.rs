@@ -1,4 +1,4 @@
-//! Seal5's YAML files as data, and the lines on which their keys and names stand.
+//! Parses Seal5's YAML files, and finds the line numbers of their keys and names.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -13,7 +13,7 @@ use serde_norway::Value;
 
 use crate::error::{Place, Problem, Result, nearest};
 
-/// The YAML scanner takes quadratic time in the depth of brackets, and checks it only afterwards.
+/// The YAML scanner is quadratic in bracket depth, and only checks the depth afterwards.
 const MAX_OPEN_BRACKETS: usize = 1000;
 
 fn check_brackets(path: &Path, text: &str) -> Result<()> {
@@ -46,7 +46,7 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str, kind: &str) -> Result
     })
 }
 
-/// Seal5 writes what is unset as `null`.
+/// Seal5 writes unset values as `null`.
 pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     deserializer: D,
 ) -> Result<T, D::Error> {
@@ -70,7 +70,7 @@ pub fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<bool>, 
 /// The keys of a mapping that we do not read.
 pub type OtherKeys = BTreeMap<String, IgnoredAny>;
 
-/// The parser keeps no positions, so places come from a search for words in their order.
+/// The YAML parser keeps no positions, so we find lines by searching for a sequence of words.
 pub struct Lines {
     file: String,
     /// A key is listed with its `:`, and the value of a `name` as `name:value`.
@@ -92,7 +92,7 @@ impl Lines {
         Self { file: path.display().to_string(), words }
     }
 
-    /// Where the last of `words` stands, each being sought from the line of the one before.
+    /// The location of the last of `words`. Each search starts at the line of the previous match.
     pub fn find(&self, from: usize, words: &[&str]) -> Place {
         let line = words.iter().try_fold(from, |from, word| {
             let lines = self.words.get(*word)?;
@@ -101,7 +101,7 @@ impl Lines {
         Place { file: self.file.clone(), line }
     }
 
-    /// A key that nearly is one of ours would otherwise be passed over in silence.
+    /// Reports keys that look like typos of `ours`, which would otherwise be silently ignored.
     pub fn misspelt(&self, others: &OtherKeys, ours: &[&str]) -> Vec<Problem> {
         let problem = |key: &String| {
             let (meant, ..=1) = nearest(key, ours.iter().copied())? else { return None };

@@ -1,4 +1,5 @@
-//! The files as they will be once written: a view that the readers can check before anything is.
+//! Pending writes, overlaid on the files on disk, so that the result can be read back and checked
+//! before anything is written.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -23,13 +24,13 @@ pub struct Draft {
     /// Where new files go.
     home: PathBuf,
     files: BTreeMap<PathBuf, Vec<u8>>,
-    /// By start: the end of a span of the file on disk, and what replaces it.
+    /// Keyed by start offset: the end of a span in the file on disk, and its replacement.
     edits: BTreeMap<PathBuf, BTreeMap<usize, (usize, Vec<u8>)>>,
-    /// New files in lower case, for file systems that ignore case.
+    /// The lowercased names of new files, to avoid clashes on case-insensitive file systems.
     claimed: BTreeSet<String>,
 }
 
-/// A plain diff under its message where that says all, and else a mail.
+/// Formats a patch as a message and a plain diff if that preserves the header, or else as a mail.
 pub fn patch_text(header: &Header, diff: &[u8]) -> Vec<u8> {
     let message = header.message.as_deref().map(str::trim_end);
     let above = message.map(|message| format!("{message}\n\n")).unwrap_or_default();
@@ -41,7 +42,7 @@ pub fn patch_text(header: &Header, diff: &[u8]) -> Vec<u8> {
 }
 
 impl Draft {
-    /// `scanned` are the folders whose every patch file the manifest takes.
+    /// `scanned` lists the folders from which the manifest includes every patch file.
     pub fn new(root: &Path, scanned: &[PathBuf]) -> Self {
         let mut home = root.join("patches");
         let real = |path: &PathBuf| path.canonicalize().ok();
@@ -56,7 +57,7 @@ impl Draft {
         Self { root: root.into(), home, files, edits, claimed }
     }
 
-    /// How the manifest spells `path`.
+    /// `path` as written in the manifest.
     pub fn spell(&self, path: &Path) -> String {
         let path = path.strip_prefix(&self.root).unwrap_or(path);
         path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
@@ -84,7 +85,7 @@ impl Draft {
         self.edits.entry(path.into()).or_default().insert(span.start, (span.end, data));
     }
 
-    /// Replaces a line of a quilt series, less its end.
+    /// Replaces a line of a quilt series, keeping its line ending.
     pub fn edit_line(&mut self, at: &QuiltLine, edit: impl Fn(&str) -> String) -> Result<()> {
         let text = Disk.read(&at.series)?;
         let skip = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
@@ -95,7 +96,7 @@ impl Draft {
         Ok(())
     }
 
-    /// Works the edits into their files.
+    /// Applies the pending edits to their files.
     pub fn settle(&mut self) -> Result<()> {
         for (path, edits) in std::mem::take(&mut self.edits) {
             let (old, mut new, mut done) = (Disk.read(&path)?, Vec::new(), 0);

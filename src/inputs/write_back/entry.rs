@@ -20,7 +20,7 @@ use crate::{
     tree::{Bytes, Mode, RepoPath},
 };
 
-/// Whether upstream has made the patch's diff needless, which may not hold for another LLVM.
+/// Whether the patch is empty because upstream contains it. Other LLVM versions may still need it.
 pub fn is_upstream(patch: &Patch) -> bool {
     patch.revision.as_ref().is_some_and(|new| new.diff.is_empty() && !patch.diff.is_empty())
 }
@@ -29,13 +29,13 @@ fn own_content(patch: &Patch) -> (&Header, &Bytes) {
     (&patch.header, &patch.diff)
 }
 
-/// What the patch's file should hold.
+/// What the patch's file should contain.
 fn content(patch: &Patch) -> (&Header, &Bytes) {
     let revision = patch.revision.as_ref().filter(|_| !is_upstream(patch));
     revision.map_or(own_content(patch), |revision| (&revision.header, &revision.diff))
 }
 
-/// The header and diff to write, if they are not those that `old` was read with.
+/// The header and diff to write, if they differ from those of `old`.
 pub fn new_content<'a>(old: Option<&Patch>, new: &'a Patch) -> Option<(&'a Header, &'a Bytes)> {
     Some(content(new)).filter(|new| old.map(own_content) != Some(*new))
 }
@@ -46,7 +46,7 @@ pub fn overwrites(file: &Path) -> Problem {
         .hint("keep the file's version with `seal5-patch apply`, or take back your edit to it")
 }
 
-/// The placements as a `[[patch]]` spells them.
+/// A patch's placements, grouped by `[[patch]]` key: `builtin`, `add` and `insert`.
 #[derive(Default)]
 struct Spelt<'a> {
     markers: bool,
@@ -68,7 +68,7 @@ impl<'a> Spelt<'a> {
         spelt
     }
 
-    /// All that `add` says, as opposed to the files that it names.
+    /// The settings in `add`, without the contents of the files that it names.
     fn add_keys(&self) -> Vec<(&RepoPath, Mode, bool)> {
         self.additions.iter().map(|add| (&add.path, add.file.mode, add.replace)).collect()
     }
@@ -78,7 +78,7 @@ impl<'a> Spelt<'a> {
     }
 }
 
-/// Paths or anchors, which are stored as they are spelt.
+/// Formats paths or anchors, both of which serialize as their manifest text.
 fn one_or_more(items: &[impl Serialize]) -> Value {
     let spelt = |item| serde_json::json!(item).as_str().unwrap_or_default().to_owned();
     match items {
@@ -105,7 +105,7 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Gives the patch a file of its own, unless keys can say all.
+    /// Creates a file for the patch, unless manifest keys can describe all of it.
     fn create_file(&mut self, row: &Row, table: &mut Table, header: &Header, diff: &[u8]) {
         let places = row.new.is_some_and(|patch| !patch.placements.is_empty());
         let message_only = header.author.is_none() && header.date.is_none();
@@ -144,7 +144,7 @@ impl Writer<'_> {
         })
     }
 
-    /// `is_detached`: the patch has left the list that it came from.
+    /// `is_detached` means that the patch has moved out of its mbox, folder or quilt series.
     pub fn content(&mut self, row: &Row, table: &mut Table, is_detached: bool) -> Result<()> {
         let origin = row.listed.and_then(|listed| listed.origin.as_ref());
         let now = row.listed.map(|listed| own_content(&listed.patch));
@@ -176,7 +176,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// The file from which `add` is copied, with its new contents.
+    /// Returns the file that `add` is copied from, after writing its new contents.
     fn source(&mut self, row: &Row, [old, now]: [&Spelt; 2], add: &Addition) -> Result<PathBuf> {
         let data = &add.file.data;
         if add.file.mode == Mode::Symlink {
@@ -239,7 +239,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// `stage`, `priority` and `llvm`.
+    /// Writes `stage`, `priority` and `llvm`.
     pub fn keys(&self, row: &Row, table: &mut Table) -> Result<()> {
         if row.clashes(|p| p.stage) || row.clashes(|p| p.priority) || row.clashes(|p| &p.llvm) {
             return Err(overwrites(self.manifest).refused());

@@ -18,7 +18,7 @@ pub fn set(table: &mut Table, key: &str, value: Option<impl Into<Value>>) {
     table[key] = value.into();
 }
 
-/// An array with one item to a line.
+/// An array with one item per line.
 pub fn tall(items: impl IntoIterator<Item = impl Into<Value>>) -> Option<Array> {
     let mut array: Array = items.into_iter().collect();
     if array.len() > 1 {
@@ -29,7 +29,7 @@ pub fn tall(items: impl IntoIterator<Item = impl Into<Value>>) -> Option<Array> 
     Some(array).filter(|array| !array.is_empty())
 }
 
-/// Adds an item, on a line of its own if the last one has that.
+/// Appends an item, on its own line if the last item is on its own line.
 pub fn push(array: &mut Array, item: &str) {
     let above = text(array.iter().last().and_then(|last| last.decor().prefix()));
     let Some((_, indent)) = above.rsplit_once('\n') else { return array.push(item) };
@@ -41,7 +41,7 @@ pub fn push(array: &mut Array, item: &str) {
 
 /// Removes an item and the comment on its line.
 pub fn remove(array: &mut Array, index: usize) {
-    // A comment after an item belongs to the space before the next.
+    // `toml_edit` stores a comment after an item in the prefix of the next item.
     let above = text(array.remove(index).decor().prefix());
     let next = array.get(index).map(|next| text(next.decor().prefix()));
     let below = next.clone().unwrap_or_else(|| text(Some(array.trailing())));
@@ -57,21 +57,21 @@ pub fn remove(array: &mut Array, index: usize) {
     }
 }
 
-/// The tables under a key, also if they are written inline.
+/// The tables under `key`, including inline ones.
 pub fn tables(document: &DocumentMut, key: &str) -> Vec<Table> {
     let item = document.get(key).cloned().unwrap_or_default();
     item.into_array_of_tables().into_iter().flatten().collect()
 }
 
-/// What stands above a table: all up to the last blank line, and the comment that touches it.
+/// Splits the text above a table at the last blank line; the second part is the table's comment.
 fn split_prefix(table: &Table) -> (String, String) {
     let prefix = format!("\n{}", text(table.decor().prefix()));
     let at = prefix.rfind("\n\n").map_or(1, |at| at + 2);
     (prefix[1..at].to_owned(), prefix[at..].to_owned())
 }
 
-/// Puts `new` in the places of the tables under a key. A comment that a blank line sets apart
-/// keeps its place, and one that touches its table goes with it.
+/// Replaces the tables under `key` with `new`. A comment directly above a table moves with it, and
+/// one separated by a blank line stays where it is.
 pub fn set_tables(document: &mut DocumentMut, key: &str, new: Vec<Table>) {
     let is_inline = document.get(key).is_some_and(Item::is_value);
     let old = tables(document, key);

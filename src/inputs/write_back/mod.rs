@@ -1,7 +1,7 @@
-//! Carries what changed in a series back to its manifest and the files that it names.
+//! Writes changes to a series back to its manifest and the files that the manifest names.
 //!
-//! Three versions meet: the request as last applied, the new one, and the files as they are now.
-//! Only what differs between the first two is written, and never over an edit of the user's.
+//! This is a three-way merge of the request as last applied, the new request and the files on disk.
+//! Only differences between the first two are written, and user edits are never overwritten.
 
 mod draft;
 mod entry;
@@ -39,14 +39,14 @@ use crate::{
 pub struct WriteBack {
     /// New contents; the folders of new files may not exist yet.
     pub files: Vec<(PathBuf, Bytes)>,
-    /// The new request, with each written patch as the manifest will give it.
+    /// The new request, with each written patch as it will be read back from the manifest.
     pub request: Request,
     pub warnings: Vec<Problem>,
 }
 
 struct Job<'a> {
     path: &'a Path,
-    /// The request as last applied, as the files have it, and as it should be.
+    /// The request as last applied (`old`), as on disk (`now`), and as it should be (`new`).
     old: &'a Request,
     now: &'a Request,
     new: &'a Request,
@@ -61,8 +61,8 @@ fn quilt_line(listed: &Listed) -> Option<&QuiltLine> {
     listed.origin.as_ref().filter(|origin| !origin.is_shared)?.quilt.as_ref()
 }
 
-/// Whether `rows` opens with the patches of `group` such that their lister can stay as it is,
-/// but for lines that leave a quilt series. Gives their number.
+/// Returns how many of `updates` belong to `group`, if they come first and the group can stay
+/// listed as it is (apart from dropping lines from a quilt series).
 fn intact(group: &[Listed], rows: &[Row], is_dropped: impl Fn(&Name) -> bool) -> Option<usize> {
     let (gone, kept): (Vec<&Listed>, Vec<_>) =
         group.iter().partition(|l| is_dropped(&l.patch.name));
@@ -76,7 +76,7 @@ fn intact(group: &[Listed], rows: &[Row], is_dropped: impl Fn(&Name) -> bool) ->
     };
     let fits = |(listed, row): (&&Listed, &Row)| {
         let origin = listed.origin.as_ref();
-        // Options hold for a whole file, so one of its mails cannot be written without them.
+        // Quilt options apply to a whole file, so one mail in it cannot be rewritten on its own.
         let is_stuck = origin
             .is_some_and(|o| o.is_shared && o.quilt.as_ref().is_some_and(|l| l.has_options))
             && row.new.and_then(|new| new_content(row.old, new)).is_some();
@@ -136,7 +136,7 @@ impl<'a> Job<'a> {
         let is_dropped = |name: &Name| old.contains_key(name) && !new.contains_key(name);
         let (mut rest, mut results, mut unlisted) = (&rows[..], Vec::new(), Vec::new());
 
-        // The patches of `from` come first, so an item stays only while they head the list.
+        // Patches in `from` come first, so an item can stay only if its patches are still first.
         for (lister, group) in rows::groups(manifest) {
             let Lister::Source(index) = lister else { break };
             let Some(count) = intact(group, rest, is_dropped) else {
@@ -191,7 +191,7 @@ impl<'a> Job<'a> {
         Error::gather(results).map(drop)
     }
 
-    /// Folds what was written into the new request, and checks that nothing else changed.
+    /// Updates the new request with what was written, and checks that nothing else changed.
     fn fold(&mut self, after: &Request) -> Result<Request> {
         let [old, now, read] = [self.old, self.now, after].map(by_name);
         let (mut request, mut problems) = (self.new.clone(), Vec::new());
@@ -248,8 +248,8 @@ fn shared(manifest: &Path, name: &Name) -> Problem {
     .hint("give each of them its own copy of the file")
 }
 
-/// The files that make the manifest at `path` say `new`, given that `old` was last applied.
-/// Nothing is written.
+/// Computes the file contents that make the manifest at `path` describe `new`, given that `old` was
+/// last applied. Writes nothing.
 pub fn write_back(
     path: &Path,
     series: &Name,

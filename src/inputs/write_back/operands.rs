@@ -26,7 +26,7 @@ fn table(ty: &ImmType) -> Table {
     table
 }
 
-/// `now` is what the manifest and its `from` files ask for.
+/// `now` is what the manifest and its `from` files currently request.
 pub fn write(document: &mut DocumentMut, now: &Request, old: &Request, new: &Request) {
     let dropped: Vec<_> = old.operands.difference(&new.operands).map(ImmType::name).collect();
     let is_dropped = |name: Option<&str>| name.is_some_and(|name| dropped.contains(&name));

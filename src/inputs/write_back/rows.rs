@@ -1,4 +1,4 @@
-//! The manifest's patches as one list: which stay, which are new, and in what order.
+//! Pairs each patch in the manifest with its old and new version, and decides their order.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -7,7 +7,7 @@ use crate::{
     model::{Name, Patch, Request},
 };
 
-/// What lists a patch.
+/// Where the manifest lists a patch.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lister {
     /// This item of `from`.
@@ -19,9 +19,9 @@ pub enum Lister {
 
 pub struct Row<'a> {
     pub lister: Lister,
-    /// As the files have it now.
+    /// The patch as it is on disk.
     pub listed: Option<&'a Listed>,
-    /// As last applied, and as it should be. Both are `None` for a patch that is not ours to touch.
+    /// The patch as last applied, and as it should be. Both are `None` if it is not in the series.
     pub old: Option<&'a Patch>,
     pub new: Option<&'a Patch>,
     pub name: &'a Name,
@@ -66,7 +66,7 @@ impl<'a> Row<'a> {
         self.new.map(&field).filter(|new| self.old.map(&field).as_ref() != Some(new))
     }
 
-    /// Whether the files have neither the old nor the new value of a field that the series changed.
+    /// Whether both the series and the files on disk changed a field, to different values.
     pub fn clashes<T: PartialEq>(&self, field: impl Fn(&'a Patch) -> T + Copy) -> bool {
         let (Some(listed), Some(new)) = (self.listed, self.changed(field)) else { return false };
         let now = field(&listed.patch);
@@ -88,7 +88,7 @@ pub fn order(request: &Request, keep: impl Fn(&Name) -> bool) -> Vec<&Name> {
     request.ordered().into_iter().map(|patch| &patch.name).filter(|name| keep(name)).collect()
 }
 
-/// Moves the series' patches among their places until ties of stage and priority fall as in `new`.
+/// Reorders the series' patches so that those of equal stage and priority are ordered as in `new`.
 pub fn arrange<'a>(rows: Vec<Row<'a>>, new: &Request) -> Vec<Row<'a>> {
     let rank: BTreeMap<_, _> = order(new, |_| true).into_iter().zip(0..).collect();
     let class = |row: &Row| row.new.map(|_| (row.stage, row.priority));

@@ -75,7 +75,8 @@ impl Project {
         plan
     }
 
-    /// Writes, and checks that the manifest then gives the new request and needs no more writing.
+    /// Writes, then checks that the manifest reads back as the new request and needs no more
+    /// changes.
     #[track_caller]
     fn check(&mut self) {
         let (returned, read) = (self.write().request, self.request());

@@ -1,4 +1,4 @@
-//! The line boundaries round a construct. Only whole lines are ever inserted, so a construct that
+//! Finds the line boundaries around a construct. Only whole lines are inserted, so a construct that
 //! shares its line with other code has no boundary on that side.
 
 use std::ops::Range;
@@ -10,7 +10,7 @@ use crate::llvm::{
     source::Source,
 };
 
-/// The lines of one comment that an insertion steps over.
+/// The most comment lines that an insertion skips.
 const MAX_COMMENT: usize = 200;
 
 /// The start of the line at `offset`, if only blanks precede it there.
@@ -36,11 +36,11 @@ fn between_comments(source: &Source, offset: usize) -> bool {
     Lexer::new(&[gap, b"word"].concat(), source.language).next().is_some()
 }
 
-/// Above the construct at `offset`, the comment lines that touch it, and a banner that heads it.
+/// The boundary above the construct at `offset`, its leading comment and its section banner.
 pub fn above(source: &Source, offset: usize) -> Option<usize> {
     let text = &source.text;
     let (start, code) = (line_of(text, offset)?, code_before(source, offset));
-    // A marker or a banner is no comment on what follows it.
+    // A marker or a banner is not part of the following construct's comment.
     let is_comment = |line: &Range<usize>| {
         let content = text[line.clone()].trim_ascii();
         line.start >= code
@@ -67,12 +67,12 @@ fn banner(text: &[u8], start: usize) -> Option<usize> {
     (text[blank].trim_ascii().is_empty() && is_rule(&rule) && is_rule(&top)).then_some(top.start)
 }
 
-/// Below the line on which a construct ends at `offset`.
+/// The boundary below the line on which a construct ends at `offset`.
 pub fn below(source: &Source, offset: usize) -> Option<usize> {
     let text = &source.text;
     let following = source.tokens.partition_point(|token| token.start < offset);
     let limit = source.tokens.get(following).map_or(text.len(), |token| token.start);
-    // A comment that opens on that line may run on.
+    // A comment that starts on that line may span several lines.
     let starts = std::iter::successors(Some(next_line(text, offset)), |&start| {
         (start < text.len()).then(|| next_line(text, start))
     });
@@ -80,7 +80,7 @@ pub fn below(source: &Source, offset: usize) -> Option<usize> {
     starts.find(|&start| start == text.len() || between_comments(source, start))
 }
 
-/// Above the line of the closing bracket at `offset`, and above the blank lines before it.
+/// The boundary above the closing bracket at `offset` and any blank lines before it.
 pub fn before_closer(source: &Source, offset: usize) -> Option<usize> {
     let text = &source.text;
     let mut start = line_of(text, offset)?;

@@ -20,7 +20,7 @@ use crate::{
     tree::{Bytes, RepoPath},
 };
 
-/// Those without a `_`.
+/// CMake section keywords that contain no `_`.
 const CMAKE_KEYWORDS: &str = "COMMAND DEPENDS INTERFACE OUTPUT PRIVATE PUBLIC SOURCES";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub enum Miss {
     Crowded(usize),
 }
 
-/// One construct, in offsets.
+/// The byte offsets of one matching construct.
 #[derive(Clone)]
 struct Match {
     whole: Range<usize>,
@@ -54,7 +54,7 @@ impl Match {
 }
 
 impl Anchor {
-    /// The offset of the line boundary at which text goes.
+    /// Returns the offset of the line boundary at which to insert.
     pub fn find(&self, path: &RepoPath, text: &Bytes) -> Result<usize, Miss> {
         match &self.target {
             Target::Start => Ok(first_line(text)),
@@ -145,7 +145,7 @@ impl Query {
     fn tablegen(&self, text: &[u8]) -> Vec<Match> {
         let (mut found, mut heads) = (Vec::new(), HashMap::new());
         let mut visit = |statement: &Statement| {
-            // Between `let … in` and its lone statement, new text would take that statement's place.
+            // Text inserted between `let … in` and its single statement would become the body.
             let start = heads.get(&statement.span.end).map_or(statement.span.start, |start| *start);
             heads.insert(statement.span.end, start);
             let (name, body) = match (self.construct, &statement.form) {
@@ -165,12 +165,12 @@ impl Query {
         found
     }
 
-    /// A call's arguments fall into sections, each led by a keyword in capitals at a line's start.
-    /// The first section has none: it is the list of sources, and the call's body for our purposes.
+    /// A call's arguments form sections, each starting with an uppercase keyword at the start of a
+    /// line. The first section has no keyword: it lists the sources, and we treat it as the body.
     fn cmake(&self, source: &Source) -> Vec<Match> {
         let is_keyword = |&i: &usize| {
             let word = source.word(i);
-            // Components such as `MC` are in capitals too.
+            // Component names such as `MC` are uppercase too.
             (word.contains(&b'_') || CMAKE_KEYWORDS.split(' ').any(|own| own.as_bytes() == word))
                 && word.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_')
                 && lines::line_of(&source.text, source.tokens[i].start).is_some()
@@ -254,11 +254,11 @@ impl Query {
         }
     }
 
-    /// A switch goes by a word of its condition, and `with` names one of its own labels.
+    /// A switch is named by a word in its condition, and `with` names one of its own labels.
     fn switch(&self, source: &Source, switch: &Switch) -> Option<Match> {
         let label = self.with.as_deref().and_then(|label| label.rsplit("::").next());
         let mut found = Match::bracketed(source, switch.keyword, &switch.body);
-        // New cases go ahead of a closing `default`.
+        // New cases go before a final `default`.
         if let Some(last) = switch.labels.last().filter(|last| last.name == "default") {
             let group = group_start(switch, switch.labels.len() - 1).unwrap_or(last.tokens.start);
             found.body.as_mut()?.end = source.tokens[group].start;
@@ -283,7 +283,7 @@ impl Query {
     }
 }
 
-/// Whether label `i` directly follows a `case …:`. A macro's call brings code of its own.
+/// Whether label `i` directly follows a `case …:`. A macro label expands to its own code.
 fn shares_code(switch: &Switch, i: usize) -> bool {
     let previous = i.checked_sub(1).map(|previous| &switch.labels[previous]);
     previous.is_some_and(|previous| {
@@ -302,7 +302,7 @@ pub fn included(source: &Source, i: usize) -> Option<&[u8]> {
     directive.split(|byte| b"\"<>".contains(byte)).nth(1)
 }
 
-/// The first token of the statement or declaration that holds the token `i`.
+/// The first token of the statement or declaration that contains token `i`.
 fn statement_start(source: &Source, i: usize) -> usize {
     let ends_one = |&i: &usize| {
         let is_label = source.is(i, b':') && !source.is_scope(i) && source.before(i, 1) != b":";
@@ -322,7 +322,7 @@ fn array(source: &Source, name: usize) -> Option<Match> {
         .then(|| Match::bracketed(source, start, &body))
 }
 
-/// A statement that starts with a call of `name`, or a macro's call that fills its line.
+/// A statement that starts with a call to `name`, or a macro invocation on a line of its own.
 fn call(source: &Source, name: usize) -> Option<Match> {
     let arguments = source.inside(name + 1, b'(')?;
     let mut start = name;
@@ -336,7 +336,7 @@ fn call(source: &Source, name: usize) -> Option<Match> {
             source.is_word(next) || source.kind(next).is_none_or(|k| k == Kind::Directive)
         })?
     };
-    // The lone statement of an `if` has no room beside it.
+    // Nothing can be inserted next to the single statement of an unbraced `if`.
     let follows_macro = source.before(start, 1) == b")"
         && !matches!(
             source.word(statement_start(source, start)),

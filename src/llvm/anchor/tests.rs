@@ -1,6 +1,6 @@
 use super::*;
 
-/// Each line `@ANCHOR` stands where that anchor is found in the other lines.
+/// Each `@ANCHOR` line marks where that anchor should be found among the other lines.
 #[track_caller]
 fn check(path: &str, marked: &str) {
     for end in ["\n", "\r\n"] {

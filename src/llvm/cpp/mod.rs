@@ -1,4 +1,4 @@
-//! The constructs of a C++ file: functions, records, enumerators, statements and switches.
+//! Finds the constructs in a C++ file: functions, types, enumerators, statements and switches.
 
 mod run;
 mod set;
@@ -15,16 +15,16 @@ use super::{
     source::Source,
 };
 
-/// Blocks within blocks, and calls within calls. What lies deeper is not read.
+/// The nesting limit for blocks and calls. Anything deeper is not read.
 const MAX_DEPTH: usize = 64;
 
 /// A function's definition.
 #[derive(Clone)]
 pub struct Function {
-    /// Its first token, be that `template` or the return type.
+    /// Its first token: `template` or the return type.
     pub start: usize,
     pub name: usize,
-    /// The record that encloses it or qualifies its name.
+    /// The name of the class or namespace that encloses or qualifies it.
     pub owner: Option<usize>,
     pub parameters: Range<usize>,
     pub body: Range<usize>,
@@ -73,7 +73,7 @@ impl Outline {
     }
 
     fn read(&mut self, source: &Source, range: Range<usize>, owner: Option<usize>, depth: usize) {
-        // What the declaration under way has shown so far.
+        // What has been seen of the current declaration so far.
         let (mut start, mut keyword, mut call) = (range.start, None, None::<(usize, Range<usize>)>);
         let mut initializers = false;
         for i in source.level(range) {
@@ -138,7 +138,7 @@ pub struct Enumerator {
     pub value: i128,
 }
 
-/// The members of an enum, whose initializers may name one another or what `known` gives.
+/// The members of an enum. Initializers may refer to earlier members, or to names in `known`.
 pub fn enumerators(
     source: &Source,
     body: Range<usize>,
@@ -167,7 +167,7 @@ pub fn enumerators(
 
 /// The token after the statement that starts at `start`, and at most `end`.
 pub fn statement_end(source: &Source, start: usize, end: usize) -> usize {
-    // Each `if` passed on the way may still be followed by its `else`.
+    // Each `if` seen so far may still be followed by an `else`.
     let (mut at, mut ifs) = (start, 0usize);
     while at < end {
         match source.word(at) {

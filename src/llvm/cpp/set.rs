@@ -1,4 +1,4 @@
-//! The immediates for which a condition holds, in three-valued logic.
+//! The set of immediates for which a condition is true, in three-valued logic.
 
 use crate::model::imm::Values;
 
@@ -8,8 +8,8 @@ pub type Truth = Option<bool>;
 #[derive(Clone, Debug)]
 pub struct Set {
     step: i128,
-    /// Each runs from its start to the next one's, and answers for the multiples of `step` and
-    /// for the other values.
+    /// Intervals, each from its start to the next one's start, with the result for multiples of
+    /// `step` and the result for all other values.
     pieces: Vec<(i128, [Truth; 2])>,
 }
 
@@ -74,12 +74,12 @@ impl Set {
 
     /// `self ? then : otherwise`.
     pub fn select(self, then: Self, otherwise: Self) -> Self {
-        // The last term settles the values on which both branches agree.
+        // The last term resolves unknown conditions where both branches agree.
         let both = then.clone().and(otherwise.clone());
         self.clone().and(then).or(self.not().and(otherwise)).or(both)
     }
 
-    /// Between two cuts the answer depends on the remainder alone, so these values tell all.
+    /// Sample values that cover every case: within an interval, only the remainder matters.
     fn probes(&self, more_cuts: &[i64]) -> impl Iterator<Item = i64> {
         let cuts = self.pieces[1..].iter().map(|piece| piece.0);
         let cuts = cuts.chain(more_cuts.iter().chain(&[0, 1]).map(|&cut| cut.into()));

@@ -1,4 +1,4 @@
-//! Switches and their labels, also those that hide behind macros such as `CASE_OPERAND_UIMM(5)`.
+//! Finds switches and their labels, including labels from macros such as `CASE_OPERAND_UIMM(5)`.
 
 use std::{collections::HashMap, ops::Range};
 
@@ -9,7 +9,7 @@ use crate::llvm::{
     source::Source,
 };
 
-/// Macros within macros, and the macro calls followed for one use.
+/// The most macro expansions, nested ones included, for one invocation.
 const MAX_EXPANSIONS: usize = 256;
 
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub struct Label {
 pub struct Switch {
     pub keyword: usize,
     pub body: Range<usize>,
-    /// Its own, not those of switches within it.
+    /// Excludes the labels of nested switches.
     pub labels: Vec<Label>,
 }
 
@@ -42,7 +42,7 @@ struct Macro<'a> {
 
 fn definition(directive: &[u8]) -> Option<(&[u8], Macro<'_>)> {
     let text = directive[1..].trim_ascii_start().strip_prefix(b"define")?;
-    // No line may look like a directive to the lexer, so `#` is split off first.
+    // Split off `#` first, so that the lexer does not mistake it for a directive.
     let words = text.split_inclusive(|&byte| byte == b'#').flat_map(|part| {
         let code = part.strip_suffix(b"#").unwrap_or(part);
         let words = Lexer::new(code, Language::Cpp).map(move |token| &code[token.span()]);

@@ -19,10 +19,10 @@ use crate::{
     tree::Tree,
 };
 
-/// Opens a TableGen file that we generated.
+/// The start of a TableGen file that we generated.
 pub const BANNER: &str = "//===-- Immediate operands added by seal5-patch";
 
-/// The five parts of an operand type. One that is missing compiles, and fails later.
+/// The five parts of an operand type. With one missing, LLVM may compile and fail only later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Part {
@@ -59,7 +59,7 @@ pub struct Operand {
     pub ours: bool,
     /// The `DiagnosticType` of its assembler class.
     pub diagnostic: Option<String>,
-    /// Its predicate is not known to refuse every constant.
+    /// Its predicate is not known to reject every constant.
     pub takes_constants: bool,
 }
 
@@ -125,14 +125,13 @@ impl Inventory {
         })
     }
 
-    /// The operand that has this name, or for which a `defvar` of this name stands.
+    /// The operand with this name, or the one that a `defvar` of this name aliases.
     pub fn operand(&self, name: &str) -> Option<&Operand> {
         let name = self.definitions.aliases.get(name).map_or(name, String::as_str);
         self.operands.iter().find(|operand| operand.name == name)
     }
 
-    /// The types that a predicate or an enumerator is named after but no def provides, each with
-    /// the parts that it lacks.
+    /// The types that have a predicate or an enumerator but no def, each with its missing parts.
     pub fn without_def(&self) -> BTreeMap<ImmType, Vec<Part>> {
         let records = &self.definitions.operands;
         let classes = || records.iter().filter_map(|record| record.class.as_ref());
@@ -142,7 +141,7 @@ impl Inventory {
             .enums
             .iter()
             .filter(|name| records.iter().all(|r| r.operand_type.as_ref() != Some(name)));
-        // The three namespaces spell one type `simm6nonzero`, `SIMM6_NONZERO` and `SImm6NonZero`.
+        // One type is written `simm6nonzero`, `SIMM6_NONZERO` and `SImm6NonZero`.
         let bare = |name: &str| name.to_lowercase().replace('_', "");
         let stems = predicates.filter_map(|name| name.strip_prefix("is"));
         let stems = stems.chain(enums.filter_map(|name| name.strip_prefix("OPERAND_")));
@@ -171,7 +170,7 @@ impl Inventory {
         found
     }
 
-    /// Where the backend's TableGen takes this name, for an operand or anything else.
+    /// Where the backend's TableGen defines this name, as an operand or anything else.
     pub fn definition(&self, name: &str) -> Option<Place> {
         let definition = self.definitions.names.get(name)?;
         Some(self.files[definition.file].place(definition.start))
@@ -191,7 +190,7 @@ fn predicates(backend: &Backend) -> Vec<String> {
         .collect()
 }
 
-/// What the operand does, and whether it may take a constant.
+/// Returns the operand's meaning, and whether it may accept a constant.
 fn meaning<'a>(
     record: &OperandRecord,
     parser: &'a Methods<'a>,
@@ -200,7 +199,7 @@ fn meaning<'a>(
     let class = record.class.as_ref();
     let (range, takes_constants) =
         class.map_or((None, true), |class| parser.range(&class.predicate));
-    // Where patterns and the assembler disagree, neither range is the type's.
+    // If the `ImmLeaf` and the assembler disagree, the range is unknown.
     let in_patterns = range.and(record.leaf_code.as_deref()).and_then(leaf_range);
     let unchanged = class.is_some_and(|class| class.render == "addImmOperands");
     let meaning = Meaning {

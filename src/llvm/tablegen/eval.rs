@@ -1,5 +1,5 @@
-//! Instantiates records and works out their fields on demand.
-//! What it cannot resolve is [`Value::Unknown`], never a guess.
+//! Instantiates records and evaluates their fields on demand. Anything that cannot be resolved is
+//! [`Value::Unknown`], never a guess.
 
 use std::{borrow::Cow, cell::Cell, collections::HashMap, rc::Rc};
 
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::llvm::lex::{Kind, Lexer, integer};
 
-/// Values within values, and classes above classes.
+/// The depth limit for nested values and class inheritance.
 const MAX_DEPTH: usize = 100;
 /// The bytes of TableGen that one scan may read or build. Upstream takes under a hundredth.
 const BUDGET: usize = 30_000_000;
@@ -26,7 +26,7 @@ pub struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    /// Whether the budget still holds after this much more work.
+    /// Charges `cost` to the budget. Returns false once it is exhausted.
     pub fn spend(&self, cost: usize) -> bool {
         self.spent.set(self.spent.get().saturating_add(cost));
         self.spent.get() <= BUDGET
@@ -72,7 +72,7 @@ impl<'a> Evaluator<'a> {
         Some(scope)
     }
 
-    /// Classes that the backend does not define hold nothing that we read.
+    /// Skips classes defined outside the backend, which have no fields that we need.
     fn inherit(
         &self,
         record: &mut Record<'a>,
@@ -107,7 +107,7 @@ impl<'a> Evaluator<'a> {
                 let value = value.map_or(Binding::Known(Value::Unknown), Binding::Lazy);
                 record.fields.push((&item.text[target.first()?.span()], value));
             }
-            // After a directive, the body is not known to be in force.
+            // After a preprocessor directive, the rest of the body may be disabled.
             let mut certain = true;
             for span in split(code.text, body, b';') {
                 let (target, value) = code.part(&span).assignment();
@@ -159,7 +159,7 @@ impl<'a> Evaluator<'a> {
         self.pasted(code, this, false).unwrap_or(Value::Unknown)
     }
 
-    /// The name of a def, in which a word that is no local variable stands for itself.
+    /// Evaluates a def's name, in which any word other than a local variable is literal text.
     pub fn name(&self, code: &Code<'a>) -> Option<String> {
         Some(self.pasted(code, None, true)?.text()?.into_owned())
     }
@@ -177,7 +177,7 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// Lists or texts, end to end.
+    /// Concatenates lists or strings.
     pub fn joined(&self, parts: &[Value<'a>]) -> Option<Value<'a>> {
         let (mut text, mut items) = (String::new(), Vec::new());
         let lists = matches!(parts.first()?, Value::List(_));

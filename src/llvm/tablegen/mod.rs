@@ -1,5 +1,5 @@
-//! Reads the backend's TableGen as far as operand records need: it follows includes, and resolves
-//! classes, template arguments, `let`, `#`, loops and multiclasses.
+//! Evaluates enough of the backend's TableGen to find its operand records. It follows includes, and
+//! resolves classes, template arguments, `let`, `#`, loops and multiclasses.
 
 mod eval;
 mod operators;
@@ -21,7 +21,7 @@ use crate::{
     tree::{Bytes, Mode, RepoPath, Tree},
 };
 
-/// Every instruction follows the include of this file.
+/// All instructions are defined after this file is included.
 pub const FORMATS: &str = "RISCVInstrFormats.td";
 
 /// Where LLVM defines the names that all targets share, such as `imm` and `i32`.
@@ -36,7 +36,7 @@ pub struct File {
     pub mode: Mode,
     pub text: Bytes,
     pub statements: Vec<Statement>,
-    /// The file that each of its includes stands for.
+    /// The index of the file that each include resolves to.
     includes: HashMap<Vec<u8>, usize>,
 }
 
@@ -60,14 +60,14 @@ impl File {
     }
 }
 
-/// Where a global name is taken.
+/// Where a global name is defined.
 #[derive(Clone, Debug)]
 pub struct Definition {
     pub file: usize,
     pub start: usize,
-    /// The end of the top-level statement that holds it.
+    /// The end of the enclosing top-level statement.
     pub end: usize,
-    /// After the instruction formats, so that not every instruction can use it.
+    /// Defined after the instruction formats, so not every instruction can use it.
     pub late: bool,
 }
 
@@ -83,7 +83,7 @@ pub struct AsmClass {
     pub has_message: bool,
 }
 
-/// A named record that derives from `Operand`. `None` is what could not be resolved.
+/// A named record that derives from `Operand`. Fields that could not be resolved are `None`.
 #[derive(Clone, Debug)]
 pub struct OperandRecord {
     pub name: String,
@@ -99,10 +99,10 @@ pub struct OperandRecord {
 pub struct Definitions {
     /// In the order of their defs.
     pub operands: Vec<OperandRecord>,
-    /// Defs and global variables. Of those that loops and multiclasses make, only the operands and
-    /// the names with `imm` in them.
+    /// Defs and global variables. From loops and multiclasses, only operands and names that contain
+    /// `imm` are listed.
     pub names: HashMap<String, Definition>,
-    /// The def for which a global variable stands.
+    /// Maps a global variable to the def that it aliases.
     pub aliases: HashMap<String, String>,
     pub classes: HashSet<String>,
     /// The `Name` of each assembler class.
@@ -110,7 +110,7 @@ pub struct Definitions {
     pub warnings: Vec<Problem>,
 }
 
-/// The path of an include. The build searches the backend's folder, wherever the include stands.
+/// Resolves an include. The build searches the backend's folder, whichever file includes it.
 fn resolve(include: &[u8]) -> Option<RepoPath> {
     let include = include.to_str().ok().filter(|path| !path.starts_with("llvm/"))?;
     let mut parts: Vec<_> = paths::BACKEND.split('/').collect();
@@ -176,7 +176,7 @@ fn alone(file: File) -> (File, Definitions) {
     (file, definitions)
 }
 
-/// The global names that a piece of TableGen takes.
+/// The global names that a piece of TableGen defines.
 pub fn defined_names(text: &[u8]) -> BTreeSet<String> {
     alone(File::new(RepoPath::known("text.td"), text.into())).1.names.into_keys().collect()
 }

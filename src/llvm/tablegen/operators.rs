@@ -1,4 +1,4 @@
-//! The `!operators` with which names, widths and lists of widths are computed.
+//! The bang operators that are used to compute names, widths and lists of widths.
 
 use std::cmp::Ordering;
 
@@ -8,13 +8,13 @@ use super::{
 };
 
 impl<'a> Evaluator<'a> {
-    /// The integers of `start..end`, while the budget lasts.
+    /// The integers in `start..end`, or `None` if that exceeds the budget.
     pub fn counted(&self, start: i64, end: i64) -> Option<Vec<Value<'a>>> {
         let len = usize::try_from(end.checked_sub(start)?.max(0)).ok()?;
         self.spend(len.saturating_mul(100)).then(|| (start..end).map(Value::Int).collect())
     }
 
-    /// `None` for an operator that we do not know, or an argument that is unknown.
+    /// Returns `None` for an unsupported operator or an unknown argument.
     pub fn operator(
         &self,
         name: &str,
@@ -23,7 +23,7 @@ impl<'a> Evaluator<'a> {
         this: Option<&Record<'a>>,
     ) -> Option<Value<'a>> {
         let value = |code: &Code<'a>| self.value(code, this);
-        // These read only some of their arguments, which is how recursive classes end.
+        // These evaluate their arguments lazily, which lets recursive classes terminate.
         match (name, arguments) {
             ("if", [test, then, otherwise]) => {
                 return Some(value(if value(test).int()? != 0 { then } else { otherwise }));

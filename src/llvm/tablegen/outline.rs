@@ -1,5 +1,5 @@
-//! The statements of one TableGen file. Arguments and bodies stay unread spans, since few of them
-//! matter to an operand. Broken text gives the statements that can be made out.
+//! Parses the statements of one TableGen file. Arguments and bodies are left as spans, since few of
+//! them affect an operand. Invalid text yields whichever statements can be recognized.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use crate::llvm::lex::{Kind, Language, Lexer, Token};
 
 pub type Span = Range<usize>;
 
-/// Blocks within blocks.
+/// The nesting limit for blocks.
 pub const MAX_NESTING: usize = 64;
 
 pub struct Statement {
@@ -80,7 +80,7 @@ impl Statement {
     }
 }
 
-/// If `open` opens a bracket, takes the tokens up to its partner and gives what lies between.
+/// If `open` is an opening bracket, consumes up to the closing one and returns the span inside.
 pub fn enclosed(lexer: &mut Lexer, open: Token) -> Option<Span> {
     let close = match open.kind {
         Kind::Punct(b'(') => b')',
@@ -99,7 +99,7 @@ pub fn enclosed(lexer: &mut Lexer, open: Token) -> Option<Span> {
     Some(open.end..lexer.offset())
 }
 
-/// The parts of `span` between those `separator`s that no bracket encloses, blank ones left out.
+/// Splits `span` at each `separator` outside brackets, dropping empty parts.
 pub fn split(text: &[u8], span: Span, separator: u8) -> Vec<Span> {
     let mut lexer = Lexer::within(text, span, Language::TableGen);
     let (mut parts, mut part) = (Vec::new(), None::<Span>);
@@ -130,7 +130,7 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    /// Takes tokens up to and including one of `stops`, and gives what came before, and the stop.
+    /// Consumes tokens through one of `stops`. Returns the span before the stop, and the stop.
     fn until(&mut self, stops: &[&[u8]]) -> (Span, Option<Token>) {
         let mut span = None::<Span>;
         while let Some(token) = self.lexer.next() {
@@ -154,7 +154,7 @@ impl Parser<'_> {
         })
     }
 
-    /// All but the body, and the token that follows.
+    /// Parses a declaration up to its body, and returns the next token too.
     fn head(&mut self, is_class: bool) -> Option<(Declaration, Option<Token>)> {
         let (name, parameters, mut next) = if is_class {
             self.templated()?
@@ -165,7 +165,7 @@ impl Parser<'_> {
         let (mut parents, is_named) = (Vec::new(), !name.is_empty());
         while next.is_some_and(|token| token.is(b':') || token.is(b',')) {
             let (name, arguments, after) = self.templated()?;
-            // Half of all defs are anonymous patterns, which can be no named operand.
+            // Half of all defs are anonymous patterns, which cannot be named operands.
             if is_named {
                 parents.push(Parent { name, arguments });
             }

@@ -1,4 +1,4 @@
-//! TableGen's values and records, and the unread code from which they are worked out.
+//! TableGen's values and records, and the unevaluated code that they are computed from.
 
 use std::{borrow::Cow, rc::Rc};
 
@@ -31,7 +31,7 @@ impl Value<'_> {
     }
 }
 
-/// Source text with the variables that it sees.
+/// Unevaluated source text and the variables in scope for it.
 #[derive(Clone)]
 pub struct Code<'a> {
     pub text: &'a [u8],
@@ -81,7 +81,7 @@ struct Variable<'a> {
     name: &'a [u8],
     binding: Binding<'a>,
     outer: Scope<'a>,
-    /// Of the chain that starts here.
+    /// The length of the chain that starts here.
     len: usize,
 }
 
@@ -101,7 +101,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// A class or a def as written, with the `let`s round it.
+/// A class or a def as written, with its enclosing `let`s.
 #[derive(Clone)]
 pub struct Template<'a> {
     pub code: Code<'a>,
@@ -114,7 +114,7 @@ pub struct Template<'a> {
 #[derive(Default)]
 pub struct Record<'a> {
     pub classes: Vec<&'a [u8]>,
-    /// Later entries override. They are read last of all, since one field may name another.
+    /// Later entries override earlier ones. Evaluated lazily, since a field may refer to another.
     pub fields: Vec<(&'a [u8], Binding<'a>)>,
 }
 

@@ -1,5 +1,5 @@
-//! Goes through the statements in the order in which TableGen does, and notes the names that they
-//! take and the operands that they define. Loops and multiclasses that hold neither are passed over.
+//! Visits statements in TableGen's order, recording the names and operands that they define. Loops
+//! and multiclasses that define neither an operand nor a type name are skipped.
 
 use std::{
     borrow::Cow,
@@ -20,10 +20,10 @@ use crate::{
     llvm::lex::is_word,
 };
 
-/// Includes, blocks and multiclasses within one another.
+/// The combined nesting limit for includes, blocks and multiclasses.
 const MAX_DEPTH: usize = 128;
 
-/// What the statements of one block are subject to.
+/// The context that applies to the statements of one block.
 #[derive(Clone, Default)]
 struct Context<'a> {
     file: usize,
@@ -32,7 +32,7 @@ struct Context<'a> {
     mixins: Rc<[(&'a [u8], Code<'a>)]>,
     /// Inside a block, where a `defvar` is local.
     local: bool,
-    /// The file and span of the top-level statement under way.
+    /// The file and span of the current top-level statement.
     outermost: Option<(usize, Span)>,
     depth: usize,
 }
@@ -89,7 +89,7 @@ impl<'a> Walk<'a> {
         classes.any(|class| self.relevant.contains(class))
     }
 
-    /// Whether the statement may define an operand or, if `names`, take a type's name.
+    /// Whether the statement may define an operand or, if `names` is set, a name like a type's.
     fn matters(&self, statement: &Statement, context: &Context, names: bool) -> bool {
         self.eval.spend(1);
         match &statement.form {
@@ -110,7 +110,7 @@ impl<'a> Walk<'a> {
     }
 
     fn warn(&mut self, problem: Problem) {
-        // A loop would say it again each time round.
+        // Charge the budget, since a loop would repeat the warning on every iteration.
         self.eval.spend(10_000);
         if !self.found.warnings.contains(&problem) {
             self.found.warnings.push(problem);
@@ -131,7 +131,7 @@ impl<'a> Walk<'a> {
 
     fn block(&mut self, body: &'a [Statement], context: &mut Context<'a>) -> Result<(), Problem> {
         context.depth += 1;
-        // For each open `#ifdef`, whether its text is in force.
+        // For each open `#ifdef`, whether its current branch is active.
         let (mut conditions, mut off) = (Vec::new(), 0usize);
         for statement in body {
             if context.depth > MAX_DEPTH || matches!(statement.form, Form::TooDeep) {
@@ -185,7 +185,7 @@ impl<'a> Walk<'a> {
                 let path = self.text(path, context);
                 self.late |= path == super::FORMATS.as_bytes();
                 match self.files[context.file].includes.get(path) {
-                    // A guard may make a second visit harmless, but never a third.
+                    // An include guard can make a second nested visit harmless; a third is a cycle.
                     Some(&file) if self.open.iter().filter(|&&open| open == file).count() < 2 => {
                         self.include(file, context)?;
                     }

@@ -1,4 +1,4 @@
-//! What an immediate type means: its values, and what the encoder is handed for each.
+//! What an immediate type means: the values that it accepts, and how they are encoded.
 
 use std::fmt;
 
@@ -10,12 +10,12 @@ pub struct Values {
     pub min: i64,
     pub max: i64,
     pub step: i64,
-    /// Zero lies between `min` and `max`, and is left out.
+    /// Zero lies between `min` and `max`, and is excluded.
     pub nonzero: bool,
 }
 
 impl Values {
-    /// The one spelling of a set, in which `min` and `max` are members; `None` if it is empty.
+    /// Normalizes the set so that `min` and `max` are members. Returns `None` if it is empty.
     pub fn new(min: i64, max: i64, step: i64, nonzero: bool) -> Option<Self> {
         if step < 1 {
             return None;
@@ -103,7 +103,7 @@ impl fmt::Display for Encoding {
     }
 }
 
-/// What an operand in a tree does. `None` is what its sources did not reveal.
+/// How an operand in a tree behaves. A field is `None` if the sources did not determine it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Meaning {
     pub range: Option<Range>,

@@ -16,7 +16,7 @@ use crate::error::Problem;
 /// LLVM's decoders take a `uint32_t`.
 pub const MAX_BITS: u8 = 32;
 
-/// All that generated code depends on. Types of one shape share their C++ parts.
+/// Everything that generated code depends on. Types with the same shape share their C++ parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Shape {
     pub signed: bool,
@@ -47,7 +47,7 @@ pub struct ImmType {
 }
 
 impl ImmType {
-    /// A type that no name spells. Its width is the least that holds its values.
+    /// A type with an explicit range and encoding. It gets the smallest width that fits its values.
     pub fn custom(name: &str, values: Values, encoding: Encoding) -> Result<Self, Problem> {
         let refuse = |cause: &str, hint: &str| {
             Err(Problem::new(format!("operand `{name}` {cause}")).hint(hint))
@@ -102,7 +102,7 @@ impl ImmType {
         self.shape
     }
 
-    /// Whether the name alone says what the type means.
+    /// Whether the name follows the `uimmN`/`simmN` grammar, and so fully defines the type.
     pub fn is_spelt(&self) -> bool {
         name::parse(&self.name).is_ok()
     }

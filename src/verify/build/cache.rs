@@ -1,7 +1,7 @@
-//! Keeps what each build step made, under the step's command and the contents that it read.
+//! Caches the outputs of each build step, keyed by its command and the contents of its inputs.
 //!
-//! An entry under `steps/<command>/` appears by one rename and never changes. Runs share a lock
-//! on the cache, and only a run that finds itself alone deletes anything.
+//! An entry under `steps/<command>/` is created by an atomic rename and never changes. Runs hold a
+//! shared lock on the cache, and a run deletes entries only if it gets the lock exclusively.
 
 use std::{
     collections::BTreeMap,
@@ -19,7 +19,7 @@ use tempfile::TempDir;
 
 use crate::error::{Context, Problem, Result};
 
-/// Past this size the entries that were used longest ago go.
+/// Above this size, the least recently used entries are evicted.
 pub const MAX_BYTES: u64 = 4 << 30;
 
 const RECORD: &str = "record.json";
@@ -42,13 +42,13 @@ impl Digest {
     }
 }
 
-/// What a step can read, or did read, by file name.
+/// The digests of the files that a step can read, or did read, by file name.
 pub type Inputs = BTreeMap<String, Digest>;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Output {
     pub bytes: u64,
-    /// Only of files that later steps include.
+    /// Set only for files that later steps include.
     pub digest: Option<Digest>,
 }
 
@@ -107,7 +107,7 @@ impl Cache {
         dir.context(|| format!("create a folder in {}", parent.display()))
     }
 
-    /// What `command` made when the files that it read were as they are in `available`.
+    /// Finds an entry for `command` whose inputs all match those in `available`.
     pub fn find(&self, command: &Digest, available: &Inputs) -> Option<Entry> {
         children(&self.root.join("steps").join(command.as_str())).find_map(|dir| {
             let record: Record = serde_json::from_slice(&fs::read(dir.join(RECORD)).ok()?).ok()?;
@@ -121,13 +121,13 @@ impl Cache {
     }
 
     fn take(&self, dir: PathBuf, record: Record) -> Entry {
-        // Failing to mark it as used only makes it go sooner.
+        // If this fails, the entry is merely evicted sooner.
         _ = File::open(&dir).and_then(|dir| dir.set_modified(SystemTime::now()));
         self.used.lock().unwrap_or_else(|poison| poison.into_inner()).push(dir.clone());
         Entry { dir, outputs: record.outputs }
     }
 
-    /// Keeps the files in `made`; `digests` has those that later steps include.
+    /// Stores the files in `made`. `digests` covers those that later steps include.
     pub fn store(
         &self,
         command: &Digest,
@@ -147,7 +147,7 @@ impl Cache {
             let record = Record { inputs, outputs };
             fs::write(made.path().join(RECORD), serde_json::to_vec(&record)?)?;
             fs::create_dir_all(&parent)?;
-            // The scratch folder's name is unique, so two runs that made the same do not collide.
+            // The scratch folder's name is unique, so two runs of the same step do not collide.
             let dir = parent.join(made.path().file_name().unwrap_or_default());
             fs::rename(made.path(), &dir)?;
             _ = made.keep();
@@ -156,8 +156,8 @@ impl Cache {
         store().context(|| format!("write to {}", parent.display()))
     }
 
-    /// Clears away what killed runs left, and trims the cache to `limit`, sparing what this run
-    /// used. What cannot be removed now is left for the next run.
+    /// Removes what killed runs left behind and trims the cache to `limit`, keeping the entries
+    /// that this run used. Anything that cannot be removed now is left for the next run.
     pub fn close(self, limit: u64) {
         if self.lock.unlock().is_err() || self.lock.try_lock().is_err() {
             return;

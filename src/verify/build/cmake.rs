@@ -1,4 +1,4 @@
-//! Reads from a `CMakeLists.txt` what LLVM's own build would make of its folder.
+//! Reads the TableGen runs, sources, subfolders and link components from a `CMakeLists.txt`.
 
 /// One run of `llvm-tblgen`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,7 +13,7 @@ pub struct Folder {
     pub tables: Vec<Table>,
     pub sources: Vec<String>,
     pub subfolders: Vec<String>,
-    /// In lower case, as `llvm-config` spells them, among other words that it does not know.
+    /// Lowercased, as `llvm-config` names them. May include words that are not components.
     pub components: Vec<String>,
 }
 

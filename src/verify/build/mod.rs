@@ -27,8 +27,8 @@ pub use self::{
 use super::{Meter, in_parallel, probe::Probe};
 use crate::error::{Error, Problem};
 
-/// Headers in which `NDEBUG` changes a layout or a vtable, or that call what only a build with
-/// assertions has. The backend must see them as the prebuilt libraries did.
+/// Headers in which `NDEBUG` changes a layout or a vtable, or that call functions which exist only
+/// with assertions. The backend must see them as the prebuilt libraries did.
 const LAYOUT_HEADERS: [&str; 6] = [
     "llvm/CodeGen/GlobalISel/LegalizerInfo.h",
     "llvm/CodeGen/ScheduleDAG.h",
@@ -47,7 +47,7 @@ pub struct Built {
 }
 
 pub enum Stopped {
-    /// TableGen, the compiler or the linker refused the sources.
+    /// TableGen, the compiler or the linker rejected the sources.
     Broken {
         step: String,
         output: String,
@@ -78,7 +78,7 @@ pub fn build(
     let mut stage = Stage::new(cache.scratch()?, &plan.files)?;
     let mut objects: Vec<Vec<Entry>> = plan.units.iter().map(|_| Vec::new()).collect();
 
-    // The tools' own sources include no table, so they fill the cores that TableGen leaves idle.
+    // The tools' own sources need no TableGen output, so they can compile while TableGen runs.
     let is_driver = |&at: &usize| plan.units[at].sources[0].path.starts_with("llvm/tools/");
     let (drivers, mut units): (Vec<_>, Vec<_>) = (0..plan.units.len()).partition(is_driver);
     let mut early: Vec<_> = plan.tables.iter().map(Early::Table).collect();
@@ -131,7 +131,7 @@ fn add_shims(files: &mut Files, toolchain: &Toolchain) {
     }
 }
 
-/// Roughly how long a unit takes, in bytes of hand-written source.
+/// Estimates a unit's compile time, in equivalent bytes of hand-written source.
 fn cost(unit: &Unit, tables: &[(&Table, Entry)]) -> u64 {
     let included = tables.iter().filter(|(table, _)| {
         unit.sources.iter().any(|source| source.text.contains(file_name(&table.output)))

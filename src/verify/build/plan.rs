@@ -1,4 +1,4 @@
-//! Decides what to build from the worktree's own CMake files: tables, units and tools.
+//! Derives the TableGen runs, translation units and tools to build from the worktree's CMake files.
 
 use std::{collections::BTreeMap, fs, path::Path};
 
@@ -16,12 +16,12 @@ use crate::{
     verify::probe::{self, Probe},
 };
 
-/// Our own files on the stage, and first on the include path.
+/// The folder for our own files in the staging directory. It is first on the include path.
 pub const OURS: &str = "seal5-patch";
 pub const INTRINSICS: &str = "llvm/IR/IntrinsicsRISCV.h";
 
 const MC_FOLDERS: [&str; 4] = ["AsmParser", "Disassembler", "MCTargetDesc", "TargetInfo"];
-/// What `-march` and `.option arch` accept. It moved in LLVM 19.
+/// The source file that parses `-march` and `.option arch`. It moved in LLVM 19.
 const ISA_INFO: [&str; 2] =
     ["llvm/lib/TargetParser/RISCVISAInfo.cpp", "llvm/lib/Support/RISCVISAInfo.cpp"];
 const EXTENSIONS: &str = "llvm/TargetParser/RISCVTargetParserDef.inc";
@@ -29,8 +29,8 @@ const EXTENSIONS: &str = "llvm/TargetParser/RISCVTargetParserDef.inc";
 const HEADER_FOLDERS: [&str; 4] = ["IR", "Support", "TargetParser", "BinaryFormat/ELFRelocs"];
 const SOURCE_KINDS: [&str; 8] = ["cpp", "cc", "h", "hpp", "inc", "def", "td", "txt"];
 
-/// The generators that must see the probes. The others run on the tree as it is, so that their
-/// output serves for any choice of types.
+/// The generators that must see the probes. The others run on the unmodified tree, so that their
+/// cached output is valid for any choice of types.
 const SEE_PROBES: [&str; 5] =
     ["-gen-asm-matcher", "-gen-asm-writer", "-gen-disassembler", "-gen-emitter", "-gen-instr-info"];
 
@@ -44,9 +44,9 @@ pub struct Tool {
 }
 
 pub struct Plan {
-    /// All that goes on the stage, by path.
+    /// The contents of the staging directory, by path.
     pub files: Files,
-    /// With the paths of their roots on the stage, and of their outputs on the include path.
+    /// Each `root` is relative to the staging directory, and each `output` to the include path.
     pub tables: Vec<Table>,
     pub units: Vec<Unit>,
     pub tools: Vec<Tool>,
@@ -169,7 +169,7 @@ impl Plan {
         })
     }
 
-    /// Adds a table whose root is a file of ours.
+    /// Adds a TableGen run on a generated root file that contains `text`.
     fn add_table(&mut self, text: &str, output: &str, flags: &[&str]) {
         let root = format!("{OURS}/{}.td", file_name(output).replace('.', "-"));
         self.files.insert(root.clone(), text.into());

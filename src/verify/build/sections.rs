@@ -1,12 +1,12 @@
-//! Splits a generated file at its top-level `#if` blocks. A source then reads, and is rebuilt for,
-//! only the blocks that it switches on: a few hundred kilobytes in place of thirty megabytes.
+//! Splits a generated file at its top-level `#if` blocks. A source file then reads and depends on
+//! only the blocks that it enables: a few hundred kilobytes instead of thirty megabytes.
 
 use memchr::{memchr, memmem};
 
 /// Smaller blocks are not worth a file.
 const MIN_BYTES: usize = 256;
 
-/// The files that together stand for `text`; the last is `name` itself.
+/// Returns the files that together replace `text`; the last is `name` itself.
 pub fn split(name: &str, text: &[u8]) -> Vec<(String, Vec<u8>)> {
     let (mut files, mut outline) = (Vec::new(), Vec::new());
     let (mut depth, mut copied, mut body) = (0usize, 0, 0);

@@ -1,6 +1,6 @@
-//! The scratch folder in which a build runs: a copy of the sources under their own paths.
-//! So nothing in the worktree is written, its path enters no output, and an edit made during
-//! the build cannot mix into it.
+//! The staging directory in which a build runs: a copy of the sources at their relative paths. This
+//! keeps the worktree untouched, its path out of the outputs, and concurrent edits out of the
+//! build.
 
 use std::{
     collections::BTreeMap,
@@ -13,11 +13,11 @@ use tempfile::TempDir;
 use super::cache::{Digest, Entry, Inputs};
 use crate::error::{Context, Result};
 
-/// Deeper folders are not read, which also ends a cycle of links.
+/// Deeper folders are not read, which also stops symlink cycles.
 const MAX_DEPTH: usize = 8;
 
-/// Every file in `dir` and below, sorted; none if there is no such folder. Hidden ones belong to
-/// editors and indexers.
+/// Lists the files under `dir`, sorted; none if it does not exist. Hidden files are skipped, since
+/// they belong to editors and indexers.
 pub fn files_under(dir: &Path) -> Result<Vec<PathBuf>> {
     let (mut files, mut open) = (Vec::new(), vec![(dir.to_owned(), 0)]);
     let mut seen = Vec::new();
@@ -47,8 +47,8 @@ pub fn file_name(path: &str) -> &str {
 
 pub struct Stage {
     dir: TempDir,
-    /// One digest covers all files of one name, so that a new file which hides an included one
-    /// counts as a change to it.
+    /// One digest covers all files with the same name, so that a new file which shadows an included
+    /// one counts as a change to it.
     pub inputs: Inputs,
 }
 
@@ -92,8 +92,8 @@ impl Stage {
         Ok(())
     }
 
-    /// The staged files that a Makefile-style dependency list names. Searching it for each name
-    /// needs no knowledge of how each tool escapes paths, and at worst finds one too many.
+    /// The staged files named in a Makefile-style dependency list. Searching it for each name
+    /// avoids depending on how each tool escapes paths, and at worst adds a spurious dependency.
     pub fn read_by(&self, dependencies: &str) -> Inputs {
         let list = dependencies.replace('\\', "").replace("$$", "$");
         let named = |name: &str| list.contains(&format!("/{name}"));
@@ -102,7 +102,7 @@ impl Stage {
     }
 }
 
-/// Some file systems have no hard links.
+/// Falls back to copying, because some file systems have no hard links.
 pub fn share(from: &Path, to: &Path) -> io::Result<()> {
     fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop))
 }

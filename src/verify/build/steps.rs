@@ -24,14 +24,14 @@ use crate::{
 pub const GENERATED: &str = "generated";
 const OBJECT: &str = "unit.o";
 
-/// Raise it when a step makes something else of the same command and inputs.
+/// Increment this when a step's output changes for the same command and inputs.
 const FORMAT: &str = "1";
 
-/// The last option spares GCC a fifth of its time, which it spends collecting garbage.
+/// The last option saves GCC the fifth of its time that it spends on garbage collection.
 const CXXFLAGS: [&str; 6] =
     ["-O0", "-g0", "-w", "-pipe", "-DSEAL5_PATCH_NDEBUG", "--param=ggc-min-heapsize=1048576"];
 
-/// The text as a build without assertions sees it, though `assert` itself stays on.
+/// Makes `NDEBUG` conditionals take their release branch, while `assert` itself stays enabled.
 pub fn release_layout(text: &[u8]) -> Vec<u8> {
     text.replace("def NDEBUG", "def SEAL5_PATCH_NDEBUG")
         .replace("defined(NDEBUG)", "defined(SEAL5_PATCH_NDEBUG)")
@@ -106,7 +106,7 @@ impl Steps<'_> {
         self.key(&[self.compile_arguments(), vec![unit.text()]].concat())
     }
 
-    /// One object, or one for each source if they do not compile together.
+    /// Returns one object, or one per source file if they do not compile together.
     pub fn compile(&self, unit: &Unit) -> Result<Vec<Entry>, Stopped> {
         let cached = |unit: &Unit| self.cache.find(&self.unit_key(unit), &self.stage.inputs);
         if let Some(entry) = cached(unit) {
@@ -115,7 +115,7 @@ impl Steps<'_> {
         let mut singles: Vec<_> = unit.sources.iter().cloned().map(Unit::of).collect();
         if singles.iter().filter(|single| cached(single).is_none()).count() > 1 {
             match self.compile_anew(unit) {
-                // Only a file that fails on its own is at fault. Start with the likely one.
+                // Only a file that fails on its own is an error. Try the likeliest first.
                 Err(Stopped::Broken { output, .. }) => singles.sort_by_key(|single| {
                     output.find(&single.sources[0].path).unwrap_or(usize::MAX)
                 }),

@@ -17,7 +17,7 @@ pub struct Toolchain {
     compiler: Vec<String>,
     libdir: PathBuf,
     pub tblgen: PathBuf,
-    /// Holds the `-I`, `-D`, exception and RTTI options that the libraries were built with.
+    /// Includes the `-I`, `-D`, exception and RTTI options that the libraries were built with.
     pub cxxflags: Vec<String>,
     pub includes: Vec<PathBuf>,
     pub assertions: bool,
@@ -72,7 +72,7 @@ fn find_config(prefix: Option<&Path>, major: u32) -> Result<PathBuf> {
     Err(Problem::new(message).hint(install_hint(major)).refused())
 }
 
-/// The compiler's command, and what it says of its version.
+/// Returns the compiler's command line and its `--version` output.
 fn find_compiler() -> Result<(Vec<String>, String)> {
     let line = env::var("CXX").ok().filter(|line| !line.trim().is_empty());
     let line = line.unwrap_or_else(|| "c++".to_owned());
@@ -101,7 +101,7 @@ fn options(line: &str) -> Vec<String> {
     format!(" {line}").split(" -").skip(1).map(|option| format!("-{}", option.trim())).collect()
 }
 
-/// Stands for the content of an installed file, which is too large or too many to read each time.
+/// Identifies an installed file by size and mtime, because hashing them all would be too slow.
 pub fn stamp(path: &Path) -> String {
     let facts = fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()));
     format!("{} {facts:?}", path.display())
@@ -156,8 +156,8 @@ impl Toolchain {
         self.includes.iter().find_map(|dir| fs::read_to_string(dir.join(name)).ok())
     }
 
-    /// The files of these components and of those that they need, in link order. `libLLVM` never
-    /// serves: it holds upstream's RISC-V backend, whose options would be registered twice.
+    /// The libraries of these components and their dependencies, in link order. `libLLVM` cannot be
+    /// used: it contains upstream's RISC-V backend, whose options would be registered twice.
     pub fn libraries(&self, components: &[String]) -> Result<Vec<PathBuf>> {
         let known = ask(&self.config, &["--components"])?;
         let wanted = known.split_whitespace().filter(|name| {
@@ -187,15 +187,16 @@ impl Toolchain {
         Ok(flags)
     }
 
-    /// Where shared libraries are sought: LLVM's own folder, then the compiler's.
+    /// The search path for shared libraries: LLVM's own folder, then the compiler's.
     fn library_folders(&self) -> Result<Vec<PathBuf>> {
         let said = process::run(self.compiler().arg("-print-search-dirs"))?.stdout;
         let list = said.lines().find_map(|line| line.strip_prefix("libraries: ="));
         Ok([self.libdir.clone()].into_iter().chain(env::split_paths(list.unwrap_or(""))).collect())
     }
 
-    /// `llvm-config` lists what any part of LLVM needs. Packages install such a library for
-    /// running only (`libzstd.so.1`), or not at all; then the linker says if it was needed.
+    /// `llvm-config` lists the system libraries for all of LLVM. Some are installed only as a
+    /// runtime library (`libzstd.so.1`). Missing ones are dropped, and the link fails if one was
+    /// needed.
     fn system_library(&self, flag: &str, folders: &[PathBuf]) -> Option<String> {
         let Some(name) = flag.strip_prefix("-l") else {
             return (!flag.starts_with('/') || Path::new(flag).exists()).then(|| flag.to_owned());

@@ -1,9 +1,9 @@
-//! Groups C++ files into translation units. Most of a small file's compile time goes into LLVM's
-//! headers, and the files of one unit pay for those once.
+//! Groups C++ files into translation units (a unity build). Most of a small file's compile time
+//! goes into LLVM's headers, which a unit parses only once.
 
 use std::collections::BTreeSet;
 
-/// Bound how long a change to one file takes, and leave work for many cores.
+/// These limits keep the rebuild after one change short, and leave enough units for many cores.
 const MAX_FILES: usize = 12;
 const MAX_BYTES: usize = 200_000;
 
@@ -23,7 +23,7 @@ fn identifier(text: &str) -> &str {
 }
 
 impl Source {
-    /// A generated table reads macros that its includer sets, so it tolerates no neighbour.
+    /// A generated `.inc` file depends on macros that its includer sets, so that compiles alone.
     fn includes_a_table(&self) -> bool {
         self.text.lines().any(|line| line.starts_with("#include") && line.contains(".inc\""))
     }
@@ -32,8 +32,8 @@ impl Source {
         self.text.lines().filter_map(|line| line.strip_prefix("#define ")).map(identifier).collect()
     }
 
-    /// The names that it keeps to itself, as far as LLVM's layout shows them. One that is missed
-    /// costs time only: the files of a unit that fails are compiled one by one.
+    /// The file-local names, as far as LLVM's formatting shows them. Missing one only costs time:
+    /// the files of a unit that fails are compiled one by one.
     fn private_names(&self) -> BTreeSet<&str> {
         let mut names = BTreeSet::new();
         for (at, _) in self.text.match_indices('\n') {
@@ -85,7 +85,7 @@ impl Unit {
         self.sources.iter().map(|source| source.text.len()).sum()
     }
 
-    /// What the compiler is given.
+    /// The source text of the translation unit.
     pub fn text(&self) -> String {
         let mut text = String::new();
         for source in &self.sources {

@@ -1,11 +1,11 @@
-//! Expressions over the immediate, and the functions of LLVM that predicates are built from.
+//! Evaluates expressions over the immediate, including the LLVM helpers that predicates call.
 
 use std::ops::Range;
 
 use super::{Run, Set, Value, Variables, known};
 use crate::llvm::lex::{Kind, integer};
 
-/// The binary operators, from the loosest to the tightest.
+/// The binary operators, from lowest to highest precedence.
 const OPERATORS: [&[&str]; 8] = [
     &["||"],
     &["&&"],
@@ -27,7 +27,7 @@ impl<'a> Run<'a> {
         rest.is_empty().then_some(value)
     }
 
-    /// Takes `text` if the next tokens spell it, and no longer operator.
+    /// Consumes the operator `text` if it comes next and is not the start of a longer operator.
     fn eat(&self, rest: &mut Range<usize>, text: &str) -> bool {
         let source = self.source;
         let Some(first) = source.tokens.get(rest.start).filter(|_| rest.len() >= text.len()) else {
@@ -174,7 +174,7 @@ impl<'a> Run<'a> {
             (_, b"true" | b"false") => known(name == b"true"),
             (_, b"INT64_MIN") => Value::Int(i64::MIN.into()),
             (_, b"Kind") => Value::Kind,
-            // Releases spell "no relocation modifier" `VK_RISCV_None`, `VK_None` and `S_None`.
+            // "No relocation modifier" is `VK_RISCV_None`, `VK_None` or `S_None`, by release.
             _ if name.ends_with(b"_None") => Value::Name(b"None"),
             _ if rest.start > first + 1 => Value::Name(name),
             // A leading zero would make it octal.
@@ -210,7 +210,7 @@ impl<'a> Run<'a> {
                 )
             })
         };
-        // What these write into their later arguments, or what unknown code may write into any.
+        // Sets output arguments. Unknown code may write to any argument.
         let mut write = |from: usize, outputs: &[Value<'a>]| {
             for (i, item) in
                 written.iter().enumerate().skip(from).filter(|(_, item)| item.len() == 1)
@@ -231,7 +231,7 @@ impl<'a> Run<'a> {
             (b"isShiftedInt" | b"isShiftedUInt", &[Int(n), Int(shift)], &[Imm(k)]) => {
                 fits(name == b"isShiftedInt", n, shift, k)
             }
-            // The RV32 spelling of a negative number is the same value.
+            // A negative number written as unsigned on RV32 is still the same value.
             (b"INT64_C" | b"int64_t" | b"fixImmediateForRV32", _, [value, ..]) => {
                 Some(value.clone())
             }

@@ -1,5 +1,5 @@
-//! Runs a predicate or an encoder on an immediate that stands for every value at once, because a
-//! name is not a meaning. Code that it cannot follow gives no answer.
+//! Symbolically executes a predicate or an encoder on an immediate, because an operand's name does
+//! not reliably say what it accepts. The result for unsupported code is unknown.
 
 mod expression;
 
@@ -12,18 +12,18 @@ use crate::{
     tree::RepoPath,
 };
 
-/// The tokens that one run may visit.
+/// The most tokens that one evaluation may visit.
 const BUDGET: usize = 20_000;
 
 #[derive(Clone)]
 enum Value<'a> {
     Unknown,
     Int(i128),
-    /// The immediate plus this.
+    /// The immediate plus this offset.
     Imm(i128),
     /// The immediate shifted right.
     Shifted(u8),
-    /// The immediate's remainder by this power of two.
+    /// The immediate modulo this power of two.
     Remainder(i128),
     Truth(Set),
     /// A qualified name, without its qualifiers.
@@ -73,7 +73,7 @@ impl<'a> Methods<'a> {
         run.method(self.by_name.get(name.trim().as_bytes())?, &Vec::from_iter(arguments), &[])
     }
 
-    /// The constants that a predicate takes, and whether it may take any.
+    /// Returns the constants that a predicate accepts, and whether it may accept any at all.
     pub fn range(&'a self, predicate: &str) -> (Option<imm::Range>, bool) {
         let mut takes_any = false;
         let range = each_xlen(self, |run| {
@@ -87,7 +87,7 @@ impl<'a> Methods<'a> {
     pub fn takes_symbols(&'a self, predicate: &str) -> Option<bool> {
         let run = Run { constant: false, ..Run::new(self, true) };
         let answer = run.truth(self.call(&run, predicate)?).constant();
-        // After it has classified the symbol, only the relocation modifier is left to ask for.
+        // Once the symbol is classified, the result depends only on its relocation modifier.
         answer.or(run.classified.get().then_some(true))
     }
 
@@ -101,7 +101,7 @@ impl<'a> Methods<'a> {
     }
 }
 
-/// The constants that the code of an `ImmLeaf` takes.
+/// The constants that the code of an `ImmLeaf` accepts.
 pub fn leaf_range(code: &str) -> Option<imm::Range> {
     let source = Source::new(RepoPath::known("leaf"), code.into(), Language::Cpp);
     each_xlen(&Methods { source: &source, by_name: HashMap::new() }, |run| {
@@ -161,7 +161,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Gives `value` to the variable that `target` declares or names.
+    /// Assigns `value` to the variable that `target` declares or names.
     fn assign(
         &self,
         target: Range<usize>,
@@ -179,7 +179,7 @@ impl<'a> Run<'a> {
         Some(())
     }
 
-    /// The parameters with their arguments, or else with their defaults.
+    /// Binds each parameter to its argument, or else to its default.
     fn bind(
         &self,
         parameters: Vec<Range<usize>>,
@@ -206,7 +206,7 @@ impl<'a> Run<'a> {
         self.statements(vec![function.body.clone()], variables)
     }
 
-    /// Runs the last of `pending`, then the one before, until something is returned.
+    /// Executes the `pending` stack of statement ranges until one returns a value.
     fn statements(
         &self,
         mut pending: Vec<Range<usize>>,
