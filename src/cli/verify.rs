@@ -10,7 +10,7 @@ use super::{
 use crate::{
     error::{Error, Kind, Problem, Result},
     series::Session,
-    verify::{self, Failure, Job, Progress, Subject, Tried},
+    verify::{self, Failure, Job, Progress, Tried, TypeToCheck},
 };
 
 pub fn run(
@@ -24,11 +24,11 @@ pub fn run(
     let mut subjects: Vec<_> = session
         .operand_types()?
         .into_iter()
-        .map(|(name, meaning)| Subject { name, meaning })
+        .map(|(name, meaning)| TypeToCheck { name, meaning })
         .collect();
     for name in named {
         if subjects.iter().all(|subject| subject.name != name) {
-            subjects.push(Subject { name, meaning: None });
+            subjects.push(TypeToCheck { name, meaning: None });
         }
     }
     let job = Job {

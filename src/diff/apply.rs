@@ -8,7 +8,7 @@ use super::{
     Action, Body, Diff, Section,
     hunk::{Hunk, Sign},
     is_id_of,
-    locate::{LineEnds, Run, Text, split_end},
+    locate::{HunkSide, LineEnds, LineIndex, split_end},
 };
 use crate::{
     error::{Place, Problem, Result},
@@ -34,7 +34,13 @@ fn misfit(path: &RepoPath, message: &str) -> Problem {
     Problem::new(message).at(Place::file(path))
 }
 
-fn hunk_misfit(path: &RepoPath, number: usize, hunk: &Hunk, old: &Run, text: &Text) -> Problem {
+fn hunk_misfit(
+    path: &RepoPath,
+    number: usize,
+    hunk: &Hunk,
+    old: &HunkSide,
+    text: &LineIndex,
+) -> Problem {
     let problem = Problem::new(format!("hunk {number} does not fit"))
         .at(Place::line(path, hunk.old_start.max(1)));
     let here = text.lines.iter().skip(old.expected).take(old.lines.len());
@@ -68,8 +74,9 @@ fn splice(out: &mut Vec<u8>, hunk: &Hunk, mut old: &[&[u8]], ends: LineEnds) {
 }
 
 fn patch_text(path: &RepoPath, hunks: &[Hunk], data: &[u8]) -> Result<Patched, Vec<Problem>> {
-    let runs: Vec<_> = hunks.iter().map(|hunk| [Run::before(hunk), Run::after(hunk)]).collect();
-    let text = Text::new(data, runs.iter().flatten());
+    let runs: Vec<_> =
+        hunks.iter().map(|hunk| [HunkSide::before(hunk), HunkSide::after(hunk)]).collect();
+    let text = LineIndex::new(data, runs.iter().flatten());
     // By first line: the line after the last, the hunk, and how it matched.
     let mut placed = BTreeMap::<usize, (usize, &Hunk, LineEnds)>::new();
     let (mut problems, mut certain, mut drift) = (Vec::new(), true, 0);

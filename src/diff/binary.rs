@@ -73,11 +73,11 @@ fn apply_delta(mut delta: &[u8], old: &[u8]) -> Option<Vec<u8>> {
 
 impl Block {
     /// Subtracts the block's decompressed size from `budget`.
-    pub fn parse(cursor: &mut Cursor, room: &mut usize) -> Result<Self, Problem> {
+    pub fn parse(cursor: &mut Cursor, budget: &mut usize) -> Result<Self, Problem> {
         let top = cursor.clone();
         let damaged = || top.damaged("the binary data is damaged or cut short");
         let mut claim = |size: usize| {
-            *room = room.checked_sub(size).ok_or_else(|| {
+            *budget = budget.checked_sub(size).ok_or_else(|| {
                 let limit = MAX_UNPACKED_BYTES >> 20;
                 top.problem(format!("the patch's binary data unpacks to more than {limit} MiB"))
                     .hint("split the patch")

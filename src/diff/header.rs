@@ -58,7 +58,7 @@ fn sides(cursor: &mut Cursor) -> Result<[Option<String>; 2], Problem> {
 
 /// The names on a `diff --git` line. Git does not quote spaces there, but whenever we need this
 /// line, its two names differ only in their prefixes.
-fn twin_names(line: &[u8], strip: Option<usize>) -> Option<[String; 2]> {
+fn git_header_names(line: &[u8], strip: Option<usize>) -> Option<[String; 2]> {
     if let Some(at) = line.find("\" \"").filter(|_| line.starts_with(b"\"")) {
         return Some([unquote(&line[..=at])?, unquote(&line[at + 2..])?]);
     }
@@ -66,13 +66,15 @@ fn twin_names(line: &[u8], strip: Option<usize>) -> Option<[String; 2]> {
     let strip = strip.unwrap_or(1);
     let halves = line.match_indices(' ').map(|(at, _)| [&line[..at], &line[at + 1..]]);
     let twins = |[old, new]: &[&str; 2]| {
-        old == new || without(old, strip).is_some_and(|old| Some(old) == without(new, strip))
+        old == new
+            || strip_components(old, strip)
+                .is_some_and(|old| Some(old) == strip_components(new, strip))
     };
     halves.into_iter().find(twins).map(|names| names.map(str::to_owned))
 }
 
 /// `name` without its first `folders` components.
-fn without(name: &str, folders: usize) -> Option<&str> {
+fn strip_components(name: &str, folders: usize) -> Option<&str> {
     (0..folders).try_fold(name, |name, _| Some(name.split_once('/')?.1.trim_start_matches('/')))
 }
 
@@ -88,7 +90,7 @@ fn has_prefix(name: &str) -> bool {
 
 fn path(top: &Cursor, name: &str, strip: Option<usize>) -> Result<RepoPath, Problem> {
     let folders = strip.unwrap_or(has_prefix(name).into());
-    let rest = without(name, folders).ok_or_else(|| {
+    let rest = strip_components(name, folders).ok_or_else(|| {
         top.problem(format!("{name:?} has fewer than {folders} folders to strip"))
             .hint("lower the patch's `-p` option")
     })?;
@@ -181,7 +183,7 @@ pub fn parse(cursor: &mut Cursor, strip: Option<usize>) -> Result<Section, Probl
     let renamed = pair("rename")?.map(|(from, to)| Action::Rename { from, to });
     let moved = renamed.or(pair("copy")?.map(|(from, to)| Action::Copy { from, to }));
     let (ids, same_mode) = index(cursor)?;
-    let twins = twin_names(line, strip);
+    let twins = git_header_names(line, strip);
     let named = cursor.at("--- ").then(|| sides(cursor)).transpose()?;
     if named.is_some() && !cursor.at("@@ ") {
         return Err(top.damaged("the file's header has no hunk below it"));

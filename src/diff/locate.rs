@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::hunk::Hunk;
 
 /// The lines of one side of a hunk, and where they are expected.
-pub struct Run<'a> {
+pub struct HunkSide<'a> {
     pub lines: Vec<&'a [u8]>,
     /// The index of the first line, if nothing has moved.
     pub expected: usize,
@@ -33,7 +33,7 @@ pub fn split_end(line: &[u8]) -> (&[u8], &[u8]) {
     line.split_at(line.len() - end)
 }
 
-impl<'a> Run<'a> {
+impl<'a> HunkSide<'a> {
     pub fn before(hunk: &'a Hunk) -> Self {
         Self::new(hunk.old_lines().collect(), hunk.old_start, hunk)
     }
@@ -53,16 +53,16 @@ impl<'a> Run<'a> {
     }
 }
 
-pub struct Text<'a> {
+pub struct LineIndex<'a> {
     pub lines: Vec<&'a [u8]>,
     /// For each hunk side's key line, the sorted indices at which it occurs.
     keys: HashMap<&'a [u8], Vec<usize>>,
 }
 
-impl<'a> Text<'a> {
-    pub fn new(data: &'a [u8], runs: impl Iterator<Item = &'a Run<'a>>) -> Self {
+impl<'a> LineIndex<'a> {
+    pub fn new(data: &'a [u8], sides: impl Iterator<Item = &'a HunkSide<'a>>) -> Self {
         let mut keys: HashMap<_, _> =
-            runs.filter_map(Run::key_text).map(|key| (key, Vec::new())).collect();
+            sides.filter_map(HunkSide::key_text).map(|key| (key, Vec::new())).collect();
         // Rule out most lines by length, to avoid hashing them.
         let mut lengths = [false; 256];
         keys.keys().for_each(|key| lengths[key.len() % 256] = true);
@@ -78,8 +78,8 @@ impl<'a> Text<'a> {
         Self { lines, keys }
     }
 
-    fn holds(&self, run: &Run, at: usize, ends: LineEnds) -> bool {
-        let Some(here) = self.lines.get(at..at + run.lines.len()) else { return false };
+    fn matches_at(&self, side: &HunkSide, at: usize, ends: LineEnds) -> bool {
+        let Some(here) = self.lines.get(at..at + side.lines.len()) else { return false };
         let same = |(ours, theirs): (&&[u8], &&[u8])| {
             let ((our_text, our_end), (their_text, their_end)) =
                 (split_end(ours), split_end(theirs));
@@ -89,28 +89,28 @@ impl<'a> Text<'a> {
                     LineEnds::Either => our_end.is_empty() == their_end.is_empty(),
                 }
         };
-        (!run.at_end || at + here.len() == self.lines.len())
-            && here.iter().zip(&run.lines).all(same)
+        (!side.at_end || at + here.len() == self.lines.len())
+            && here.iter().zip(&side.lines).all(same)
     }
 
     /// The indices at which `side` matches, nearest first; on a tie the later one comes first.
-    pub fn find(&self, run: &Run, ends: LineEnds) -> impl Iterator<Item = usize> {
+    pub fn find(&self, side: &HunkSide, ends: LineEnds) -> impl Iterator<Item = usize> {
         // A side with no lines would match anywhere, so it may only match an empty file.
-        let pinned = if run.at_start || run.lines.is_empty() {
-            Some(0).filter(|_| run.at_start)
+        let pinned = if side.at_start || side.lines.is_empty() {
+            Some(0).filter(|_| side.at_start)
         } else {
-            run.at_end.then(|| self.lines.len().saturating_sub(run.lines.len()))
+            side.at_end.then(|| self.lines.len().saturating_sub(side.lines.len()))
         };
-        let keys = run.key_text().filter(|_| pinned.is_none()).and_then(|key| self.keys.get(key));
+        let keys = side.key_text().filter(|_| pinned.is_none()).and_then(|key| self.keys.get(key));
         let keys = keys.map_or(&[][..], Vec::as_slice);
-        let centre = run.expected + run.key;
+        let centre = side.expected + side.key;
         let (mut above, mut below) = keys.split_at(keys.partition_point(|&key| key < centre));
         let outwards = std::iter::from_fn(move || match (above.last(), below.first()) {
             (Some(up), Some(down)) if centre - up < down - centre => above.split_off_last(),
             (_, Some(_)) => below.split_off_first(),
             (_, None) => above.split_off_last(),
         });
-        let starts = outwards.filter_map(|key| key.checked_sub(run.key));
-        pinned.into_iter().chain(starts).filter(move |&at| self.holds(run, at, ends))
+        let starts = outwards.filter_map(|key| key.checked_sub(side.key));
+        pinned.into_iter().chain(starts).filter(move |&at| self.matches_at(side, at, ends))
     }
 }

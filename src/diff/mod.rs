@@ -22,7 +22,7 @@ use self::{
 };
 pub use self::{
     mail::{Message, mail, named_mail, split},
-    parse::Source,
+    parse::ParseOptions,
 };
 use crate::{
     error::{Problem, Result},
@@ -65,7 +65,7 @@ enum Body {
 impl Diff {
     /// Reads git's or `diff -u`'s output. Empty text is an empty diff.
     pub fn parse(text: &[u8]) -> Result<Self> {
-        Self::read(text, &Source { file: "diff", first_line: 1, strip: None })
+        Self::read(text, &ParseOptions { file: "diff", first_line: 1, strip: None })
     }
 
     pub fn is_empty(&self) -> bool {

@@ -16,7 +16,7 @@ use crate::error::{Error, Kind, Problem, Result};
 const MAX_PROBLEMS: usize = 20;
 
 /// Where the patch text comes from, for error messages, and how to read its paths.
-pub struct Source<'a> {
+pub struct ParseOptions<'a> {
     pub file: &'a str,
     pub first_line: usize,
     /// Leading path components to strip, as with `-p`. `None` strips `a/` and `b/` if present.
@@ -24,9 +24,9 @@ pub struct Source<'a> {
 }
 
 /// What a line outside any section starts.
-enum Opening {
+enum LineStart {
     Section,
-    Fault(Problem),
+    Invalid(Problem),
 }
 
 fn no_binary_data(cursor: &Cursor) -> Problem {
@@ -34,13 +34,13 @@ fn no_binary_data(cursor: &Cursor) -> Problem {
     problem.hint("make it again with `git diff --binary` or `git format-patch`")
 }
 
-fn opening(cursor: &Cursor) -> Option<Opening> {
+fn classify(cursor: &Cursor) -> Option<LineStart> {
     let mut lines = cursor.rest.lines();
     let line = lines.next()?;
     if cursor.at("diff --git ")
         || (cursor.at("--- ") && lines.next().is_some_and(|next| next.starts_with(b"+++ ")))
     {
-        return Some(Opening::Section);
+        return Some(LineStart::Section);
     }
     let is_commit_range = |word: &[u8]| {
         word.contains_str("..") && word.iter().all(|c| c.is_ascii_hexdigit() || b".:".contains(c))
@@ -56,28 +56,28 @@ fn opening(cursor: &Cursor) -> Option<Opening> {
     } else {
         return None;
     };
-    Some(Opening::Fault(fault))
+    Some(LineStart::Invalid(fault))
 }
 
 /// The offset of the first line of a diff in `text`.
 pub fn start(text: &[u8]) -> Option<usize> {
     let mut cursor = Cursor { rest: text, file: "", line: 1, crlf: false };
-    while opening(&cursor).is_none() {
+    while classify(&cursor).is_none() {
         cursor.raw()?;
         cursor.advance();
     }
     Some(text.len() - cursor.rest.len())
 }
 
-fn body(cursor: &mut Cursor, room: &mut usize) -> Result<Body, Problem> {
+fn body(cursor: &mut Cursor, budget: &mut usize) -> Result<Body, Problem> {
     if cursor.at("Binary files ") {
         let problem = no_binary_data(cursor);
         cursor.advance();
         return Err(problem);
     }
     if cursor.take("GIT binary patch").is_some() {
-        let forward = Block::parse(cursor, room)?;
-        return Ok(Body::Binary { forward, backward: Block::parse(cursor, room)? });
+        let forward = Block::parse(cursor, budget)?;
+        return Ok(Body::Binary { forward, backward: Block::parse(cursor, budget)? });
     }
     let mut hunks = Vec::new();
     while cursor.at("@@ ") {
@@ -86,12 +86,16 @@ fn body(cursor: &mut Cursor, room: &mut usize) -> Result<Body, Problem> {
     Ok(Body::Text(hunks))
 }
 
-fn section(cursor: &mut Cursor, source: &Source, room: &mut usize) -> Result<Section, Problem> {
+fn section(
+    cursor: &mut Cursor,
+    options: &ParseOptions,
+    budget: &mut usize,
+) -> Result<Section, Problem> {
     // No tool ends a header line with CR, even when it compares CRLF files.
     cursor.crlf = cursor.raw().is_some_and(|line| line.ends_with(b"\r\n"));
     let top = cursor.clone();
-    let mut section = header::parse(cursor, source.strip)?;
-    section.body = body(cursor, room)?;
+    let mut section = header::parse(cursor, options.strip)?;
+    section.body = body(cursor, budget)?;
     match (&mut section.body, &section.action, &section.ids) {
         (Body::Text(hunks), action, ids) if hunks.is_empty() => {
             let whole = match (action, ids) {
@@ -127,26 +131,26 @@ fn section(cursor: &mut Cursor, source: &Source, room: &mut usize) -> Result<Sec
 
 impl Diff {
     /// Parses every section of `text`, skipping the prose around them.
-    pub fn read(text: &[u8], source: &Source) -> Result<Self> {
+    pub fn read(text: &[u8], options: &ParseOptions) -> Result<Self> {
         let mut cursor =
-            Cursor { rest: text, file: source.file, line: source.first_line, crlf: false };
-        let (mut sections, mut problems, mut room) = (Vec::new(), Vec::new(), MAX_UNPACKED_BYTES);
+            Cursor { rest: text, file: options.file, line: options.first_line, crlf: false };
+        let (mut sections, mut problems, mut budget) = (Vec::new(), Vec::new(), MAX_UNPACKED_BYTES);
         // After an error, skip the rest of that section to avoid follow-on errors.
-        let mut lost = false;
+        let mut skipping = false;
         while !cursor.rest.is_empty() && problems.len() < MAX_PROBLEMS {
-            match opening(&cursor) {
-                Some(Opening::Section) if !(lost && cursor.at("--- ")) => {
-                    let section = section(&mut cursor, source, &mut room);
-                    lost = section.is_err();
+            match classify(&cursor) {
+                Some(LineStart::Section) if !(skipping && cursor.at("--- ")) => {
+                    let section = section(&mut cursor, options, &mut budget);
+                    skipping = section.is_err();
                     match section {
                         Ok(section) => sections.push(section),
                         Err(problem) => problems.push(problem),
                     }
                     continue;
                 }
-                Some(Opening::Fault(problem)) if !lost => {
+                Some(LineStart::Invalid(problem)) if !skipping => {
                     problems.push(problem);
-                    lost = true;
+                    skipping = true;
                 }
                 _ => {}
             }

@@ -9,7 +9,7 @@ use crate::{
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+struct MarkerEntry {
     path: RepoPath,
     at: Vec<Anchor>,
     text: String,
@@ -17,15 +17,15 @@ struct Entry {
 }
 
 #[derive(Deserialize)]
-struct Entries {
-    insert: Vec<Entry>,
+struct MarkersFile {
+    insert: Vec<MarkerEntry>,
 }
 
 /// Replaces all of Seal5's `insert_markers_llvmN` patches.
 pub fn seal5_markers() -> Vec<Placement> {
-    let entries: Entries =
+    let entries: MarkersFile =
         toml::from_str(include_str!("../../patches/seal5-markers.toml")).expect("built-in markers");
-    let placement = |Entry { path, at, text, llvm }| {
+    let placement = |MarkerEntry { path, at, text, llvm }| {
         Placement::Insert(Insertion { paths: vec![path], at, text: text.into(), llvm })
     };
     entries.insert.into_iter().map(placement).collect()

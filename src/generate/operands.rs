@@ -54,7 +54,7 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
             Err(collision(ty, format!("`{name}` is wanted with two meanings"), None))
         } else if let Some(operand) = inventory.operand(name) {
             reuse(wanted, operand, &inventory, &mut writer)
-        } else if let Some(place) = taken(ty, &inventory, tree)? {
+        } else if let Some(place) = existing_definition(ty, &inventory, tree)? {
             let message = format!("`{name}` is taken here by something that is no operand");
             let defined = Provision::new(TypeState::Defined, None, String::new());
             if wanted.inferred { Ok(defined) } else { Err(collision(ty, message, Some(place))) }
@@ -87,9 +87,9 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
         answers.push(answer.map(|provision| {
             let changes = writer.changes();
             // An earlier type may already have added everything that this one was missing.
-            let is_idle = changes.is_empty() && provision.state != TypeState::Defined;
+            let is_unchanged = changes.is_empty() && provision.state != TypeState::Defined;
             Provision {
-                state: if is_idle { TypeState::Reused } else { provision.state },
+                state: if is_unchanged { TypeState::Reused } else { provision.state },
                 changes,
                 ..provision
             }
@@ -110,14 +110,14 @@ impl Provision {
 
 /// Whether upstream's definition of this name takes precedence. Any other name must have exactly
 /// the meaning that we give it.
-fn is_upstreams(ty: &ImmType) -> bool {
+fn is_upstream_name(ty: &ImmType) -> bool {
     (ty.is_spelt() && !ty.name().starts_with(PREFIX))
         || llvm::renamed_type(ty.name()).as_ref() == Some(ty)
 }
 
 /// The `seal5_` name, under which the type is generated regardless of what upstream has.
 fn prefixed(ty: &ImmType) -> Option<String> {
-    (ty.is_spelt() && is_upstreams(ty)).then(|| format!("{PREFIX}{ty}"))
+    (ty.is_spelt() && is_upstream_name(ty)).then(|| format!("{PREFIX}{ty}"))
 }
 
 fn collision(ty: &ImmType, message: String, place: Option<Place>) -> Collision {
@@ -128,7 +128,11 @@ fn collision(ty: &ImmType, message: String, place: Option<Place>) -> Collision {
     Collision(Problem { place, ..Problem::new(message).hint(hint) })
 }
 
-fn taken(ty: &ImmType, inventory: &Inventory, tree: &dyn Tree) -> Result<Option<Place>> {
+fn existing_definition(
+    ty: &ImmType,
+    inventory: &Inventory,
+    tree: &dyn Tree,
+) -> Result<Option<Place>> {
     match inventory.definition(ty.name()) {
         None if !ty.is_spelt() => tablegen::generic_definition(tree, ty.name()),
         place => Ok(place),
@@ -137,7 +141,7 @@ fn taken(ty: &ImmType, inventory: &Inventory, tree: &dyn Tree) -> Result<Option<
 
 /// The operand that this tree has under an older or a newer name.
 fn renamed<'a>(ty: &ImmType, inventory: &'a Inventory) -> Option<&'a Operand> {
-    let others = llvm::other_names(ty.name()).filter(|_| is_upstreams(ty));
+    let others = llvm::other_names(ty.name()).filter(|_| is_upstream_name(ty));
     others.filter_map(|name| inventory.operand(name)).find(|operand| {
         !operand.ours && operand.meaning.range.is_none_or(|range| range == ty.shape().range)
     })
@@ -187,7 +191,7 @@ fn reuse(
 ) -> Result<Provision, Collision> {
     let (ty, meaning, place) = (&wanted.ty, operand.meaning, Some(operand.place.clone()));
     let ours = ty.shape().meaning();
-    if !is_upstreams(ty) && (meaning.range, meaning.encoding) != (ours.range, ours.encoding) {
+    if !is_upstream_name(ty) && (meaning.range, meaning.encoding) != (ours.range, ours.encoding) {
         let message = format!("`{ty}` is wanted as {ours}, but here it means {meaning}");
         return Err(collision(ty, message, place));
     }

@@ -5,11 +5,11 @@ use std::{collections::BTreeMap, rc::Rc};
 use super::{
     edits::{Edits, Key, Site},
     sites, spelling,
-    template::Blanks,
+    template::TemplateVars,
 };
 use crate::{
     error::{Place, Problem, Result},
-    llvm::{BANNER, Inventory, Operand, Part, backend::Unit, paths, source::whole_words},
+    llvm::{BANNER, Inventory, Operand, Part, backend::ParsedCpp, lexed_file::whole_words, paths},
     model::imm::{Encoding, ImmType, Range, Shape, Values},
     tree::{Changes, File, RepoPath, Tree},
 };
@@ -39,7 +39,7 @@ pub struct Writer<'a> {
     /// The end of the file that our defs go into.
     defs: Site,
     /// Files that only some types need, parsed on demand.
-    units: BTreeMap<&'static str, Rc<Unit>>,
+    parsed_files: BTreeMap<&'static str, Rc<ParsedCpp>>,
     enumerators: i128,
     problems: Vec<Problem>,
 }
@@ -52,8 +52,8 @@ impl<'a> Writer<'a> {
             None => (Self::free_path(tree)?, File::regular("")),
         };
         let defs = Site { path, offset: file.data.len(), file, indent: 0 };
-        let (edits, units, enumerators, problems) = Default::default();
-        Ok(Self { tree, inventory, edits, defs, units, enumerators, problems })
+        let (edits, parsed_files, enumerators, problems) = Default::default();
+        Ok(Self { tree, inventory, edits, defs, parsed_files, enumerators, problems })
     }
 
     fn free_path(tree: &dyn Tree) -> Result<RepoPath> {
@@ -87,7 +87,7 @@ impl<'a> Writer<'a> {
         self.problems
     }
 
-    fn found<T>(&mut self, found: Result<T, Problem>) -> Option<T> {
+    fn ok_or_report<T>(&mut self, found: Result<T, Problem>) -> Option<T> {
         let note = |problem| {
             if !self.problems.contains(&problem) {
                 self.problems.push(problem);
@@ -97,29 +97,29 @@ impl<'a> Writer<'a> {
     }
 
     /// Returns whether anything was added.
-    fn put(
+    fn insert_template(
         &mut self,
         site: Result<Site, Problem>,
         key: Key,
         template: &str,
-        blanks: &Blanks,
+        vars: &TemplateVars,
     ) -> bool {
-        self.found(site).is_some_and(|site| {
-            let lines = blanks.fill(template, site.indent);
+        self.ok_or_report(site).is_some_and(|site| {
+            let lines = vars.fill(template, site.indent);
             self.edits.insert(site, key, lines)
         })
     }
 
-    fn unit(&mut self, path: &'static str) -> Result<Rc<Unit>> {
-        if !self.units.contains_key(path) {
-            self.units.insert(path, Unit::read(self.tree, path)?.into());
+    fn parsed_file(&mut self, path: &'static str) -> Result<Rc<ParsedCpp>> {
+        if !self.parsed_files.contains_key(path) {
+            self.parsed_files.insert(path, ParsedCpp::read(self.tree, path)?.into());
         }
-        Ok(self.units[path].clone())
+        Ok(self.parsed_files[path].clone())
     }
 
     /// Returns the first of `base`, `base_2`… that is unused or that we generated in an earlier
     /// run, and whether it still needs a definition.
-    fn claim(&self, base: &str, taken: impl Fn(&str) -> bool) -> (String, bool) {
+    fn unique_name(&self, base: &str, taken: impl Fn(&str) -> bool) -> (String, bool) {
         let is_ours = |name: &str| whole_words(&self.defs.file.data, name).next().is_some();
         let name = numbered(base).find(|name| is_ours(name) || !taken(name)).unwrap_or_default();
         let is_new = !is_ours(&name);
@@ -127,10 +127,10 @@ impl<'a> Writer<'a> {
     }
 
     pub fn alias(&mut self, ty: &ImmType, target: &str) {
-        let mut blanks = Blanks::default();
-        blanks.set("name", ty).set("target", target);
+        let mut vars = TemplateVars::default();
+        vars.set("name", ty).set("target", target);
         let site = sites::alias(self.inventory, target);
-        self.put(site, key(ty.shape(), ty.name()), template!("alias.td"), &blanks);
+        self.insert_template(site, key(ty.shape(), ty.name()), template!("alias.td"), &vars);
     }
 
     /// Adds the missing parts of `operand`, for the `range` that its predicate accepts.
@@ -148,58 +148,60 @@ impl<'a> Writer<'a> {
     pub fn generate(&mut self, ty: &ImmType) -> Result<()> {
         let (shape, inventory) = (ty.shape(), self.inventory);
         let (backend, words) = (&inventory.backend, spelling::words(shape));
-        let mut blanks = spelling::checks(shape.range);
-        blanks.set("Sign", if shape.signed { "S" } else { "U" }).set("bits", shape.bits);
+        let mut vars = spelling::checks(shape.range);
+        vars.set("Sign", if shape.signed { "S" } else { "U" }).set("bits", shape.bits);
 
         let parser = &backend.parser.source;
-        let (name, is_new) = self.claim(&format!("Seal5{}", words.concat()), |name| {
+        let (name, is_new) = self.unique_name(&format!("Seal5{}", words.concat()), |name| {
             inventory.definitions.asm_classes.contains(name)
                 || ["is", "Match_Invalid"]
                     .iter()
                     .any(|lead| parser.mentions(&format!("{lead}{name}")))
         });
-        blanks.set("Name", &name);
+        vars.set("Name", &name);
         if is_new {
-            self.predicate(shape, &name, blanks.clone());
+            self.predicate(shape, &name, vars.clone());
             self.diagnostic(shape, &format!("Invalid{name}"), shape.range);
         }
 
         let base = format!("SEAL5_OPERAND_{}", words.join("_").to_uppercase());
-        let (name, is_new) = self.claim(&base, |name| {
-            [&backend.base_info, &backend.instr_info].iter().any(|unit| unit.source.mentions(name))
+        let (name, is_new) = self.unique_name(&base, |name| {
+            [&backend.base_info, &backend.instr_info]
+                .iter()
+                .any(|parsed_file| parsed_file.source.mentions(name))
                 || inventory
                     .operands
                     .iter()
                     .any(|other| other.operand_type.as_deref() == Some(name))
         });
-        blanks.set("ENUMERATOR", &name);
+        vars.set("ENUMERATOR", &name);
         if is_new {
             self.enumerator(shape, &name);
             self.verifier(shape, &name, shape.range);
         }
 
-        self.decoder(shape, &words, &mut blanks)?;
+        self.decoder(shape, &words, &mut vars)?;
         if shape.encoding != Encoding::Whole {
-            self.encoder(shape.encoding, &mut blanks);
+            self.encoder(shape.encoding, &mut vars);
         }
         if spelling::is_wide(shape.range) {
-            self.printer(&mut blanks)?;
+            self.printer(&mut vars)?;
         }
-        self.def(ty, blanks);
+        self.def(ty, vars);
         Ok(())
     }
 
-    fn def(&mut self, ty: &ImmType, mut blanks: Blanks) {
+    fn def(&mut self, ty: &ImmType, mut vars: TemplateVars) {
         let (shape, defs) = (ty.shape(), self.defs.clone());
         if defs.offset == 0
-            && self.put(Ok(defs.clone()), Key::Shared(0), template!("header.td"), &blanks)
+            && self.insert_template(Ok(defs.clone()), Key::Shared(0), template!("header.td"), &vars)
         {
-            blanks.set("file", &defs.path.as_str()[paths::BACKEND.len() + 1..]);
-            self.put(
+            vars.set("file", &defs.path.as_str()[paths::BACKEND.len() + 1..]);
+            self.insert_template(
                 sites::include(self.inventory),
                 Key::Shared(0),
                 template!("include.td"),
-                &blanks,
+                &vars,
             );
         }
         let (rank, class) =
@@ -208,39 +210,44 @@ impl<'a> Writer<'a> {
             (1, "AsmClass", "Seal5ImmAsmOperand", template!("asm-class.td")),
             (rank, "Class", class, template!("class.td")),
         ];
-        for (rank, blank, base, template) in classes {
+        for (rank, variable, base, template) in classes {
             let (name, is_new) =
-                self.claim(base, |name| self.inventory.definitions.classes.contains(name));
-            blanks.set(blank, name);
+                self.unique_name(base, |name| self.inventory.definitions.classes.contains(name));
+            vars.set(variable, name);
             if is_new {
-                self.put(Ok(defs.clone()), Key::Shared(rank), template, &blanks);
+                self.insert_template(Ok(defs.clone()), Key::Shared(rank), template, &vars);
             }
         }
-        blanks.set("name", ty).set("range", shape.range).set("encoding", shape.encoding);
-        self.put(Ok(defs), key(shape, ty.name()), template!("def.td"), &blanks);
+        vars.set("name", ty).set("range", shape.range).set("encoding", shape.encoding);
+        self.insert_template(Ok(defs), key(shape, ty.name()), template!("def.td"), &vars);
     }
 
     fn enumerator(&mut self, shape: Shape, name: &str) {
-        let mut blanks = Blanks::default();
-        blanks.set("ENUMERATOR", name);
+        let mut vars = TemplateVars::default();
+        vars.set("ENUMERATOR", name);
         let site = sites::enumerator(&self.inventory.backend);
-        self.enumerators +=
-            i128::from(self.put(site, key(shape, name), template!("enumerator.h"), &blanks));
+        self.enumerators += i128::from(self.insert_template(
+            site,
+            key(shape, name),
+            template!("enumerator.h"),
+            &vars,
+        ));
     }
 
     fn verifier(&mut self, shape: Shape, name: &str, range: Range) {
-        let mut blanks = spelling::checks(range);
-        blanks.set("ENUMERATOR", name);
-        self.put(
+        let mut vars = spelling::checks(range);
+        vars.set("ENUMERATOR", name);
+        self.insert_template(
             sites::verifier(&self.inventory.backend),
             key(shape, name),
             template!("verifier.cpp"),
-            &blanks,
+            &vars,
         );
     }
 
     fn diagnostic(&mut self, shape: Shape, name: &str, range: Range) {
-        let Some((site, error)) = self.found(sites::diagnostic(&self.inventory.backend)) else {
+        let Some((site, error)) = self.ok_or_report(sites::diagnostic(&self.inventory.backend))
+        else {
             return;
         };
         let call = |values: Values| {
@@ -248,50 +255,52 @@ impl<'a> Writer<'a> {
             let message = message.map_or(String::new(), |message| format!(", \"{message}\""));
             format!("{}{}, {}{message})", error.call, values.min, values.max)
         };
-        let mut blanks = spelling::checks(range);
-        blanks
-            .set("Diagnostic", name)
+        let mut vars = spelling::checks(range);
+        vars.set("Diagnostic", name)
             .set("error32", call(range.rv32))
             .set("error64", call(range.rv64));
-        self.put(Ok(site), key(shape, name), template!("diagnostic.cpp"), &blanks);
+        self.insert_template(Ok(site), key(shape, name), template!("diagnostic.cpp"), &vars);
     }
 
-    fn predicate(&mut self, shape: Shape, name: &str, mut blanks: Blanks) {
+    fn predicate(&mut self, shape: Shape, name: &str, mut vars: TemplateVars) {
         let parser = &self.inventory.backend.parser;
-        let Some(site) = self.found(sites::predicate(parser)) else { return };
+        let Some(site) = self.ok_or_report(sites::predicate(parser)) else { return };
         // As with upstream's signed types, RV32 assembly may write -1 as 0xffffffff.
         let fix = shape.range.rv32.min < 0
             && !spelling::is_wide(shape.range)
             && sites::accessor(parser, &["fixImmediateForRV32"]).is_ok();
-        let expression = self.found(sites::accessor(parser, &["getExpr", "getImm"]));
-        blanks.flag("fix", fix).set("getExpr", expression.unwrap_or_default());
+        let expression = self.ok_or_report(sites::accessor(parser, &["getExpr", "getImm"]));
+        vars.flag("fix", fix).set("getExpr", expression.unwrap_or_default());
         if fix || shape.range.rv32 != shape.range.rv64 {
-            let xlen = self.found(sites::accessor(parser, &["isRV64Expr", "isRV64Imm"]));
-            blanks.set("isRV64", xlen.unwrap_or_default());
+            let xlen = self.ok_or_report(sites::accessor(parser, &["isRV64Expr", "isRV64Imm"]));
+            vars.set("isRV64", xlen.unwrap_or_default());
         }
-        self.put(Ok(site), key(shape, name), template!("predicate.cpp"), &blanks);
+        self.insert_template(Ok(site), key(shape, name), template!("predicate.cpp"), &vars);
     }
 
     /// Reuses upstream's decoder if the type accepts every value of its width, or all but zero.
-    fn decoder(&mut self, shape: Shape, words: &[String], blanks: &mut Blanks) -> Result<()> {
-        let unit = self.unit(paths::DISASSEMBLER)?;
+    fn decoder(&mut self, shape: Shape, words: &[String], vars: &mut TemplateVars) -> Result<()> {
+        let parsed_file = self.parsed_file(paths::DISASSEMBLER)?;
         let sign = if shape.signed { "S" } else { "U" };
         let fixed = shape.range.rv32 == shape.range.rv64;
         match words {
-            [_] if fixed && sites::has_decoder(&unit, sign, false) => {}
-            [_, word] if fixed && word == "NonZero" && sites::has_decoder(&unit, sign, true) => {
-                blanks.set("decoder", format!("decode{sign}ImmNonZeroOperand<{}>", shape.bits));
+            [_] if fixed && sites::has_decoder(&parsed_file, sign, false) => {}
+            [_, word]
+                if fixed && word == "NonZero" && sites::has_decoder(&parsed_file, sign, true) =>
+            {
+                vars.set("decoder", format!("decode{sign}ImmNonZeroOperand<{}>", shape.bits));
             }
             _ => {
                 let base = format!("decodeSeal5{}", words.concat());
-                let (name, is_new) = self.claim(&base, |name| unit.source.mentions(name));
-                blanks.set("decoder", &name).set("decoded", spelling::decoded(shape));
+                let (name, is_new) =
+                    self.unique_name(&base, |name| parsed_file.source.mentions(name));
+                vars.set("decoder", &name).set("decoded", spelling::decoded(shape));
                 if is_new {
-                    self.put(
-                        sites::decoder(&unit),
+                    self.insert_template(
+                        sites::decoder(&parsed_file),
                         key(shape, &name),
                         template!("decoder.cpp"),
-                        blanks,
+                        vars,
                     );
                 }
             }
@@ -299,28 +308,41 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn encoder(&mut self, encoding: Encoding, blanks: &mut Blanks) {
+    fn encoder(&mut self, encoding: Encoding, vars: &mut TemplateVars) {
         let emitter = &self.inventory.backend.emitter;
-        let (name, is_new) = self.claim("getSeal5ImmOpValue", |name| emitter.source.mentions(name));
+        let (name, is_new) =
+            self.unique_name("getSeal5ImmOpValue", |name| emitter.source.mentions(name));
         let (shift, offset) = spelling::shift_and_offset(encoding);
-        blanks.set("encoder", name).set("shift", shift).set("offset", offset);
+        vars.set("encoder", name).set("shift", shift).set("offset", offset);
         if is_new {
-            self.put(sites::encoder(emitter), Key::Shared(0), template!("encoder.cpp"), blanks);
+            self.insert_template(
+                sites::encoder(emitter),
+                Key::Shared(0),
+                template!("encoder.cpp"),
+                vars,
+            );
         }
     }
 
-    fn printer(&mut self, blanks: &mut Blanks) -> Result<()> {
-        let (header, body) = (self.unit(paths::PRINTER_HEADER)?, self.unit(paths::PRINTER)?);
-        let (name, is_new) = self.claim("printSeal5WideImm", |name| header.source.mentions(name));
-        blanks.set("printer", name);
+    fn printer(&mut self, vars: &mut TemplateVars) -> Result<()> {
+        let (header, body) =
+            (self.parsed_file(paths::PRINTER_HEADER)?, self.parsed_file(paths::PRINTER)?);
+        let (name, is_new) =
+            self.unique_name("printSeal5WideImm", |name| header.source.mentions(name));
+        vars.set("printer", name);
         if is_new {
-            self.put(
+            self.insert_template(
                 sites::printer_declaration(&header),
                 Key::Shared(0),
                 template!("printer.h"),
-                blanks,
+                vars,
             );
-            self.put(sites::printer(&body), Key::Shared(0), template!("printer.cpp"), blanks);
+            self.insert_template(
+                sites::printer(&body),
+                Key::Shared(0),
+                template!("printer.cpp"),
+                vars,
+            );
         }
         Ok(())
     }

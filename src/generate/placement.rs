@@ -93,7 +93,7 @@ impl<'a> Placer<'a> {
                         let hint = "narrow it with `first`, `last`, `with WORD` or `in FUNCTION`";
                         return refuse(message, lines[0], hint);
                     }
-                    Err(Miss::Crowded(line)) => {
+                    Err(Miss::NoLineBoundary(line)) => {
                         let message =
                             format!("no whole line can go `{anchor}`: no line ends there");
                         return refuse(
@@ -146,7 +146,7 @@ impl<'a> Placer<'a> {
         let ends = self.ends.entry(path).or_default();
         ends.retain(|(earlier, _)| *earlier != anchor);
         for (other, end) in ends.iter_mut() {
-            if *end > offset || (*end == offset && other.trails()) {
+            if *end > offset || (*end == offset && other.moves_past_insertions()) {
                 *end += added;
             }
         }

@@ -1,10 +1,10 @@
 //! Renders a shape for generated code: as C++ names, as a condition on `Imm`, and as a diagnostic.
 
-use super::template::Blanks;
+use super::template::TemplateVars;
 use crate::model::imm::{Encoding, Range, Shape, Values};
 
 /// The minimum and maximum multiple of `step` that fit an integer of this sign and width.
-fn natural(signed: bool, bits: u32, step: i64) -> (i128, i128) {
+fn type_bounds(signed: bool, bits: u32, step: i64) -> (i128, i128) {
     let top = 1i128 << (bits - u32::from(signed));
     (if signed { -top } else { 0 }, top - i128::from(step))
 }
@@ -24,7 +24,7 @@ pub fn words(shape: Shape) -> Vec<String> {
         zeros => Some(format!("Lsb0x{zeros}")),
     });
     let offset = i128::from(shape.encoding == Encoding::MinusOne);
-    let (least, most) = natural(shape.signed, shape.bits.into(), step);
+    let (least, most) = type_bounds(shape.signed, shape.bits.into(), step);
     let bound = |word: &str, value: i64| format!("{word}{value}").replace('-', "M");
     let lacks_zero = least + offset == 0 && min == step;
     words.extend((i128::from(min) > least + offset && !lacks_zero).then(|| bound("GE", min)));
@@ -43,11 +43,11 @@ pub fn condition(values: Values) -> String {
     let Values { min, max, step, nonzero } = values;
     let (signed, zeros) = (min < 0, step.ilog2());
     let holds = |&bits: &u32| {
-        let (least, most) = natural(signed, bits, step);
+        let (least, most) = type_bounds(signed, bits, step);
         least <= min.into() && i128::from(max) <= most
     };
     let bits = (zeros + 1..64).find(holds).unwrap_or(64);
-    let (least, most) = natural(signed, bits, step);
+    let (least, most) = type_bounds(signed, bits, step);
     let (at_least, at_most) = (i128::from(min) == least, i128::from(max) == most);
     let kind = if signed { "Int" } else { "UInt" };
     let width = match zeros {
@@ -99,10 +99,10 @@ pub fn is_wide(range: Range) -> bool {
 }
 
 /// The template variables for a range check.
-pub fn checks(range: Range) -> Blanks {
-    let mut blanks = Blanks::default();
-    blanks.set("rv32", condition(range.rv32)).set("rv64", condition(range.rv64));
-    blanks.flag("xlen", range.rv32 != range.rv64).flag("wide", is_wide(range));
-    blanks.set("floor", range.rv32.min.min(0));
-    blanks
+pub fn checks(range: Range) -> TemplateVars {
+    let mut vars = TemplateVars::default();
+    vars.set("rv32", condition(range.rv32)).set("rv64", condition(range.rv64));
+    vars.flag("xlen", range.rv32 != range.rv64).flag("wide", is_wide(range));
+    vars.set("floor", range.rv32.min.min(0));
+    vars
 }

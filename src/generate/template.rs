@@ -7,27 +7,27 @@ use std::{collections::BTreeMap, fmt::Display};
 const COLUMNS: usize = 80;
 
 #[derive(Clone, Default)]
-pub struct Blanks(BTreeMap<&'static str, String>);
+pub struct TemplateVars(BTreeMap<&'static str, String>);
 
-impl Blanks {
+impl TemplateVars {
     /// Setting a value also sets the flag of the same name.
     pub fn set(&mut self, name: &'static str, value: impl Display) -> &mut Self {
         self.0.insert(name, value.to_string());
         self
     }
 
-    pub fn flag(&mut self, name: &'static str, holds: bool) -> &mut Self {
-        if holds { self.set(name, "") } else { self }
+    pub fn flag(&mut self, name: &'static str, is_set: bool) -> &mut Self {
+        if is_set { self.set(name, "") } else { self }
     }
 
     pub fn fill(&self, template: &str, indent: usize) -> String {
         let mut text = String::new();
         for line in template.lines() {
             let (line, flag) = line.split_once(" //? ").map_or((line, None), |(l, f)| (l, Some(f)));
-            let holds = |flag: &str| {
+            let is_set = |flag: &str| {
                 self.0.contains_key(flag.trim_start_matches('!')) != flag.starts_with('!')
             };
-            if !flag.is_none_or(holds) {
+            if !flag.is_none_or(is_set) {
                 continue;
             }
             let mut pieces = line.split("${");
@@ -37,7 +37,7 @@ impl Blanks {
                 debug_assert!(self.0.contains_key(name), "no value for {name}");
                 filled.extend([self.0.get(name).map_or("", String::as_str), rest]);
             }
-            text += &fold(&filled);
+            text += &wrap_line(&filled);
             text.push('\n');
         }
         text
@@ -59,7 +59,7 @@ fn pack(head: &str, items: &[&str], column: usize) -> String {
     text
 }
 
-fn fold(line: &str) -> String {
+fn wrap_line(line: &str) -> String {
     if line.len() <= COLUMNS {
         return line.to_owned();
     }

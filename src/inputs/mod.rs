@@ -58,7 +58,7 @@ impl Options {
 
 /// A patch, and the files that it was read from.
 #[derive(Clone, Debug)]
-struct Listed {
+struct ListedPatch {
     patch: Patch,
     place: Place,
     origin: Option<patches::Origin>,
@@ -67,10 +67,10 @@ struct Listed {
 }
 
 /// The contents of one `--from` argument, or of one item in a manifest's `from`.
-enum Source {
-    Patches(Vec<Listed>),
+enum FromItem {
+    Patches(Vec<ListedPatch>),
     /// Files that another tool maintains, which we never write.
-    Foreign(Box<Input>),
+    ReadOnly(Box<Input>),
 }
 
 /// Whether every series already uses this name for a tag.
@@ -85,7 +85,7 @@ pub fn patch_file(files: &dyn Files, path: &Path) -> Result<Vec<Patch>> {
 
 /// Reads `--from`: CoreDSL, TableGen, Seal5 settings, quilt series, patch folders and patch files.
 pub fn from_all(paths: &[PathBuf], options: &Options) -> Result<Input> {
-    let sources = paths.iter().map(|path| Source::read(&Disk, path, options)?.into_input());
+    let sources = paths.iter().map(|path| FromItem::read(&Disk, path, options)?.into_input());
     let inputs = Error::gather([needed_types(&Disk, paths, options)].into_iter().chain(sources))?;
     let mut all = Input::default();
     Error::gather(inputs.into_iter().map(|input| all.merge(input)))?;
@@ -114,15 +114,15 @@ fn needed_types(files: &dyn Files, paths: &[PathBuf], options: &Options) -> Resu
     Ok(Input { warnings: collection.warnings, ..input })
 }
 
-impl Source {
+impl FromItem {
     fn read(files: &dyn Files, path: &Path, options: &Options) -> Result<Self> {
         if path.is_dir() {
             patches::folder(files, path).map(Self::Patches)
         } else if is_settings(path) {
-            seal5::read_from(files, path, options).map(Box::new).map(Self::Foreign)
+            seal5::read_from(files, path, options).map(Box::new).map(Self::ReadOnly)
         } else if collect::reads(path) {
             // These contain no patches, and `needed_types` collects their types.
-            Ok(Self::Foreign(Box::default()))
+            Ok(Self::ReadOnly(Box::default()))
         } else if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) {
             let problem = Problem::new("a manifest stands alone").at(Place::file(path.display()));
             Err(problem.hint("give it to `apply -m`").bad_input())
@@ -136,10 +136,10 @@ impl Source {
     fn into_input(self) -> Result<Input> {
         let patches = match self {
             Self::Patches(patches) => patches,
-            Self::Foreign(input) => return Ok(*input),
+            Self::ReadOnly(input) => return Ok(*input),
         };
         let (mut input, mut problems) = (Input::default(), Vec::new());
-        for Listed { patch, place, .. } in patches {
+        for ListedPatch { patch, place, .. } in patches {
             let name = &patch.name;
             if is_reserved(name) {
                 let problem = Problem::new(format!("every series has a tag `{name}` of its own"));

@@ -7,9 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Files, Listed, is_reserved};
+use super::{Files, ListedPatch, is_reserved};
 use crate::{
-    diff::{self, Message, Source},
+    diff::{self, Message, ParseOptions},
     error::{Error, Place, Problem, Result},
     model::{Name, Patch, imm::ImmType},
 };
@@ -44,7 +44,7 @@ pub struct QuiltLine {
 
 /// The options on a line of a quilt series.
 #[derive(Default)]
-struct Reading {
+struct QuiltOptions {
     strip: Option<usize>,
     reverse: bool,
     quilt: Option<QuiltLine>,
@@ -70,7 +70,7 @@ fn split_number(stem: &str) -> Option<(u64, &str)> {
 }
 
 /// Adjusts a derived name so that it cannot clash with a reserved tag or an operand.
-fn derived(name: Name) -> Name {
+fn avoid_reserved(name: Name) -> Name {
     if is_reserved(&name) || name.as_str().parse::<ImmType>().is_ok() {
         return Name::from_words(&format!("{name}-patch"));
     }
@@ -80,16 +80,18 @@ fn derived(name: Name) -> Name {
 fn name_of_file(path: &Path) -> Name {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let stem = split_number(&stem).map_or(&*stem, |(_, rest)| rest);
-    derived(stem.parse().unwrap_or_else(|_| Name::from_words(stem)))
+    avoid_reserved(stem.parse().unwrap_or_else(|_| Name::from_words(stem)))
 }
 
 fn name_of_subject(message: Option<&str>) -> Name {
-    derived(Name::from_words(message.and_then(|text| text.lines().next()).unwrap_or_default()))
+    avoid_reserved(Name::from_words(
+        message.and_then(|text| text.lines().next()).unwrap_or_default(),
+    ))
 }
 
-fn with_unique_names(mut patches: Vec<Listed>) -> Vec<Listed> {
+fn with_unique_names(mut patches: Vec<ListedPatch>) -> Vec<ListedPatch> {
     let (mut taken, mut counts) = (BTreeSet::new(), BTreeMap::new());
-    for Listed { patch, .. } in &mut patches {
+    for ListedPatch { patch, .. } in &mut patches {
         // The counter avoids a search from 2 for each of many patches with the same subject.
         let count = counts.entry(patch.name.clone()).and_modify(|count| *count += 1).or_insert(1);
         let numbered = format!("{}-{count}", patch.name).parse().ok().filter(|_| *count > 1);
@@ -118,7 +120,7 @@ fn check_line_ends(path: &Path, text: &[u8]) -> Result<()> {
     Err(problem.hint("save it with LF or CRLF").bad_input())
 }
 
-fn read(files: &dyn Files, path: &Path, reading: &Reading) -> Result<Vec<Listed>> {
+fn read(files: &dyn Files, path: &Path, options: &QuiltOptions) -> Result<Vec<ListedPatch>> {
     let (text, file) = (files.read(path)?, path.display().to_string());
     if text.trim_ascii().is_empty() {
         let problem = Problem::new("the patch file is empty").at(Place::file(file));
@@ -131,14 +133,14 @@ fn read(files: &dyn Files, path: &Path, reading: &Reading) -> Result<Vec<Listed>
     let messages = Error::gather(spans.into_iter().map(|span| {
         line += memchr::memchr_iter(b'\n', &text[counted..span.start]).count();
         counted = span.start;
-        let source = Source { file: &file, first_line: line, strip: reading.strip };
+        let source = ParseOptions { file: &file, first_line: line, strip: options.strip };
         Ok(Message::read(&text[span.clone()], &source)?.map(|message| (message, span, line)))
     }))?;
     let is_shared = messages.iter().flatten().count() > 1;
     let listed = messages.into_iter().flatten().map(|(message, span, line)| {
         let Message { name, header, mut diff, description_len } = message;
         let place = if is_shared { Place::line(&file, line) } else { Place::file(&file) };
-        if reading.reverse {
+        if options.reverse {
             diff = diff.reversed().map_err(|problem| problem.at(place.clone()).bad_input())?;
         }
         let needs_name = is_shared || name.is_some();
@@ -147,16 +149,16 @@ fn read(files: &dyn Files, path: &Path, reading: &Reading) -> Result<Vec<Listed>
             None if is_shared => name_of_subject(header.message.as_deref()),
             None => name_of_file(path),
         };
-        let (file, quilt) = (path.into(), reading.quilt.clone());
+        let (file, quilt) = (path.into(), options.quilt.clone());
         let origin = Origin { file, span, is_shared, description_len, needs_name, quilt };
         let patch = Patch { header, diff: diff.to_bytes().into(), ..Patch::new(name) };
-        Ok(Listed { patch, place, origin: Some(origin), added: Vec::new() })
+        Ok(ListedPatch { patch, place, origin: Some(origin), added: Vec::new() })
     });
     Error::gather(listed).map(with_unique_names)
 }
 
-pub fn file(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
-    let patches = read(files, path, &Reading::default())?;
+pub fn file(files: &dyn Files, path: &Path) -> Result<Vec<ListedPatch>> {
+    let patches = read(files, path, &QuiltOptions::default())?;
     if patches.is_empty() {
         let problem = Problem::new("this is only a cover letter").at(Place::file(path.display()));
         return Err(problem.hint("name the patches that it describes").bad_input());
@@ -169,27 +171,27 @@ fn series_words(line: &str) -> impl Iterator<Item = &str> {
     line.split_whitespace().take_while(|word| !word.starts_with('#'))
 }
 
-fn reading<'a>(mut options: impl Iterator<Item = &'a str>) -> Result<Reading, Problem> {
-    let mut reading = Reading::default();
-    while let Some(option) = options.next() {
+fn quilt_options<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<QuiltOptions, Problem> {
+    let mut options = QuiltOptions::default();
+    while let Some(option) = words.next() {
         let count = option.strip_prefix("-p").and_then(|count| match count {
-            "" => options.next()?.parse().ok(),
+            "" => words.next()?.parse().ok(),
             "ab" => Some(1),
             _ => count.parse().ok(),
         });
         if option == "-R" {
-            reading.reverse = true;
+            options.reverse = true;
         } else if count.is_some() {
-            reading.strip = count;
+            options.strip = count;
         } else {
             return Err(Problem::new(format!("{option:?} is not an option of a quilt series"))
                 .hint("write one file name to a line, with no spaces in it, then `-pN` or `-R`"));
         }
     }
-    Ok(reading)
+    Ok(options)
 }
 
-pub fn series(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
+pub fn series(files: &dyn Files, path: &Path) -> Result<Vec<ListedPatch>> {
     let text = files.text(path)?;
     check_line_ends(path, text.as_bytes())?;
     check_count(path, text.lines().filter_map(|line| series_words(line).next()).count())?;
@@ -200,18 +202,21 @@ pub fn series(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
         let fail = |problem: Problem| problem.at(place.clone()).bad_input();
         let mut words = series_words(line);
         let Some(name) = words.next() else { return Ok(Vec::new()) };
-        let mut reading = reading(words).map_err(fail)?;
+        let mut options = quilt_options(words).map_err(fail)?;
         if !seen.insert(name) {
             return Err(fail(Problem::new(format!("{name} is listed twice")).hint("drop a line")));
         }
-        let has_options = reading.reverse || reading.strip.is_some_and(|count| count != 1);
-        reading.quilt = Some(QuiltLine { series: path.into(), number, has_options });
+        let has_options = options.reverse || options.strip.is_some_and(|count| count != 1);
+        options.quilt = Some(QuiltLine { series: path.into(), number, has_options });
         // Quilt also accepts a series file next to `patches/`.
         let nested = Some(folder.join("patches").join(name)).filter(|nested| nested.is_file());
         let beside = folder.join(name);
         let file = nested.filter(|_| !beside.exists()).unwrap_or(beside);
-        let patches = read(files, &file, &reading).map_err(|error| named_at(error, &place))?;
-        Ok(patches.into_iter().map(|listed| Listed { place: place.clone(), ..listed }).collect())
+        let patches = read(files, &file, &options).map_err(|error| named_at(error, &place))?;
+        Ok(patches
+            .into_iter()
+            .map(|listed| ListedPatch { place: place.clone(), ..listed })
+            .collect())
     });
     Ok(with_unique_names(Error::gather(entries)?.into_iter().flatten().collect()))
 }
@@ -228,7 +233,7 @@ pub fn named_at(mut error: Error, place: &Place) -> Error {
 }
 
 /// Orders patches by the folder's `series` file, or else by file number and name.
-pub fn folder(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
+pub fn folder(files: &dyn Files, path: &Path) -> Result<Vec<ListedPatch>> {
     if path.join("series").is_file() {
         return series(files, &path.join("series"));
     }
@@ -247,6 +252,6 @@ pub fn folder(files: &dyn Files, path: &Path) -> Result<Vec<Listed>> {
     names.sort_by_cached_key(|name| {
         (split_number(&name.to_string_lossy()).map_or(u64::MAX, |(n, _)| n), name.clone())
     });
-    let patches = names.iter().map(|name| read(files, &path.join(name), &Reading::default()));
+    let patches = names.iter().map(|name| read(files, &path.join(name), &QuiltOptions::default()));
     Ok(with_unique_names(Error::gather(patches)?.into_iter().flatten().collect()))
 }

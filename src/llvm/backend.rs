@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::{
-    cpp::{self, Enumerator, Outline, Record, Switch},
+    cpp::{self, Enumerator, Outline, Switch, TypeOrNamespace},
+    lexed_file::LexedFile,
     paths,
-    source::Source,
 };
 use crate::{
     error::{Place, Problem, Result},
@@ -19,36 +19,36 @@ const FIRST_TARGET: i128 = 13;
 const MAX_VERIFIERS: usize = 16;
 
 /// A C++ file and what it defines.
-pub struct Unit {
-    pub source: Source,
+pub struct ParsedCpp {
+    pub source: LexedFile,
     pub outline: Outline,
 }
 
-impl Unit {
+impl ParsedCpp {
     pub fn read(tree: &dyn Tree, path: &'static str) -> Result<Self> {
-        let source = Source::cpp(tree, path)?;
+        let source = LexedFile::cpp(tree, path)?;
         Ok(Self { outline: Outline::of(&source), source })
     }
 
     /// The error for a construct that is missing from this file.
-    pub fn lacks(&self, sought: &str) -> Problem {
+    pub fn not_found(&self, sought: &str) -> Problem {
         let file = if self.source.text.is_empty() { ": the file is missing or empty" } else { "" };
         Problem::new(format!("cannot find {sought}{file}"))
             .at(Place::file(&self.source.path))
             .hint("use an LLVM that has it, or define the operand in a patch of your own")
     }
 
-    pub fn record(&self, name: &str) -> Result<&Record, Problem> {
+    pub fn record(&self, name: &str) -> Result<&TypeOrNamespace, Problem> {
         let record = self.outline.record(&self.source, name);
-        record.ok_or_else(|| self.lacks(&format!("the definition of `{name}`")))
+        record.ok_or_else(|| self.not_found(&format!("the definition of `{name}`")))
     }
 }
 
 pub struct Backend {
-    pub base_info: Unit,
-    pub parser: Unit,
-    pub instr_info: Unit,
-    pub emitter: Unit,
+    pub base_info: ParsedCpp,
+    pub parser: ParsedCpp,
+    pub instr_info: ParsedCpp,
+    pub emitter: ParsedCpp,
     /// The members of `RISCVOp::OperandType`.
     pub enumerators: Vec<Enumerator>,
     parser_switches: Vec<Switch>,
@@ -63,7 +63,7 @@ impl Backend {
     pub const LAST_IMM: &str = "OPERAND_LAST_RISCV_IMM";
 
     pub fn read(tree: &dyn Tree) -> Result<Self> {
-        let read = |path| Unit::read(tree, path);
+        let read = |path| ParsedCpp::read(tree, path);
         let ((parser, base_info), (instr_info, emitter)) = rayon::join(
             || (read(paths::ASM_PARSER), read(paths::BASE_INFO)),
             || (read(paths::INSTR_INFO), read(paths::CODE_EMITTER)),
@@ -105,7 +105,7 @@ impl Backend {
             let sought = format!("`{name}` in `enum OperandType`");
             self.enumerator(name)
                 .map(|member| member.value)
-                .ok_or_else(|| self.base_info.lacks(&sought))
+                .ok_or_else(|| self.base_info.not_found(&sought))
         };
         Ok(bound(Self::FIRST_IMM)?..=bound(Self::LAST_IMM)?)
     }
@@ -121,8 +121,8 @@ impl Backend {
     /// The switch with the most cases for out-of-range immediates.
     pub fn diagnostic_switch(&self) -> Result<&Switch, Problem> {
         let is_case = |name: &str| name.starts_with("Match_Invalid") && name.contains("Imm");
-        fullest(&self.parser_switches, is_case)
-            .ok_or_else(|| self.parser.lacks("the switch with the `Match_Invalid…Imm…` cases"))
+        with_most_cases(&self.parser_switches, is_case)
+            .ok_or_else(|| self.parser.not_found("the switch with the `Match_Invalid…Imm…` cases"))
     }
 
     /// The switch with the most cases for an immediate's enumerator.
@@ -132,13 +132,14 @@ impl Backend {
             let value = self.enumerator(name).map(|member| member.value);
             value.is_some_and(|value| range.as_ref().is_none_or(|range| range.contains(&value)))
         };
-        fullest(&self.verifier_switches, is_case).ok_or_else(|| {
-            self.instr_info.lacks("the switch over immediate operand types in `verifyInstruction`")
+        with_most_cases(&self.verifier_switches, is_case).ok_or_else(|| {
+            self.instr_info
+                .not_found("the switch over immediate operand types in `verifyInstruction`")
         })
     }
 }
 
-fn fullest(switches: &[Switch], is_case: impl Fn(&str) -> bool) -> Option<&Switch> {
+fn with_most_cases(switches: &[Switch], is_case: impl Fn(&str) -> bool) -> Option<&Switch> {
     let count = |switch: &Switch| switch.labels.iter().filter(|label| is_case(&label.name)).count();
     let counted = switches.iter().map(|switch| (count(switch), switch));
     counted

@@ -13,21 +13,21 @@ use crate::{
 };
 
 /// The files that set the version, newest layout first.
-const STATED_IN: [&str; 2] = ["cmake/Modules/LLVMVersion.cmake", "llvm/CMakeLists.txt"];
+const VERSION_FILES: [&str; 2] = ["cmake/Modules/LLVMVersion.cmake", "llvm/CMakeLists.txt"];
 
 /// Reads only the sources, because a tag may be stale or missing.
 pub fn detect_version(tree: &dyn Tree) -> Result<Version> {
     let mut is_llvm = false;
-    for path in STATED_IN {
+    for path in VERSION_FILES {
         if let Some(file) = tree.read(&RepoPath::known(path))? {
             is_llvm = true;
-            if let Some(version) = stated(&file.data) {
+            if let Some(version) = parse_version(&file.data) {
                 return Ok(version);
             }
         }
     }
     let problem = if is_llvm || tree.read(&RepoPath::known(paths::ROOT))?.is_some() {
-        let [newer, older] = STATED_IN;
+        let [newer, older] = VERSION_FILES;
         Problem::new(format!("no LLVM version is stated in {newer} or {older}")).hint(
             "commit a version of one that sets LLVM_VERSION_MAJOR, LLVM_VERSION_MINOR and \
                  LLVM_VERSION_PATCH to numbers",
@@ -39,7 +39,7 @@ pub fn detect_version(tree: &dyn Tree) -> Result<Version> {
     Err(problem.refused())
 }
 
-fn stated(cmake: &[u8]) -> Option<Version> {
+fn parse_version(cmake: &[u8]) -> Option<Version> {
     let words: Vec<_> = Lexer::new(cmake, Language::CMake).map(|t| &cmake[t.span()]).collect();
     let number = |variable: &str| {
         words.windows(4).find_map(|call| match call {

@@ -104,7 +104,7 @@ impl Anchor {
     }
 
     /// Whether the insertion point is attached to what follows it, and so moves past inserted text.
-    pub fn trails(&self) -> bool {
+    pub fn moves_past_insertions(&self) -> bool {
         match &self.target {
             Target::Start => false,
             Target::End | Target::Marker(_) => true,

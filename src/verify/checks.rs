@@ -3,7 +3,7 @@
 use super::{
     probe::Probe,
     report::Failure,
-    tools::{Outcome, Tools},
+    tools::{ToolResponse, Tools},
     values::{self, Field},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The most failures shown per batch.
-const SHOWN: usize = 3;
+const MAX_SHOWN: usize = 3;
 
 /// A type that takes symbols must accept at least one of these; any other type must accept none.
 const SYMBOLS: [&str; 5] = ["sym", "%lo(sym)", "%hi(sym)", "%pcrel_hi(sym)", "%qc.abs20(sym)"];
@@ -40,7 +40,7 @@ pub fn check(tools: &Tools, llc: bool) -> Result<Findings> {
     let values = range.map(|range| if tools.xlen == 32 { range.rv32 } else { range.rv64 });
     match values {
         Some(values) => checker.assembler(values)?,
-        None => checker.survives("assemble", |inputs| tools.assemble(inputs, false))?,
+        None => checker.check_no_crash("assemble", |inputs| tools.assemble(inputs, false))?,
     }
     checker.symbols(values)?;
     if let Some((values, field)) = values.zip(probe.field) {
@@ -48,7 +48,7 @@ pub fn check(tools: &Tools, llc: bool) -> Result<Findings> {
     }
     match values {
         Some(values) if llc => checker.code_generator(values)?,
-        None if llc => checker.survives("verify", |inputs| tools.verify(inputs))?,
+        None if llc => checker.check_no_crash("verify", |inputs| tools.verify(inputs))?,
         _ if probe.verified => checker.has_verifier_case(),
         _ => {}
     }
@@ -76,61 +76,64 @@ pub fn unchecked(probe: &Probe, llc: bool) -> Option<Problem> {
     (!gaps.is_empty()).then(|| Problem::new(message).at(probe.place.clone()))
 }
 
-fn is_taken(outcome: &Outcome) -> bool {
-    matches!(outcome, Outcome::Taken { .. })
+fn is_accepted(response: &ToolResponse) -> bool {
+    matches!(response, ToolResponse::Accepted { .. })
 }
 
-fn is_refused(outcome: &Outcome) -> bool {
-    matches!(outcome, Outcome::Refused { .. })
+fn is_rejected(response: &ToolResponse) -> bool {
+    matches!(response, ToolResponse::Rejected { .. })
 }
 
-fn is_alive(outcome: &Outcome) -> bool {
-    !matches!(outcome, Outcome::Died(_))
+fn did_not_crash(response: &ToolResponse) -> bool {
+    !matches!(response, ToolResponse::Crashed(_))
 }
 
-fn describe(outcome: &Outcome) -> String {
-    match outcome {
-        Outcome::Taken { word: Some(word), .. } => format!("bits {word:#x}"),
-        Outcome::Taken { operand, .. } if !operand.is_empty() => format!("taken as {operand}"),
-        Outcome::Taken { .. } => "taken".to_owned(),
-        Outcome::Refused { message, at_operand: true } => format!("refused: {message}"),
-        Outcome::Refused { message, .. } if message.ends_with("encoding") => message.clone(),
-        Outcome::Refused { message, .. } => format!("refused at the mnemonic: {message}"),
-        Outcome::Died(cause) => cause.clone(),
+fn describe(response: &ToolResponse) -> String {
+    match response {
+        ToolResponse::Accepted { word: Some(word), .. } => format!("bits {word:#x}"),
+        ToolResponse::Accepted { operand, .. } if !operand.is_empty() => {
+            format!("taken as {operand}")
+        }
+        ToolResponse::Accepted { .. } => "taken".to_owned(),
+        ToolResponse::Rejected { message, at_operand: true } => format!("refused: {message}"),
+        ToolResponse::Rejected { message, .. } if message.ends_with("encoding") => message.clone(),
+        ToolResponse::Rejected { message, .. } => format!("refused at the mnemonic: {message}"),
+        ToolResponse::Crashed(cause) => cause.clone(),
     }
 }
 
 /// Returns a description of the expected range error, and a predicate that recognizes it.
-fn range_error(values: Values) -> (String, impl Fn(&Outcome) -> bool) {
+fn range_error(values: Values) -> (String, impl Fn(&ToolResponse) -> bool) {
     let range = format!("[{}, {}]", values.min, values.max);
     let expected = format!("an error at the operand that states {range}");
     (
         expected,
-        move |outcome: &Outcome| matches!(outcome, Outcome::Refused { message, at_operand: true } if message.contains(&range)),
+        move |response: &ToolResponse| matches!(response, ToolResponse::Rejected { message, at_operand: true } if message.contains(&range)),
     )
 }
 
 impl Checker<'_> {
     /// Counts one check per response. `expect` returns the expected result if the response is
     /// wrong.
-    fn judge<T: ToString>(
+    fn check_each<T: ToString>(
         &mut self,
         action: &str,
-        (inputs, outcomes): (&[T], Vec<Outcome>),
-        expect: impl Fn(&T, &Outcome) -> Option<String>,
+        (inputs, responses): (&[T], Vec<ToolResponse>),
+        expect: impl Fn(&T, &ToolResponse) -> Option<String>,
     ) {
         let before = self.found.failed;
-        for (input, outcome) in inputs.iter().zip(&outcomes) {
+        for (input, response) in inputs.iter().zip(&responses) {
             self.found.checks += 1;
-            let Some(expected) = expect(input, outcome) else { continue };
-            if self.found.failed - before < SHOWN {
+            let Some(expected) = expect(input, response) else { continue };
+            if self.found.failed - before < MAX_SHOWN {
                 let part = if action == "assemble" { Part::Diagnostic } else { Part::Verifier };
-                let hint =
-                    self.lacks(part).filter(|_| !is_alive(outcome) && action != "disassemble");
-                self.show(
+                let hint = self
+                    .missing_part_hint(part)
+                    .filter(|_| !did_not_crash(response) && action != "disassemble");
+                self.add_failure(
                     format!("{action} {}", input.to_string()),
                     expected,
-                    describe(outcome),
+                    describe(response),
                     hint,
                 );
             }
@@ -139,21 +142,29 @@ impl Checker<'_> {
     }
 
     /// Checks a batch in which every input should have the same result.
-    fn judge_all<T: ToString>(
+    fn check_batch<T: ToString>(
         &mut self,
         action: &str,
-        batch: (&[T], Vec<Outcome>),
-        (expected, holds): (&str, &dyn Fn(&Outcome) -> bool),
+        batch: (&[T], Vec<ToolResponse>),
+        (expected, holds): (&str, &dyn Fn(&ToolResponse) -> bool),
     ) {
-        self.judge(action, batch, |_, outcome| (!holds(outcome)).then(|| expected.to_owned()));
+        self.check_each(action, batch, |_, response| {
+            (!holds(response)).then(|| expected.to_owned())
+        });
     }
 
-    fn show(&mut self, input: String, expected: String, happened: String, hint: Option<String>) {
+    fn add_failure(
+        &mut self,
+        input: String,
+        expected: String,
+        happened: String,
+        hint: Option<String>,
+    ) {
         let (ty, xlen) = (self.probe.name.clone(), self.tools.xlen);
         self.found.failures.push(Failure { ty, xlen, input, expected, happened, hint });
     }
 
-    fn lacks(&self, part: Part) -> Option<String> {
+    fn missing_part_hint(&self, part: Part) -> Option<String> {
         let name = &self.probe.name;
         let remedy = match self.probe.ours {
             true => "take back the edit that removed it".to_owned(),
@@ -162,28 +173,28 @@ impl Checker<'_> {
         self.probe.missing.contains(&part).then(|| format!("`{name}` has no {part} case; {remedy}"))
     }
 
-    fn survives(
+    fn check_no_crash(
         &mut self,
         action: &str,
-        run: impl Fn(&[i64]) -> Result<Vec<Outcome>>,
+        run: impl Fn(&[i64]) -> Result<Vec<ToolResponse>>,
     ) -> Result<()> {
         let inputs = values::spread();
-        self.judge_all(action, (&inputs, run(&inputs)?), ("no abort", &is_alive));
+        self.check_batch(action, (&inputs, run(&inputs)?), ("no abort", &did_not_crash));
         Ok(())
     }
 
     fn assembler(&mut self, values: Values) -> Result<()> {
         let (members, field) = (values::members(values), self.probe.field);
-        let outcomes = self.tools.assemble(&members, field.is_some())?;
-        self.judge("assemble", (&members, outcomes), |&value, outcome| {
+        let responses = self.tools.assemble(&members, field.is_some())?;
+        self.check_each("assemble", (&members, responses), |&value, response| {
             let bits = field.map(|field| field.encode(value));
-            let right = matches!(outcome, Outcome::Taken { word, .. } if *word == bits);
+            let right = matches!(response, ToolResponse::Accepted { word, .. } if *word == bits);
             (!right).then(|| bits.map_or("taken".to_owned(), |bits| format!("bits {bits:#x}")))
         });
-        let (outsiders, (expected, holds)) =
-            (values::outsiders(values, self.tools.xlen), range_error(values));
-        let outcomes = self.tools.assemble(&outsiders, false)?;
-        self.judge_all("assemble", (&outsiders, outcomes), (&expected, &holds));
+        let (non_members, (expected, holds)) =
+            (values::non_members(values, self.tools.xlen), range_error(values));
+        let responses = self.tools.assemble(&non_members, false)?;
+        self.check_batch("assemble", (&non_members, responses), (&expected, &holds));
         Ok(())
     }
 
@@ -192,21 +203,22 @@ impl Checker<'_> {
         let common = &SYMBOLS[..SYMBOLS.len() - 1];
         match (self.probe.meaning.symbols, values.map(range_error)) {
             (Some(false), Some((expected, holds))) => {
-                let outcomes = self.tools.assemble(common, false)?;
-                self.judge_all("assemble", (common, outcomes), (&expected, &holds));
+                let responses = self.tools.assemble(common, false)?;
+                self.check_batch("assemble", (common, responses), (&expected, &holds));
             }
             (Some(false), None) => {
-                let outcomes = self.tools.assemble(common, false)?;
-                self.judge_all("assemble", (common, outcomes), ("an error", &is_refused));
+                let responses = self.tools.assemble(common, false)?;
+                self.check_batch("assemble", (common, responses), ("an error", &is_rejected));
             }
             (claim, _) => {
-                let outcomes = self.tools.assemble(&SYMBOLS, false)?;
+                let responses = self.tools.assemble(&SYMBOLS, false)?;
                 if claim == Some(true) {
-                    let best = outcomes.iter().find(|o| is_taken(o)).or(outcomes.first()).cloned();
+                    let best =
+                        responses.iter().find(|o| is_accepted(o)).or(responses.first()).cloned();
                     let batch = (&["a symbol, bare or under a modifier"][..], Vec::from_iter(best));
-                    self.judge_all("assemble", batch, ("taken", &is_taken));
+                    self.check_batch("assemble", batch, ("taken", &is_accepted));
                 }
-                self.judge_all("assemble", (&SYMBOLS, outcomes), ("no abort", &is_alive));
+                self.check_batch("assemble", (&SYMBOLS, responses), ("no abort", &did_not_crash));
             }
         }
         Ok(())
@@ -216,46 +228,55 @@ impl Checker<'_> {
         let run = |values: &[i64]| {
             let fields: Vec<_> = values.iter().map(|&value| field.encode(value)).collect();
             let inputs: Vec<_> = values.iter().zip(&fields).map(|(&v, &f)| Bits(f, v)).collect();
-            self.tools.disassemble(&fields).map(|outcomes| (inputs, outcomes))
+            self.tools.disassemble(&fields).map(|responses| (inputs, responses))
         };
         let (members, excluded) = (run(&values::members(values))?, run(&field.excluded(values))?);
-        self.judge("disassemble", (&members.0, members.1), |Bits(_, value), outcome| {
+        self.check_each("disassemble", (&members.0, members.1), |Bits(_, value), response| {
             let right =
-                matches!(outcome, Outcome::Taken { operand, .. } if operand.parse() == Ok(*value));
+                matches!(response, ToolResponse::Accepted { operand, .. } if operand.parse() == Ok(*value));
             (!right).then(|| value.to_string())
         });
-        let lax = excluded.0.iter().zip(&excluded.1).find(|(_, outcome)| is_taken(outcome));
-        if let Some((bits, outcome)) = lax.filter(|_| !self.probe.ours) {
+        let lax = excluded.0.iter().zip(&excluded.1).find(|(_, response)| is_accepted(response));
+        if let Some((bits, response)) = lax.filter(|_| !self.probe.ours) {
             let (name, xlen) = (&self.probe.name, self.tools.xlen);
             let message = format!(
                 "the decoder of `{name}` is lax on RV{xlen}: {bits} is {}, outside {values}",
-                describe(outcome)
+                describe(response)
             );
             self.found.warnings.push(Problem::new(message).at(self.probe.place.clone()));
         }
-        let holds: &dyn Fn(&Outcome) -> bool =
-            if self.probe.ours { &is_refused } else { &is_alive };
-        self.judge_all("disassemble", (&excluded.0, excluded.1), ("an invalid encoding", holds));
+        let holds: &dyn Fn(&ToolResponse) -> bool =
+            if self.probe.ours { &is_rejected } else { &did_not_crash };
+        self.check_batch("disassemble", (&excluded.0, excluded.1), ("an invalid encoding", holds));
         Ok(())
     }
 
     fn code_generator(&mut self, values: Values) -> Result<()> {
-        let (members, mut outsiders) =
-            (values::members(values), values::outsiders(values, self.tools.xlen));
-        self.judge_all("verify", (&members, self.tools.verify(&members)?), ("taken", &is_taken));
+        let (members, mut non_members) =
+            (values::members(values), values::non_members(values, self.tools.xlen));
+        self.check_batch(
+            "verify",
+            (&members, self.tools.verify(&members)?),
+            ("taken", &is_accepted),
+        );
         if self.probe.verified {
-            let batch = (&outsiders[..], self.tools.verify(&outsiders)?);
-            self.judge_all("verify", batch, ("refused by the machine verifier", &is_refused));
+            let batch = (&non_members[..], self.tools.verify(&non_members)?);
+            self.check_batch("verify", batch, ("refused by the machine verifier", &is_rejected));
         }
         if self.probe.has_pattern() {
             // Instruction selection sees a constant as a signed number of XLEN bits.
             let is_constant = |&value: &i64| self.tools.xlen == 64 || i32::try_from(value).is_ok();
             let mut members = values::boundaries(values);
             members.retain(is_constant);
-            outsiders.retain(is_constant);
-            let (inside, outside) = (self.tools.select(&members)?, self.tools.select(&outsiders)?);
-            self.judge_all("select", (&members, inside), ("taken by the pattern", &is_taken));
-            self.judge_all("select", (&outsiders, outside), ("left by the pattern", &is_refused));
+            non_members.retain(is_constant);
+            let (inside, outside) =
+                (self.tools.select(&members)?, self.tools.select(&non_members)?);
+            self.check_batch("select", (&members, inside), ("taken by the pattern", &is_accepted));
+            self.check_batch(
+                "select",
+                (&non_members, outside),
+                ("left by the pattern", &is_rejected),
+            );
         }
         Ok(())
     }
@@ -263,10 +284,10 @@ impl Checker<'_> {
     /// Without `llc`, the verifier case can only be checked in the sources.
     fn has_verifier_case(&mut self) {
         self.found.checks += 1;
-        if let Some(hint) = self.lacks(Part::Verifier) {
+        if let Some(hint) = self.missing_part_hint(Part::Verifier) {
             self.found.failed += 1;
             let (expected, happened) = ("a verifier case", "there is none, so llc would abort");
-            self.show(
+            self.add_failure(
                 "read verifyInstruction".into(),
                 expected.into(),
                 happened.into(),

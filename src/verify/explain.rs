@@ -53,11 +53,11 @@ pub fn explain(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
     let context = lines[..next].iter().filter(is_cause).filter_map(|line| place(line, sources));
     let suspects = own.clone().into_iter().chain(mentions(message, sources)).chain(context);
     let patch = |place: &Place| blame(&place.file.parse().ok()?, place.line?);
-    let guilty = suspects.take(MAX_SUSPECTS).find_map(|place| Some((patch(&place)?, place)));
+    let culprit = suspects.take(MAX_SUSPECTS).find_map(|place| Some((patch(&place)?, place)));
 
     let mut problem = Problem::new(format!("{step}: {message}"));
-    problem.place = own.or_else(|| guilty.clone().map(|(_, place)| place));
-    problem.hint = Some(match guilty {
+    problem.place = own.or_else(|| culprit.clone().map(|(_, place)| place));
+    problem.hint = Some(match culprit {
         Some((origin, place)) if problem.place.as_ref() == Some(&place) => {
             format!("{origin} brought this line; fix it there")
         }

@@ -6,7 +6,7 @@ mod explain;
 mod probe;
 mod process;
 mod report;
-mod subject;
+mod resolve;
 mod tools;
 mod values;
 
@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 pub use self::report::{Failure, Report, Tried};
 use self::{
-    build::{Built, Cache, Stopped, Toolchain},
+    build::{BuildError, BuildOutput, Cache, Toolchain},
     probe::Probe,
     tools::Tools,
 };
@@ -34,7 +34,7 @@ pub struct Job<'a> {
     pub worktree: PathBuf,
     /// The worktree's files, uncommitted edits included.
     pub files: &'a dyn Tree,
-    pub subjects: Vec<Subject>,
+    pub subjects: Vec<TypeToCheck>,
     /// The prefix of a prebuilt LLVM. If absent, `llvm-config` is looked up on `PATH`.
     pub prefix: Option<PathBuf>,
     pub llc: bool,
@@ -43,7 +43,7 @@ pub struct Job<'a> {
 
 /// An operand type to check.
 #[derive(Clone, Debug)]
-pub struct Subject {
+pub struct TypeToCheck {
     pub name: String,
     /// The meaning recorded in the recipe. If absent, it comes from the name for a type that we
     /// generated, and from the sources for any other.
@@ -58,36 +58,47 @@ pub struct Progress {
     pub total: usize,
 }
 
-type Meter<'a> = dyn Fn(Progress) + Sync + 'a;
+type OnProgress<'a> = dyn Fn(Progress) + Sync + 'a;
 
 /// A backend that does not build is an error; checks that fail are in the report.
 pub fn run(job: &Job, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
     let inventory = Inventory::scan(job.files)?;
-    let probes = subject::probes(&job.subjects, &inventory)?;
-    prove(job, inventory.version.major, &probes, progress)
+    let probes = resolve::probes(&job.subjects, &inventory)?;
+    build_and_check(job, inventory.version.major, &probes, progress)
 }
 
-fn prove(job: &Job, major: u32, probes: &[Probe], meter: &Meter) -> Result<Report> {
+fn build_and_check(
+    job: &Job,
+    major: u32,
+    probes: &[Probe],
+    progress: &OnProgress,
+) -> Result<Report> {
     let toolchain = Toolchain::find(job.prefix.as_deref(), major)?;
     let sources = build::read_sources(&job.worktree)?;
     let cache = Cache::open(&Cache::default_root()?)?;
-    let report = match build::build(sources.clone(), probes, job.llc, (&toolchain, &cache), meter) {
-        Ok(built) => try_all(probes, built, job.llc, meter),
-        Err(Stopped::Broken { step, output }) => {
-            Err(explain::explain(&step, &output, &sources, probes, job.blame))
-        }
-        Err(Stopped::Failed(error)) => Err(error),
-    };
+    let report =
+        match build::build(sources.clone(), probes, job.llc, (&toolchain, &cache), progress) {
+            Ok(built) => check_all(probes, built, job.llc, progress),
+            Err(BuildError::StepFailed { step, output }) => {
+                Err(explain::explain(&step, &output, &sources, probes, job.blame))
+            }
+            Err(BuildError::Other(error)) => Err(error),
+        };
     cache.close(build::MAX_CACHE_BYTES);
     report
 }
 
-fn try_all(probes: &[Probe], built: Built, llc: bool, meter: &Meter) -> Result<Report> {
-    let Built { tools: dir, mut warnings } = built;
+fn check_all(
+    probes: &[Probe],
+    built: BuildOutput,
+    llc: bool,
+    progress: &OnProgress,
+) -> Result<Report> {
+    let BuildOutput { tools: dir, mut warnings } = built;
     let at_both = |probe| [32, 64].map(|xlen| Tools { dir: &dir, probe, xlen });
     let runs: Vec<_> = probes.iter().flat_map(at_both).collect();
     let mut found =
-        in_parallel(meter, "check", &runs, |tools| checks::check(tools, llc))?.into_iter();
+        in_parallel(progress, "check", &runs, |tools| checks::check(tools, llc))?.into_iter();
     let (mut types, mut failures) = (Vec::new(), Vec::new());
     for probe in probes {
         let mut tried =
@@ -107,18 +118,18 @@ fn try_all(probes: &[Probe], built: Built, llc: bool, meter: &Meter) -> Result<R
 
 /// Starts the jobs in order on all cores, and starts no more after one has failed.
 fn in_parallel<J: Sync, T: Send, E: Send>(
-    meter: &Meter,
+    progress: &OnProgress,
     stage: &'static str,
     jobs: &[J],
     work: impl Fn(&J) -> Result<T, E> + Sync,
 ) -> Result<Vec<T>, E> {
     let (done, total) = (Mutex::new(0), jobs.len());
-    meter(Progress { stage, done: 0, total });
+    progress(Progress { stage, done: 0, total });
     let results = jobs.iter().enumerate().par_bridge().map(|(at, job)| {
         let result = work(job)?;
         let mut done = done.lock().unwrap_or_else(|poison| poison.into_inner());
         *done += 1;
-        meter(Progress { stage, done: *done, total });
+        progress(Progress { stage, done: *done, total });
         Ok((at, result))
     });
     let mut results = results.collect::<Result<Vec<_>, E>>()?;

@@ -11,19 +11,19 @@ use std::{
 use crate::error::{Context, Result};
 
 /// The timeout for one run of a built tool.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Output beyond this size is ignored.
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 
-pub struct Ran {
+pub struct ProcessOutput {
     /// `None` if it timed out.
     pub status: Option<ExitStatus>,
     pub stdout: String,
     pub stderr: String,
 }
 
-impl Ran {
+impl ProcessOutput {
     pub fn succeeded(&self) -> bool {
         self.code() == Some(0)
     }
@@ -37,17 +37,21 @@ fn step(command: &Command) -> String {
     format!("run {}", command.get_program().display())
 }
 
-pub fn run(command: &mut Command) -> Result<Ran> {
+pub fn run(command: &mut Command) -> Result<ProcessOutput> {
     // We match error messages by their English text.
     let output = command.env("LC_ALL", "C").stdin(Stdio::null()).output();
     let Output { status, stdout, stderr } = output.context(|| step(command))?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ok(Ran { status: Some(status), stdout: text(&stdout), stderr: text(&stderr) })
+    Ok(ProcessOutput { status: Some(status), stdout: text(&stdout), stderr: text(&stderr) })
 }
 
 /// Runs a tool on `input`, and kills it after `timeout`. Uses files instead of pipes, so that
 /// nothing has to be read while it runs.
-pub fn feed(command: &mut Command, input: &str, patience: Duration) -> Result<Ran> {
+pub fn run_with_timeout(
+    command: &mut Command,
+    input: &str,
+    timeout: Duration,
+) -> Result<ProcessOutput> {
     let text = |mut file: File| {
         let mut bytes = Vec::new();
         file.rewind()?;
@@ -65,14 +69,14 @@ pub fn feed(command: &mut Command, input: &str, patience: Duration) -> Result<Ra
             if let Some(status) = child.try_wait()? {
                 break Some(status);
             }
-            if start.elapsed() > patience {
+            if start.elapsed() > timeout {
                 child.kill()?;
                 child.wait()?;
                 break None;
             }
             thread::sleep(Duration::from_millis(1).max(start.elapsed() / 16));
         };
-        io::Result::Ok(Ran { status, stdout: text(stdout)?, stderr: text(stderr)? })
+        io::Result::Ok(ProcessOutput { status, stdout: text(stdout)?, stderr: text(stderr)? })
     };
     attempt().context(|| step(command))
 }
@@ -83,9 +87,11 @@ mod tests {
 
     #[test]
     fn a_tool_reads_its_input_and_one_that_hangs_is_killed() {
-        let ran = feed(&mut Command::new("cat"), "text\n", PATIENCE).unwrap();
-        assert_eq!((ran.code(), ran.stdout.as_str()), (Some(0), "text\n"));
-        let ran = feed(Command::new("sleep").arg("600"), "", Duration::from_millis(20)).unwrap();
-        assert!(ran.status.is_none());
+        let output = run_with_timeout(&mut Command::new("cat"), "text\n", TIMEOUT).unwrap();
+        assert_eq!((output.code(), output.stdout.as_str()), (Some(0), "text\n"));
+        let output =
+            run_with_timeout(Command::new("sleep").arg("600"), "", Duration::from_millis(20))
+                .unwrap();
+        assert!(output.status.is_none());
     }
 }

@@ -8,34 +8,34 @@ use std::{
 
 use super::{
     probe::Probe,
-    process::{self, PATIENCE, Ran},
+    process::{self, ProcessOutput, TIMEOUT},
 };
 use crate::error::Result;
 
 /// A batch is abandoned once this many of its inputs have crashed the tool.
-const MAX_DEATHS: usize = 3;
+const MAX_CRASHES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum ToolResponse {
     /// With the operand as printed, and the instruction word if it was asked for.
-    Taken {
+    Accepted {
         operand: String,
         word: Option<u32>,
     },
-    Refused {
+    Rejected {
         message: String,
         at_operand: bool,
     },
-    Died(String),
+    Crashed(String),
 }
 
-impl Outcome {
-    fn taken() -> Self {
-        Self::Taken { operand: String::new(), word: None }
+impl ToolResponse {
+    fn accepted() -> Self {
+        Self::Accepted { operand: String::new(), word: None }
     }
 
-    fn refused(message: &str) -> Self {
-        Self::Refused { message: message.to_owned(), at_operand: true }
+    fn rejected(message: &str) -> Self {
+        Self::Rejected { message: message.to_owned(), at_operand: true }
     }
 }
 
@@ -48,46 +48,46 @@ pub struct Tools<'a> {
 }
 
 impl Tools<'_> {
-    fn run(&self, tool: &str, flags: &[&str], input: &str) -> Result<Ran> {
+    fn run(&self, tool: &str, flags: &[&str], input: &str) -> Result<ProcessOutput> {
         let triple = if tool == "llc" { "-mtriple" } else { "-triple" };
         let mut command = Command::new(self.dir.join(tool));
         command.arg(format!("{triple}=riscv{}", self.xlen)).args(flags);
         // Keep core files out of the worktree, and skip symbolizing, which takes seconds.
         command.current_dir(std::env::temp_dir()).env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        process::feed(&mut command, input, PATIENCE)
+        process::run_with_timeout(&mut command, input, TIMEOUT)
     }
 
-    pub fn assemble(&self, operands: &[impl ToString], encode: bool) -> Result<Vec<Outcome>> {
+    pub fn assemble(&self, operands: &[impl ToString], encode: bool) -> Result<Vec<ToolResponse>> {
         let flags: &[_] = if encode { &["-show-encoding"] } else { &[] };
         let mnemonic = self.probe.mnemonic();
-        narrow(operands, &|operands| {
+        bisect(operands, &|operands| {
             let lines = operands.iter().map(|text| format!("{mnemonic} {}\n", text.to_string()));
-            let ran = self.run("llvm-mc", flags, &lines.collect::<String>())?;
-            Ok(read_mc(&ran, &mnemonic, operands.len()).ok_or(ran))
+            let output = self.run("llvm-mc", flags, &lines.collect::<String>())?;
+            Ok(read_mc(&output, &mnemonic, operands.len()).ok_or(output))
         })
     }
 
-    pub fn disassemble(&self, fields: &[u32]) -> Result<Vec<Outcome>> {
-        narrow(fields, &|fields| {
+    pub fn disassemble(&self, fields: &[u32]) -> Result<Vec<ToolResponse>> {
+        bisect(fields, &|fields| {
             let lines = fields.iter().map(|&field| self.probe.bytes(field) + "\n");
-            let ran = self.run("llvm-mc", &["-disassemble"], &lines.collect::<String>())?;
-            Ok(read_mc(&ran, &self.probe.mnemonic(), fields.len()).ok_or(ran))
+            let output = self.run("llvm-mc", &["-disassemble"], &lines.collect::<String>())?;
+            Ok(read_mc(&output, &self.probe.mnemonic(), fields.len()).ok_or(output))
         })
     }
 
     /// The verifier reports all errors in a function before it aborts, so one run covers a batch.
-    pub fn verify(&self, values: &[i64]) -> Result<Vec<Outcome>> {
+    pub fn verify(&self, values: &[i64]) -> Result<Vec<ToolResponse>> {
         let record = self.probe.record();
-        narrow(values, &|values| {
+        bisect(values, &|values| {
             let body: String =
                 values.iter().map(|value| format!("    {record} {value}\n")).collect();
             let flags = ["-x=mir", "-run-pass=machineverifier", "-filetype=null"];
-            let ran = self.run("llc", &flags, &format!("name: f\nbody: |\n  bb.0:\n{body}"))?;
-            Ok(read_verifier(&ran, values).ok_or(ran))
+            let output = self.run("llc", &flags, &format!("name: f\nbody: |\n  bb.0:\n{body}"))?;
+            Ok(read_verifier(&output, values).ok_or(output))
         })
     }
 
-    pub fn select(&self, values: &[i64]) -> Result<Vec<Outcome>> {
+    pub fn select(&self, values: &[i64]) -> Result<Vec<ToolResponse>> {
         let (xlen, address) = (self.xlen, self.probe.address());
         let function = |(at, value): (usize, &i64)| {
             format!(
@@ -95,31 +95,33 @@ impl Tools<'_> {
                  ptr inttoptr (i{xlen} {address} to ptr)\n  ret void\n}}\n"
             )
         };
-        narrow(values, &|values| {
+        bisect(values, &|values| {
             let module: String = values.iter().enumerate().map(function).collect();
-            let ran = self.run("llc", &["-O0", "-verify-machineinstrs"], &module)?;
-            Ok(read_selection(&ran, values.len()).ok_or(ran))
+            let output = self.run("llc", &["-O0", "-verify-machineinstrs"], &module)?;
+            Ok(read_selection(&output, values.len()).ok_or(output))
         })
     }
 }
 
 /// Runs a batch. Returns every input's response, or the process output if the run failed.
-type Attempt<'a, T> = &'a dyn Fn(&[T]) -> Result<Result<Vec<Outcome>, Ran>>;
+type Attempt<'a, T> = &'a dyn Fn(&[T]) -> Result<Result<Vec<ToolResponse>, ProcessOutput>>;
 
 /// Bisects a batch that crashes the tool, to isolate the inputs that cause the crash.
-fn narrow<T>(inputs: &[T], attempt: Attempt<T>) -> Result<Vec<Outcome>> {
-    let (mut outcomes, mut open, mut deaths) = (Vec::new(), vec![inputs], 0);
-    while let Some(batch) = open.pop().filter(|batch| !batch.is_empty() && deaths < MAX_DEATHS) {
+fn bisect<T>(inputs: &[T], attempt: Attempt<T>) -> Result<Vec<ToolResponse>> {
+    let (mut responses, mut open, mut crashes) = (Vec::new(), vec![inputs], 0);
+    while let Some(batch) = open.pop().filter(|batch| !batch.is_empty() && crashes < MAX_CRASHES) {
         match attempt(batch)? {
-            Ok(found) => outcomes.extend(found),
-            Err(Ran { status: None, .. }) => {
-                let seconds = PATIENCE.as_secs();
-                outcomes.push(Outcome::Died(format!("no answer in {seconds} s, here or later")));
+            Ok(found) => responses.extend(found),
+            Err(ProcessOutput { status: None, .. }) => {
+                let seconds = TIMEOUT.as_secs();
+                responses.push(ToolResponse::Crashed(format!(
+                    "no answer in {seconds} s, here or later"
+                )));
                 break;
             }
-            Err(ran) if batch.len() == 1 => {
-                outcomes.push(Outcome::Died(last_words(&ran)));
-                deaths += 1;
+            Err(output) if batch.len() == 1 => {
+                responses.push(ToolResponse::Crashed(crash_reason(&output)));
+                crashes += 1;
             }
             Err(_) => {
                 let (first, second) = batch.split_at(batch.len() / 2);
@@ -127,17 +129,17 @@ fn narrow<T>(inputs: &[T], attempt: Attempt<T>) -> Result<Vec<Outcome>> {
             }
         }
     }
-    Ok(outcomes)
+    Ok(responses)
 }
 
-fn last_words(ran: &Ran) -> String {
-    let lines: Vec<_> = ran.stderr.lines().collect();
+fn crash_reason(output: &ProcessOutput) -> String {
+    let lines: Vec<_> = output.stderr.lines().collect();
     let unreachable = lines.windows(2).find(|pair| pair[1].starts_with("UNREACHABLE"));
     let from = |mark: &str| lines.iter().find_map(|line| line.get(line.find(mark)?..));
     let marks = ["Assertion", "Bad machine code", "LLVM ERROR", "error"];
     let cause = unreachable.map(|pair| pair[0]).or_else(|| marks.into_iter().find_map(from));
-    let status = ran.status.map(|status| status.to_string()).unwrap_or_default();
-    let verb = if ran.code().is_some() { "fails" } else { "aborts" };
+    let status = output.status.map(|status| status.to_string()).unwrap_or_default();
+    let verb = if output.code().is_some() { "fails" } else { "aborts" };
     format!(
         "the tool {verb}: {}",
         cause.map_or(status.as_str(), |c| c.trim_end_matches([' ', '*']))
@@ -145,22 +147,26 @@ fn last_words(ran: &Ran) -> String {
 }
 
 /// `llvm-mc` prints accepted lines in order, and reports rejected ones by line number.
-fn read_mc(ran: &Ran, mnemonic: &str, count: usize) -> Option<Vec<Outcome>> {
-    ran.code().filter(|code| matches!(code, 0 | 1))?;
-    let refusal = |line: &str| {
+fn read_mc(output: &ProcessOutput, mnemonic: &str, count: usize) -> Option<Vec<ToolResponse>> {
+    output.code().filter(|code| matches!(code, 0 | 1))?;
+    let rejection = |line: &str| {
         let mut parts = line.strip_prefix("<stdin>:")?.splitn(4, ':');
         let (row, column) = (parts.next()?.parse().ok()?, parts.next()?.parse::<usize>().ok()?);
         let (level, message) = (parts.next()?.trim(), parts.next()?.trim().to_owned());
-        let refuses = level == "error" || message == "invalid instruction encoding";
-        refuses.then_some((row, Outcome::Refused { message, at_operand: column > mnemonic.len() }))
+        let rejects = level == "error" || message == "invalid instruction encoding";
+        rejects.then_some((
+            row,
+            ToolResponse::Rejected { message, at_operand: column > mnemonic.len() },
+        ))
     };
-    let mut refused: BTreeMap<usize, _> = ran.stderr.lines().rev().filter_map(refusal).collect();
-    let mut taken = ran.stdout.lines().filter_map(|line| {
+    let mut rejected: BTreeMap<usize, _> =
+        output.stderr.lines().rev().filter_map(rejection).collect();
+    let mut accepted = output.stdout.lines().filter_map(|line| {
         let rest = line.trim_start().strip_prefix(mnemonic)?;
         let (operand, comment) = rest.split_once('#').unwrap_or((rest, ""));
-        Some(Outcome::Taken { operand: operand.trim().to_owned(), word: word(comment) })
+        Some(ToolResponse::Accepted { operand: operand.trim().to_owned(), word: word(comment) })
     });
-    (1..=count).map(|row| refused.remove(&row).or_else(|| taken.next())).collect()
+    (1..=count).map(|row| rejected.remove(&row).or_else(|| accepted.next())).collect()
 }
 
 /// Reads `encoding: [0x01,0x02,0x03,0x04]`.
@@ -170,33 +176,39 @@ fn word(comment: &str) -> Option<u32> {
     Some(u32::from_le_bytes(bytes.map(byte).collect::<Option<Vec<_>>>()?.try_into().ok()?))
 }
 
-fn read_verifier(ran: &Ran, values: &[i64]) -> Option<Vec<Outcome>> {
-    if !ran.succeeded() && !ran.stderr.contains(" machine code errors") {
+fn read_verifier(output: &ProcessOutput, values: &[i64]) -> Option<Vec<ToolResponse>> {
+    if !output.succeeded() && !output.stderr.contains(" machine code errors") {
         return None;
     }
-    let mut refused = BTreeMap::new();
-    for report in ran.stderr.split("*** Bad machine code: ").skip(1) {
+    let mut rejected = BTreeMap::new();
+    for report in output.stderr.split("*** Bad machine code: ").skip(1) {
         let instruction = report.lines().find(|line| line.starts_with("- instruction:"))?;
         let value: i64 = instruction.split_whitespace().next_back()?.parse().ok()?;
-        refused.insert(value, Outcome::refused(report.split(" ***").next()?));
+        rejected.insert(value, ToolResponse::rejected(report.split(" ***").next()?));
     }
-    Some(values.iter().map(|value| refused.remove(value).unwrap_or_else(Outcome::taken)).collect())
+    Some(
+        values
+            .iter()
+            .map(|value| rejected.remove(value).unwrap_or_else(ToolResponse::accepted))
+            .collect(),
+    )
 }
 
-fn read_selection(ran: &Ran, count: usize) -> Option<Vec<Outcome>> {
+fn read_selection(output: &ProcessOutput, count: usize) -> Option<Vec<ToolResponse>> {
     let (mut function, mut selected) = (None, BTreeSet::new());
-    for line in ran.stdout.lines() {
+    for line in output.stdout.lines() {
         let label = line.strip_prefix('f').and_then(|rest| rest.split_once(':'));
         function = label.and_then(|(at, _)| at.parse::<usize>().ok()).or(function);
         if line.trim_start().starts_with("probe.") {
             selected.extend(function);
         }
     }
-    let outcome = |at| match selected.contains(&at) {
-        true => Outcome::taken(),
-        false => Outcome::refused("the pattern does not match"),
+    let response = |at| match selected.contains(&at) {
+        true => ToolResponse::accepted(),
+        false => ToolResponse::rejected("the pattern does not match"),
     };
-    (ran.succeeded() && function == count.checked_sub(1)).then(|| (0..count).map(outcome).collect())
+    (output.succeeded() && function == count.checked_sub(1))
+        .then(|| (0..count).map(response).collect())
 }
 
 #[cfg(all(test, unix))]
@@ -205,9 +217,9 @@ mod tests {
 
     use super::*;
 
-    fn ran(wait_status: i32, stdout: &str, stderr: &str) -> Ran {
+    fn output(wait_status: i32, stdout: &str, stderr: &str) -> ProcessOutput {
         let status = Some(ExitStatus::from_raw(wait_status));
-        Ran { status, stdout: stdout.into(), stderr: stderr.into() }
+        ProcessOutput { status, stdout: stdout.into(), stderr: stderr.into() }
     }
 
     #[test]
@@ -215,33 +227,36 @@ mod tests {
         let stdout = "\t.text\n\tprobe.1\t5  # encoding: [0x05,0x00,0x00,0x80]\n\tprobe.1\tx\n";
         let stderr = "<stdin>:2:9: error: too big: [0, 7]\nprobe.1 9\n        ^\n";
         let expected = [
-            Outcome::Taken { operand: "5".into(), word: Some(0x8000_0005) },
-            Outcome::refused("too big: [0, 7]"),
-            Outcome::Taken { operand: "x".into(), word: None },
+            ToolResponse::Accepted { operand: "5".into(), word: Some(0x8000_0005) },
+            ToolResponse::rejected("too big: [0, 7]"),
+            ToolResponse::Accepted { operand: "x".into(), word: None },
         ];
-        assert_eq!(read_mc(&ran(1 << 8, stdout, stderr), "probe.1", 3).unwrap(), expected);
-        assert_eq!(read_mc(&ran(1 << 8, stdout, stderr), "probe.1", 4), None);
-        assert_eq!(read_mc(&ran(6, stdout, stderr), "probe.1", 3), None);
+        assert_eq!(read_mc(&output(1 << 8, stdout, stderr), "probe.1", 3).unwrap(), expected);
+        assert_eq!(read_mc(&output(1 << 8, stdout, stderr), "probe.1", 4), None);
+        assert_eq!(read_mc(&output(6, stdout, stderr), "probe.1", 3), None);
     }
 
     #[test]
     fn an_abort_is_narrowed_to_its_input_in_few_runs() {
         let runs = Cell::new(0);
-        let outcomes = |fatal: &dyn Fn(&i32) -> bool| {
+        let responses = |fatal: &dyn Fn(&i32) -> bool| {
             let inputs: Vec<_> = (0..4096).collect();
             let attempt = |batch: &[i32]| {
                 runs.set(runs.get() + 1);
                 Ok(match batch.iter().any(fatal) {
-                    true => Err(ran(6, "", "No case!\nUNREACHABLE executed at a.cpp:1!\n")),
-                    false => Ok(vec![Outcome::taken(); batch.len()]),
+                    true => Err(output(6, "", "No case!\nUNREACHABLE executed at a.cpp:1!\n")),
+                    false => Ok(vec![ToolResponse::accepted(); batch.len()]),
                 })
             };
-            narrow(&inputs, &attempt).unwrap()
+            bisect(&inputs, &attempt).unwrap()
         };
-        let one = outcomes(&|&input| input == 777);
-        assert_eq!(one[777], Outcome::Died("the tool aborts: No case!".into()));
-        assert_eq!(one.iter().filter(|&outcome| *outcome == Outcome::taken()).count(), 4095);
-        assert_eq!(outcomes(&|_| true).len(), MAX_DEATHS);
+        let one = responses(&|&input| input == 777);
+        assert_eq!(one[777], ToolResponse::Crashed("the tool aborts: No case!".into()));
+        assert_eq!(
+            one.iter().filter(|&response| *response == ToolResponse::accepted()).count(),
+            4095
+        );
+        assert_eq!(responses(&|_| true).len(), MAX_CRASHES);
         assert!(runs.get() < 50);
     }
 }

@@ -22,13 +22,13 @@ impl Field {
         let ends = [range.rv32.min, range.rv32.max, range.rv64.min, range.rv64.max];
         let holds = |field: &Self| field.bits > 0 && ends.iter().all(|&end| field.holds(end));
         let shape = name.parse::<ImmType>().ok().map(|ty| ty.shape());
-        let spelt = shape.filter(|shape| shape.range == range).map(|shape| {
+        let named = shape.filter(|shape| shape.range == range).map(|shape| {
             let dropped = if let Encoding::ShiftedRight(by) = encoding { by } else { 0 };
             Self { bits: shape.bits.saturating_sub(dropped), signed: shape.signed, encoding }
         });
         let signed = ends.iter().any(|&end| encoding.encode(end) < 0);
         let widths = (1..=MAX_BITS).map(|bits| Self { bits, signed, encoding });
-        spelt.into_iter().chain(widths).find(holds)
+        named.into_iter().chain(widths).find(holds)
     }
 
     fn least(self) -> i64 {
@@ -46,15 +46,15 @@ impl Field {
     /// The values that the field can encode but the type excludes. An instruction does not store
     /// the low bits of an aligned type, so misaligned values do not count.
     pub fn excluded(self, values: Values) -> Vec<i64> {
-        let mut candidates = outsiders(values, 64);
+        let mut candidates = non_members(values, 64);
         if 1 << self.bits <= EXHAUSTIVE {
-            let spelt =
+            let encodable =
                 (self.least()..self.least() + (1 << self.bits)).map(|raw| match self.encoding {
                     Encoding::Whole => raw,
                     Encoding::ShiftedRight(by) => raw << by.min(32),
                     Encoding::MinusOne => raw + 1,
                 });
-            candidates = spelt.collect();
+            candidates = encodable.collect();
         }
         candidates.retain(|&v| self.holds(v) && v % values.step == 0 && !values.contains(v));
         candidates
@@ -99,7 +99,7 @@ pub fn members(values: Values) -> Vec<i64> {
 /// Invalid values: those just outside the type, and those that truncation would make valid. On
 /// RV32, the signed and unsigned interpretations of a 32-bit number are the same value, so a number
 /// is omitted if either one is valid.
-pub fn outsiders(values: Values, xlen: u8) -> Vec<i64> {
+pub fn non_members(values: Values, xlen: u8) -> Vec<i64> {
     let Values { min, max, step, .. } = values;
     let mut found = BTreeSet::from([0, -1, i64::MIN, i64::MAX]);
     let size = max.abs_diff(min).saturating_add(1).checked_next_power_of_two().unwrap_or(0);
@@ -168,8 +168,8 @@ mod tests {
     #[test]
     fn on_rv32_the_other_reading_of_a_member_is_no_outsider() {
         let values = of("uimm32").0;
-        assert!(outsiders(values, 64).contains(&-1) && !outsiders(values, 32).contains(&-1));
-        assert!(outsiders(values, 32).contains(&(1 << 32)));
+        assert!(non_members(values, 64).contains(&-1) && !non_members(values, 32).contains(&-1));
+        assert!(non_members(values, 32).contains(&(1 << 32)));
     }
 
     #[test]
@@ -182,7 +182,7 @@ mod tests {
             let Some(values) = Values::new(a.min(b), a.max(b), step, random.bool()) else {
                 continue;
             };
-            let (inside, outside) = (members(values), outsiders(values, 64));
+            let (inside, outside) = (members(values), non_members(values, 64));
             assert!(inside.iter().all(|&value| values.contains(value)));
             assert!(!outside.iter().any(|&value| values.contains(value)));
             assert!(inside.contains(&values.min) && inside.contains(&values.max));

@@ -7,7 +7,7 @@ use mailparse::{MailHeader, MailHeaderMap, ParsedContentType, body::Body};
 
 use super::{EMPTY, INDENTED, NAME, NOBODY, is_field, is_separator, lines, misleads};
 use crate::{
-    diff::{Diff, Source, parse::start},
+    diff::{Diff, ParseOptions, parse::start},
     error::{Error, Place, Problem, Result},
     model::{Author, Header, Name},
 };
@@ -39,7 +39,7 @@ fn fields(block: &[u8]) -> Vec<MailHeader<'_>> {
 }
 
 /// Splits off the `[PATCH v2 1/3]` among a subject's leading tags.
-fn untag(subject: &str) -> (&str, String) {
+fn split_patch_tag(subject: &str) -> (&str, String) {
     let is_count = |word: &str| {
         word.split_once('/').is_some_and(|(n, m)| [n, m].iter().all(|n| n.parse::<u32>().is_ok()))
     };
@@ -141,7 +141,7 @@ fn unindent(prose: &str) -> String {
 }
 
 /// Parses the author, date and message that `git show` prints above a diff.
-fn shown(prose: &str) -> Option<Header> {
+fn git_show_header(prose: &str) -> Option<Header> {
     let (top, message) = prose.strip_prefix("commit ")?.split_once('\n')?.1.split_once("\n\n")?;
     let fields = fields(Some(top.as_bytes()).filter(|top| top.len() <= MAX_HEADER_BYTES)?);
     let date = fields.get_first_value("Date")?;
@@ -157,7 +157,7 @@ fn shown(prose: &str) -> Option<Header> {
 }
 
 /// A mail split into headers and body. A plain diff is all body.
-struct Opened<'a> {
+struct MailParts<'a> {
     /// Empty unless it is a mail.
     fields: Vec<MailHeader<'a>>,
     body: Cow<'a, [u8]>,
@@ -169,9 +169,10 @@ fn count_lines(text: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', text).count()
 }
 
-fn open<'a>(text: &'a [u8], source: &Source) -> Result<Opened<'a>> {
-    let fail = |line, problem: Problem| Err(problem.at(Place::line(source.file, line)).bad_input());
-    let top = source.first_line;
+fn split_mail<'a>(text: &'a [u8], options: &ParseOptions) -> Result<MailParts<'a>> {
+    let fail =
+        |line, problem: Problem| Err(problem.at(Place::line(options.file, line)).bad_input());
+    let top = options.first_line;
     let (at, opening) = lines(text).find(|(_, l)| !l.trim_ascii().is_empty()).unwrap_or_default();
     let in_mbox = is_separator(opening);
     let mail = &text[at + if in_mbox { opening.len() } else { 0 }..];
@@ -192,17 +193,17 @@ fn open<'a>(text: &'a [u8], source: &Source) -> Result<Opened<'a>> {
             return fail(top, Problem::new("the mail has no Subject").hint(hint));
         }
         let kind = ParsedContentType::default();
-        return Ok(Opened { fields: Vec::new(), body: text.into(), kind, first_line: top });
+        return Ok(MailParts { fields: Vec::new(), body: text.into(), kind, first_line: top });
     }
     let value = |key| fields.get_first_value(key).unwrap_or_default();
     let kind = mailparse::parse_content_type(&value("Content-Type"));
     let encoding = value("Content-Transfer-Encoding").to_ascii_lowercase();
     let is_encoded = ["base64", "quoted-printable"].contains(&encoding.trim());
     if !is_encoded && !kind.mimetype.starts_with("multipart/") {
-        return Ok(Opened { fields, body: rest.into(), kind, first_line });
+        return Ok(MailParts { fields, body: rest.into(), kind, first_line });
     }
     match unpack(mail) {
-        Ok((body, kind)) => Ok(Opened { fields, body: body.into(), kind, first_line }),
+        Ok((body, kind)) => Ok(MailParts { fields, body: body.into(), kind, first_line }),
         Err(cause) => {
             let problem = Problem::new(format!("cannot decode the mail: {cause}"));
             fail(top, problem.hint("save the mail again, as its raw source"))
@@ -211,7 +212,7 @@ fn open<'a>(text: &'a [u8], source: &Source) -> Result<Opened<'a>> {
 }
 
 /// `git send-email` puts a `From:` line in the body if the author is not the sender.
-fn split_restated(prose: &str) -> (Vec<MailHeader<'_>>, &str) {
+fn split_in_body_headers(prose: &str) -> (Vec<MailHeader<'_>>, &str) {
     let (block, _) = split_fields(prose.as_bytes());
     if block.starts_with(b"From: ") && block.contains(&b'@') && block.len() <= MAX_HEADER_BYTES {
         (fields(block), prose[block.len()..].trim_start())
@@ -222,10 +223,10 @@ fn split_restated(prose: &str) -> (Vec<MailHeader<'_>>, &str) {
 
 impl Message {
     /// Returns `None` for a cover letter.
-    pub fn read(text: &[u8], source: &Source) -> Result<Option<Self>> {
-        let top = Place::line(source.file, source.first_line);
+    pub fn read(text: &[u8], options: &ParseOptions) -> Result<Option<Self>> {
+        let top = Place::line(options.file, options.first_line);
         let fail = |problem: Problem| problem.at(top.clone()).bad_input();
-        let Opened { fields, body, kind, first_line } = open(text, source)?;
+        let MailParts { fields, body, kind, first_line } = split_mail(text, options)?;
         let is_mail = !fields.is_empty();
         let (prose, diff_at) = split_prose(&body);
         if !is_mail && prose.contains_str("\x1b[") {
@@ -233,12 +234,12 @@ impl Message {
             return Err(fail(problem.hint("make it again with `--no-color`")));
         }
         let prose = decode(prose, &kind).map_err(fail)?;
-        let (restated, prose) =
-            if is_mail { split_restated(&prose) } else { (Vec::new(), &*prose) };
-        let field = |key| restated.get_first_header(key).or(fields.get_first_header(key));
+        let (in_body, prose) =
+            if is_mail { split_in_body_headers(&prose) } else { (Vec::new(), &*prose) };
+        let field = |key| in_body.get_first_header(key).or(fields.get_first_header(key));
 
         let subject = field("Subject").map(MailHeader::get_value).unwrap_or_default();
-        let (tag, subject) = untag(&subject);
+        let (tag, subject) = split_patch_tag(&subject);
         if is_cover_letter(tag) {
             return Ok(None);
         }
@@ -248,7 +249,7 @@ impl Message {
         let diff = match diff_at {
             Some(at) => {
                 let first_line = first_line + count_lines(&body[..at]);
-                Diff::read(&body[at..], &Source { first_line, ..*source })
+                Diff::read(&body[at..], &ParseOptions { first_line, ..*options })
             }
             None if field(EMPTY).is_some() => Ok(Diff::default()),
             None => Err(fail(Problem::new("there is no diff here").hint(
@@ -256,7 +257,7 @@ impl Message {
             ))),
         };
         Error::gather([date.clone().map(drop), diff.as_ref().map(drop).map_err(Error::clone)])?;
-        let header = shown(&message).filter(|_| !is_mail).unwrap_or(Header {
+        let header = git_show_header(&message).filter(|_| !is_mail).unwrap_or(Header {
             author: field("From").and_then(author),
             date: date?,
             message: Some(message).filter(|message| !message.is_empty()),

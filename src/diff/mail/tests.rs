@@ -2,7 +2,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 
 use super::*;
 use crate::{
-    diff::Source,
+    diff::ParseOptions,
     model::{Author, Header},
 };
 
@@ -10,9 +10,9 @@ const DIFF: &str = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b=\r
 const TOP: &str = "From 1234 Mon Sep 17 00:00:00 2001\n";
 
 fn read(text: impl AsRef<[u8]>) -> Vec<(Header, Vec<u8>)> {
-    let (text, source) = (text.as_ref(), Source { file: "x", first_line: 1, strip: None });
+    let (text, options) = (text.as_ref(), ParseOptions { file: "x", first_line: 1, strip: None });
     let messages =
-        split(text).into_iter().flat_map(|at| Message::read(&text[at], &source).unwrap());
+        split(text).into_iter().flat_map(|at| Message::read(&text[at], &options).unwrap());
     messages.map(|message| (message.header, message.diff.to_bytes())).collect()
 }
 

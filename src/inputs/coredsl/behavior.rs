@@ -20,13 +20,13 @@ const ADDRESS_SPACES: [&str; 4] = ["MEM", "CSR", "FENCE", "RES"];
 /// The declarations of the sets read so far.
 #[derive(Default)]
 pub struct Scope<'a> {
-    state: HashMap<&'a str, State>,
+    state: HashMap<&'a str, StateKind>,
     /// What each function does with its parameters.
-    functions: HashMap<&'a str, Vec<Usage<'a>>>,
+    functions: HashMap<&'a str, Vec<FieldUsage<'a>>>,
 }
 
 #[derive(Clone, Copy)]
-enum State {
+enum StateKind {
     RegisterFile,
     Constant(i64),
     Other,
@@ -34,7 +34,7 @@ enum State {
 
 /// How the behavior uses one field or parameter.
 #[derive(Clone, Copy, Default)]
-pub struct Usage<'a> {
+pub struct FieldUsage<'a> {
     pub width: Option<u32>,
     /// The lowest bit that is encoded.
     pub low: u32,
@@ -62,7 +62,7 @@ pub struct Declared<'t, 'a> {
 impl<'a> Scope<'a> {
     fn is_register_file(&self, name: &str) -> bool {
         match self.state.get(name) {
-            Some(state) => matches!(state, State::RegisterFile),
+            Some(state) => matches!(state, StateKind::RegisterFile),
             None => REGISTER_FILES.contains(&name),
         }
     }
@@ -83,7 +83,10 @@ impl<'a> Scope<'a> {
             if let [name, equals, value @ ..] = statement
                 && let Some(name) = name.word().filter(|_| equals.is("="))
             {
-                self.state.insert(name, self.constant(value).map_or(State::Other, State::Constant));
+                self.state.insert(
+                    name,
+                    self.constant(value).map_or(StateKind::Other, StateKind::Constant),
+                );
             }
             for declared in self.declaration(&mut Cursor(statement)).unwrap_or_default() {
                 let has = |attribute| declared.attributes.contains(&attribute);
@@ -95,9 +98,9 @@ impl<'a> Scope<'a> {
                     || has("is_main_mem")
                     || has("is_csr_reg");
                 let state = match declared.value.constant {
-                    _ if declared.is_array && registers && !addresses => State::RegisterFile,
-                    Some(value) if !declared.ty.is_register => State::Constant(value),
-                    _ => State::Other,
+                    _ if declared.is_array && registers && !addresses => StateKind::RegisterFile,
+                    Some(value) if !declared.ty.is_register => StateKind::Constant(value),
+                    _ => StateKind::Other,
                 };
                 self.state.insert(declared.name, state);
             }
@@ -115,21 +118,28 @@ impl<'a> Scope<'a> {
                 parameters.split(|token| token.is(",")).take(MAX_FIELDS).map(|tokens| {
                     let declared =
                         self.declaration(&mut Cursor(tokens)).and_then(|mut all| all.pop());
-                    declared.map_or(("", Usage::default()), |Declared { name, ty, .. }| {
-                        (name, Usage { width: ty.width, signed: ty.signed, ..Usage::default() })
+                    declared.map_or(("", FieldUsage::default()), |Declared { name, ty, .. }| {
+                        (
+                            name,
+                            FieldUsage {
+                                width: ty.width,
+                                signed: ty.signed,
+                                ..FieldUsage::default()
+                            },
+                        )
                     })
                 });
-            let usages = self.follow(parameters, cursor.group('{').unwrap_or_default());
+            let usages = self.trace_fields(parameters, cursor.group('{').unwrap_or_default());
             self.functions.insert(name, usages);
         }
     }
 
     /// Fills in how `body` uses each field. Takes at most [`MAX_FIELDS`] fields.
-    pub fn follow(
+    pub fn trace_fields(
         &self,
-        fields: impl Iterator<Item = (&'a str, Usage<'a>)>,
+        fields: impl Iterator<Item = (&'a str, FieldUsage<'a>)>,
         body: Tokens<'_, 'a>,
-    ) -> Vec<Usage<'a>> {
+    ) -> Vec<FieldUsage<'a>> {
         let mut walk = Walk::new(self);
         (walk.names, walk.usages) = fields.unzip();
         walk.statements(body);
@@ -140,7 +150,7 @@ impl<'a> Scope<'a> {
 struct Walk<'s, 'a> {
     scope: &'s Scope<'a>,
     names: Vec<&'a str>,
-    usages: Vec<Usage<'a>>,
+    usages: Vec<FieldUsage<'a>>,
     locals: HashMap<&'a str, (Type, Value<'a>)>,
 }
 
@@ -217,13 +227,17 @@ impl<'s, 'a> Walk<'s, 'a> {
 
     fn assign(&mut self, name: &str, value: Value<'a>) {
         let Some((ty, held)) = self.locals.get_mut(name) else { return };
-        let led = value.led.filter(|_| ty.width.is_some() && ty.width == value.width);
-        if let Some(field) = led {
+        let top_field = value.top_field.filter(|_| ty.width.is_some() && ty.width == value.width);
+        if let Some(field) = top_field {
             self.usages[field].signed |= ty.signed;
         }
         // Either branch of an `if` may have run, so keep the earlier fields too.
-        *held =
-            Value { fields: held.fields | value.fields, led, width: ty.width, ..Value::default() };
+        *held = Value {
+            fields: held.fields | value.fields,
+            top_field,
+            width: ty.width,
+            ..Value::default()
+        };
     }
 
     /// Pending operators go on a stack, so that only brackets recurse.
@@ -233,8 +247,8 @@ impl<'s, 'a> Walk<'s, 'a> {
         loop {
             let mut value = self.operand(cursor);
             let next = cursor.take(|token| match token.kind {
-                Kind::Sign(":") if questions == 0 => None,
-                Kind::Sign(sign) => Some((sign, precedence(sign)?)),
+                Kind::Punct(":") if questions == 0 => None,
+                Kind::Punct(sign) => Some((sign, precedence(sign)?)),
                 _ => None,
             });
             // Assignments (precedence 0) are right-associative.
@@ -281,7 +295,7 @@ impl<'s, 'a> Walk<'s, 'a> {
 
     fn primary(&mut self, cursor: &mut Cursor<'_, 'a>) -> Value<'a> {
         let token = cursor.take(|token| match &token.kind {
-            Kind::Sign(_) | Kind::Group('[', _) => None,
+            Kind::Punct(_) | Kind::Group('[', _) => None,
             kind => Some(kind),
         });
         match token {
@@ -314,8 +328,8 @@ impl<'s, 'a> Walk<'s, 'a> {
         } else if let Some(field) = self.names.iter().position(|known| *known == name) {
             self.usages[field].read = true;
             let width = self.usages[field].width;
-            Value { fields: 1 << field, led: Some(field), width, ..Value::default() }
-        } else if let Some(State::Constant(value)) = self.scope.state.get(name) {
+            Value { fields: 1 << field, top_field: Some(field), width, ..Value::default() }
+        } else if let Some(StateKind::Constant(value)) = self.scope.state.get(name) {
             Value { constant: Some(*value), ..Value::default() }
         } else {
             Value::default()
@@ -323,7 +337,7 @@ impl<'s, 'a> Walk<'s, 'a> {
         Value { variable: Some(name), ..value }
     }
 
-    fn mark(&mut self, fields: u64, mark: impl Fn(&mut Usage<'a>)) {
+    fn mark(&mut self, fields: u64, mark: impl Fn(&mut FieldUsage<'a>)) {
         let marked = self.usages.iter_mut().enumerate().filter(|(i, _)| fields >> i & 1 == 1);
         marked.for_each(|(_, usage)| mark(usage));
     }
@@ -337,7 +351,7 @@ impl<'s, 'a> Walk<'s, 'a> {
                 self.mark(argument.fields, |usage| usage.selects_register = true);
                 result.fields &= !argument.fields;
             }
-            if let Some(field) = argument.led.filter(|_| argument.width == parameter.width) {
+            if let Some(field) = argument.top_field.filter(|_| argument.width == parameter.width) {
                 self.usages[field].signed |= parameter.signed;
             }
         }
@@ -363,14 +377,14 @@ impl<'s, 'a> Walk<'s, 'a> {
             slice.width = high.abs_diff(low).checked_add(1);
             let full =
                 |&field: &usize| base.width == high.checked_add(1) && low <= self.usages[field].low;
-            slice.led = base.led.filter(full);
+            slice.top_field = base.top_field.filter(full);
         }
         slice
     }
 
     fn cast(&mut self, ty: Type, value: Value<'a>) -> Value<'a> {
         let same_width = !ty.sized || (ty.width.is_some() && ty.width == value.width);
-        if let Some(field) = value.led.filter(|_| ty.signed) {
+        if let Some(field) = value.top_field.filter(|_| ty.signed) {
             let usage = &mut self.usages[field];
             *(if same_width || value.width.is_none() {
                 &mut usage.signed
@@ -379,6 +393,6 @@ impl<'s, 'a> Walk<'s, 'a> {
             }) = true;
         }
         let width = if ty.sized { ty.width } else { value.width };
-        Value { led: value.led.filter(|_| same_width), width, variable: None, ..value }
+        Value { top_field: value.top_field.filter(|_| same_width), width, variable: None, ..value }
     }
 }

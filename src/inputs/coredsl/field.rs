@@ -2,9 +2,9 @@
 //! format and behavior.
 
 use super::{
-    behavior::{Declared, MAX_FIELDS, Scope, Usage},
+    behavior::{Declared, FieldUsage, MAX_FIELDS, Scope},
     outline::{Instruction, Tokens},
-    token::{Cursor, Fault, Kind},
+    token::{Cursor, Kind, SyntaxError},
 };
 use crate::model::imm::{ImmType, MAX_BITS};
 
@@ -12,11 +12,11 @@ pub struct Immediate<'a> {
     pub name: &'a str,
     pub line: usize,
     /// The error says why no type can express the field.
-    pub ty: Result<ImmType, Unfit>,
+    pub ty: Result<ImmType, TypeError>,
     pub doubt: Option<Doubt<'a>>,
 }
 
-pub struct Unfit {
+pub struct TypeError {
     pub cause: String,
     pub hint: &'static str,
 }
@@ -56,8 +56,8 @@ impl Field<'_, '_> {
         self.pieces.iter().map(|(low, _)| *low).min().unwrap_or(0)
     }
 
-    fn ty(&mut self, signed: bool) -> Result<ImmType, Unfit> {
-        let unfit = |cause: String, hint| Err(Unfit { cause, hint });
+    fn ty(&mut self, signed: bool) -> Result<ImmType, TypeError> {
+        let unfit = |cause: String, hint| Err(TypeError { cause, hint });
         let Some(width) = self.width() else {
             return unfit("has no known width".into(), "declare its width as a number");
         };
@@ -93,10 +93,13 @@ fn field<'f, 't, 'a>(
     fields: &'f mut Vec<Field<'t, 'a>>,
     name: &'a str,
     line: usize,
-) -> Result<&'f mut Field<'t, 'a>, Fault> {
+) -> Result<&'f mut Field<'t, 'a>, SyntaxError> {
     let at = fields.iter().position(|field| field.name == name).unwrap_or(fields.len());
     if at == MAX_FIELDS {
-        return Err(Fault { line, message: format!("there are more than {MAX_FIELDS} fields") });
+        return Err(SyntaxError {
+            line,
+            message: format!("there are more than {MAX_FIELDS} fields"),
+        });
     }
     if at == fields.len() {
         fields.push(Field { name, line, declared: None, pieces: Vec::new() });
@@ -116,7 +119,7 @@ fn piece<'a>(scope: &Scope<'a>, range: Tokens<'_, 'a>) -> Option<(u32, u32)> {
 fn fields<'t, 'a>(
     scope: &Scope<'a>,
     instruction: &Instruction<'t, 'a>,
-) -> Result<Vec<Field<'t, 'a>>, Fault> {
+) -> Result<Vec<Field<'t, 'a>>, SyntaxError> {
     let (mut fields, line) = (Vec::new(), instruction.line);
     let mut cursor = Cursor(instruction.operands);
     while !cursor.0.is_empty() {
@@ -139,7 +142,7 @@ fn fields<'t, 'a>(
         match (&token.kind, cursor.group('[')) {
             (Kind::Number(_), None) => {}
             (Kind::Word(name), Some(range)) => {
-                let piece = piece(scope, range).ok_or_else(|| Fault {
+                let piece = piece(scope, range).ok_or_else(|| SyntaxError {
                     line: token.line,
                     message: format!("the bits of `{name}` are not known numbers"),
                 })?;
@@ -181,14 +184,17 @@ fn printed_registers(format: &str) -> Vec<&str> {
 pub fn immediates<'a>(
     scope: &Scope<'a>,
     instruction: &Instruction<'_, 'a>,
-) -> Result<Vec<Immediate<'a>>, Fault> {
+) -> Result<Vec<Immediate<'a>>, SyntaxError> {
     let fields = fields(scope, instruction)?;
-    let unused =
-        |field: &Field| Usage { width: field.width(), low: field.low(), ..Usage::default() };
+    let unused = |field: &Field| FieldUsage {
+        width: field.width(),
+        low: field.low(),
+        ..FieldUsage::default()
+    };
     let usages = fields.iter().map(|field| (field.name, unused(field)));
-    let usages = scope.follow(usages, instruction.behavior);
+    let usages = scope.trace_fields(usages, instruction.behavior);
     let printed = printed_registers(instruction.assembly);
-    let immediate = |(mut field, usage): (Field<'_, 'a>, Usage<'a>)| {
+    let immediate = |(mut field, usage): (Field<'_, 'a>, FieldUsage<'a>)| {
         let stated = field.has(&["is_imm", "imm"]);
         let register = usage.selects_register || printed.contains(&field.name);
         if field.has(&["is_reg", "reg"]) || (register && !stated) {

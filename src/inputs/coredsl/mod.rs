@@ -17,7 +17,7 @@ use self::{
     behavior::Scope,
     field::Doubt,
     outline::outline,
-    token::{Fault, Token, tokens},
+    token::{SyntaxError, Token, tokens},
 };
 use super::{
     Files,
@@ -27,23 +27,23 @@ use crate::error::{Error, Kind, Place, Problem, Result};
 
 const MAX_IMPORTS: usize = 256;
 
-fn problem(path: &Path, fault: Fault) -> Problem {
+fn problem(path: &Path, fault: SyntaxError) -> Problem {
     Problem::new(fault.message).at(Place::line(path.display(), fault.line))
 }
 
-fn not_coredsl(path: &Path, fault: Fault) -> Error {
+fn not_coredsl(path: &Path, fault: SyntaxError) -> Error {
     problem(path, fault).hint("mend the CoreDSL at this line or just before it").bad_input()
 }
 
 /// Loads a file and its transitive imports, listing each file after its own imports.
-struct Sources<'f> {
+struct ImportLoader<'f> {
     files: &'f dyn Files,
     seen: HashSet<PathBuf>,
     texts: Vec<(PathBuf, String)>,
     warnings: &'f mut Vec<Problem>,
 }
 
-impl Sources<'_> {
+impl ImportLoader<'_> {
     fn load(&mut self, path: &Path, text: String) -> Result<()> {
         let tokens = tokens(&text).map_err(|fault| not_coredsl(path, fault))?;
         for (name, line) in outline(&tokens).map_err(|fault| not_coredsl(path, fault))?.imports {
@@ -78,7 +78,7 @@ pub fn read(
     warnings: &mut Vec<Problem>,
 ) -> Result<Vec<Set>> {
     let seen = HashSet::from([path.canonicalize().unwrap_or_else(|_| path.to_owned())]);
-    let mut sources = Sources { files, seen, texts: Vec::new(), warnings };
+    let mut sources = ImportLoader { files, seen, texts: Vec::new(), warnings };
     sources.load(path, files.text(path)?)?;
     let texts = sources.texts;
 
@@ -99,9 +99,9 @@ pub fn read(
         for set in outline.sets.iter().filter(|set| !set.is_core || !set.instructions.is_empty()) {
             if let Some(first) = lines.insert(set.name, set.line) {
                 let message = format!("set `{}` is defined on line {first} already", set.name);
-                report
-                    .problems
-                    .push(problem(path, Fault { line: set.line, message }).hint("rename one"));
+                report.problems.push(
+                    problem(path, SyntaxError { line: set.line, message }).hint("rename one"),
+                );
             }
             // A set's own declarations override those of other sets in the file.
             set.state.iter().for_each(|state| scope.declare_state(state));

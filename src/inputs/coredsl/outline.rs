@@ -1,7 +1,7 @@
 //! Parses the structure of a CoreDSL file, down to the parts of each instruction. Parsing is strict
 //! so that no instruction is silently lost. Statements are left as tokens.
 
-use super::token::{Cursor, Fault, Kind, Token};
+use super::token::{Cursor, Kind, SyntaxError, Token};
 
 pub type Tokens<'t, 'a> = &'t [Token<'a>];
 
@@ -40,7 +40,7 @@ fn text<'a>(token: &Token<'a>) -> Option<&'a str> {
     if let Kind::Text(text) = token.kind { Some(text) } else { None }
 }
 
-pub fn outline<'t, 'a>(tokens: Tokens<'t, 'a>) -> Result<Outline<'t, 'a>, Fault> {
+pub fn outline<'t, 'a>(tokens: Tokens<'t, 'a>) -> Result<Outline<'t, 'a>, SyntaxError> {
     let (mut outline, mut cursor) = (Outline::default(), Cursor(tokens));
     while let Some(token) = cursor.any() {
         if token.is("import") {
@@ -56,7 +56,7 @@ pub fn outline<'t, 'a>(tokens: Tokens<'t, 'a>) -> Result<Outline<'t, 'a>, Fault>
     Ok(outline)
 }
 
-fn set<'t, 'a>(keyword: &Token, cursor: &mut Cursor<'t, 'a>) -> Result<Set<'t, 'a>, Fault> {
+fn set<'t, 'a>(keyword: &Token, cursor: &mut Cursor<'t, 'a>) -> Result<Set<'t, 'a>, SyntaxError> {
     let line = keyword.line;
     let name = |cursor: &mut Cursor<'t, 'a>| {
         cursor.take(Token::word).ok_or_else(|| cursor.expected("the name of a set", line))
@@ -114,7 +114,7 @@ fn part_length(tokens: Tokens) -> usize {
 fn instruction<'t, 'a>(
     name: &Token<'a>,
     list: &mut Cursor<'t, 'a>,
-) -> Result<Instruction<'t, 'a>, Fault> {
+) -> Result<Instruction<'t, 'a>, SyntaxError> {
     const PARTS: &str = "`operands:`, `encoding:`, `assembly:` or `behavior:`";
     let line = name.line;
     let name = name.word().ok_or_else(|| name.unexpected("the name of an instruction"))?;
@@ -131,7 +131,7 @@ fn instruction<'t, 'a>(
         }
         if seen.contains(&label.word()) {
             let message = format!("`{name}` has a second `{}:`", label.spelling());
-            return Err(Fault { line: label.line, message });
+            return Err(SyntaxError { line: label.line, message });
         }
         seen.push(label.word());
         let (part, rest) = body.0.split_at(part_length(body.0));
@@ -150,7 +150,7 @@ fn instruction<'t, 'a>(
         }
     }
     if found.encoding.is_empty() {
-        return Err(Fault { line, message: format!("`{name}` has no `encoding:`") });
+        return Err(SyntaxError { line, message: format!("`{name}` has no `encoding:`") });
     }
     Ok(found)
 }

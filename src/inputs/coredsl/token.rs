@@ -21,14 +21,14 @@ pub enum Kind<'a> {
     Number(&'a str),
     /// The text between the quotes.
     Text(&'a str),
-    Sign(&'a str),
+    Punct(&'a str),
     /// The opening bracket and the tokens inside.
     Group(char, Vec<Token<'a>>),
 }
 
 /// A syntax error and its line.
 #[derive(Debug)]
-pub struct Fault {
+pub struct SyntaxError {
     pub line: usize,
     pub message: String,
 }
@@ -40,7 +40,7 @@ impl<'a> Token<'a> {
 
     /// Whether this is the word or punctuation `text`.
     pub fn is(&self, text: &str) -> bool {
-        matches!(self.kind, Kind::Word(own) | Kind::Sign(own) if own == text)
+        matches!(self.kind, Kind::Word(own) | Kind::Punct(own) if own == text)
     }
 
     pub fn group(&self, bracket: char) -> Option<&[Token<'a>]> {
@@ -58,7 +58,7 @@ impl<'a> Token<'a> {
     /// The source, without spaces and comments.
     pub fn spelling(&self) -> String {
         match &self.kind {
-            Kind::Word(text) | Kind::Number(text) | Kind::Sign(text) => (*text).to_owned(),
+            Kind::Word(text) | Kind::Number(text) | Kind::Punct(text) => (*text).to_owned(),
             Kind::Text(text) => format!("\"{text}\""),
             Kind::Group(bracket, inner) => {
                 let inner: String = inner.iter().map(Self::spelling).collect();
@@ -67,12 +67,12 @@ impl<'a> Token<'a> {
         }
     }
 
-    pub fn unexpected(&self, wanted: &str) -> Fault {
+    pub fn unexpected(&self, wanted: &str) -> SyntaxError {
         let found = match self.kind {
             Kind::Group(bracket, _) => bracket.to_string(),
             _ => self.spelling().chars().take(40).collect(),
         };
-        Fault { line: self.line, message: format!("expected {wanted}, found `{found}`") }
+        SyntaxError { line: self.line, message: format!("expected {wanted}, found `{found}`") }
     }
 }
 
@@ -104,10 +104,10 @@ impl<'t, 'a> Cursor<'t, 'a> {
     }
 
     /// Reports the error at `line` if there are no tokens left.
-    pub fn expected(&self, wanted: &str, line: usize) -> Fault {
+    pub fn expected(&self, wanted: &str, line: usize) -> SyntaxError {
         match self.0.first() {
             Some(token) => token.unexpected(wanted),
-            None => Fault { line, message: format!("expected {wanted}") },
+            None => SyntaxError { line, message: format!("expected {wanted}") },
         }
     }
 }
@@ -131,11 +131,11 @@ fn quoted(text: &str, quote: char) -> Option<usize> {
     end.map(|(at, _)| at + 1)
 }
 
-pub fn tokens(mut rest: &str) -> Result<Vec<Token<'_>>, Fault> {
+pub fn tokens(mut rest: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
     let mut open: Vec<(char, usize, Vec<Token>)> = Vec::new();
     let (mut tokens, mut line) = (Vec::new(), 1);
     while let Some(first) = rest.chars().next() {
-        let fault = |message: String| Fault { line, message };
+        let fault = |message: String| SyntaxError { line, message };
         let run = |part: fn(char) -> bool| rest.find(|c| !part(c)).unwrap_or(rest.len());
         let mut push = |kind| tokens.push(Token { kind, line });
         let mut length = 1;
@@ -170,7 +170,7 @@ pub fn tokens(mut rest: &str) -> Result<Vec<Token<'_>>, Fault> {
             tokens.push(Token { kind: Kind::Group(bracket, inner), line: opened });
         } else if first.is_ascii_punctuation() {
             length = OPERATORS.iter().find(|op| rest.starts_with(**op)).map_or(1, |op| op.len());
-            push(Kind::Sign(&rest[..length]));
+            push(Kind::Punct(&rest[..length]));
         } else {
             return Err(fault(format!("{first:?} is no part of CoreDSL")));
         }
@@ -180,7 +180,7 @@ pub fn tokens(mut rest: &str) -> Result<Vec<Token<'_>>, Fault> {
     }
     match open.pop() {
         Some((bracket, line, _)) => {
-            Err(Fault { line, message: format!("`{bracket}` is never closed") })
+            Err(SyntaxError { line, message: format!("`{bracket}` is never closed") })
         }
         None => Ok(tokens),
     }

@@ -44,7 +44,7 @@ pub struct Value<'a> {
     /// One bit for each field that the value is computed from.
     pub fields: u64,
     /// The field, if any, that occupies the value's top bits in full.
-    pub led: Option<usize>,
+    pub top_field: Option<usize>,
     pub width: Option<u32>,
     pub constant: Option<i64>,
     /// The variable's name, if the expression is just a variable.
@@ -100,7 +100,7 @@ impl Value<'_> {
             "==" | "!=" | "<" | ">" | "<=" | ">=" | "&&" | "||" => Self::default(),
             "::" => {
                 let width = self.width.zip(right.width).and_then(|(a, b)| a.checked_add(b));
-                Self { led: self.led, width, ..both }
+                Self { top_field: self.top_field, width, ..both }
             }
             _ => {
                 let constant = self.constant.zip(right.constant).and_then(|(a, b)| match sign {

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
 use self::format::At;
-use super::{Files, Input, Listed, Options, Source, needed_types, patches};
+use super::{Files, FromItem, Input, ListedPatch, Options, needed_types, patches};
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
     generate, llvm,
@@ -32,15 +32,15 @@ pub struct Manifest {
     /// The series' name, and all operands except those from Seal5's settings.
     pub own: Input,
     /// One for each item of `from`.
-    pub sources: Vec<Source>,
+    pub sources: Vec<FromItem>,
     /// The patches of each `[[patch]]`.
-    pub entries: Vec<Vec<Listed>>,
+    pub entries: Vec<Vec<ListedPatch>>,
 }
 
 impl Manifest {
     pub fn into_input(self) -> Result<Input> {
         let mut input = self.own;
-        let listed = Source::Patches(self.entries.into_iter().flatten().collect());
+        let listed = FromItem::Patches(self.entries.into_iter().flatten().collect());
         let sources = self.sources.into_iter().chain([listed]);
         Error::gather(sources.map(|source| input.merge(source.into_input()?)))?;
         Ok(input)
@@ -70,7 +70,7 @@ struct Reader<'a> {
     line_ends: Vec<usize>,
     problems: Vec<Problem>,
     /// Validation removed no keys, so a key that is absent was really omitted.
-    is_whole: bool,
+    has_all_keys: bool,
 }
 
 impl Reader<'_> {
@@ -159,11 +159,11 @@ impl Reader<'_> {
     }
 
     /// The patches in the entry's `file`, or one patch with no diff if it has no `file`.
-    fn bare_patches(&mut self, entry: &At<format::Patch>) -> Option<Vec<Listed>> {
+    fn bare_patches(&mut self, entry: &At<format::Patch>) -> Option<Vec<ListedPatch>> {
         let (files, at) = (self.files, entry.offset());
         let name: Option<Name> = self.optional(&entry.name);
         let Some(file) = &entry.file else {
-            if self.is_whole && entry.builtin.is_none() {
+            if self.has_all_keys && entry.builtin.is_none() {
                 if entry.add.is_empty() && entry.insert.is_empty() {
                     let hint = "give it a `file`, `add`, `insert` or `builtin`";
                     self.report(at, Problem::new("the patch changes nothing").hint(hint));
@@ -173,7 +173,7 @@ impl Reader<'_> {
             }
             let name = name.or(entry.builtin.map(|_| Name::from_words("seal5-markers")))?;
             let (patch, place) = (Patch::new(name), self.place(at));
-            return Some(vec![Listed { patch, place, origin: None, added: Vec::new() }]);
+            return Some(vec![ListedPatch { patch, place, origin: None, added: Vec::new() }]);
         };
         let mut patches = self.open(file, |path| patches::file(files, path))?;
         match (&mut patches[..], name) {
@@ -188,7 +188,7 @@ impl Reader<'_> {
         Some(patches)
     }
 
-    fn entry(&mut self, entry: &At<format::Patch>) -> Vec<Listed> {
+    fn entry(&mut self, entry: &At<format::Patch>) -> Vec<ListedPatch> {
         let mut patches = self.bare_patches(entry).unwrap_or_default();
         let mut placements = match entry.builtin {
             Some(format::Builtin::Seal5Markers) => generate::seal5_markers(),
@@ -244,17 +244,21 @@ impl Reader<'_> {
         }
         let sources = manifest.from.iter();
         let sources =
-            sources.filter_map(|from| self.open(from, |p| Source::read(files, p, options)));
+            sources.filter_map(|from| self.open(from, |p| FromItem::read(files, p, options)));
         let sources = sources.collect();
         Manifest { own, sources, entries: manifest.patch.iter().map(|e| self.entry(e)).collect() }
     }
 }
 
 /// Returns as much of the manifest as can be read, and every problem in it.
-fn survey(files: &dyn Files, path: &Path, options: &Options) -> Result<(Manifest, Vec<Problem>)> {
+fn read_with_problems(
+    files: &dyn Files,
+    path: &Path,
+    options: &Options,
+) -> Result<(Manifest, Vec<Problem>)> {
     let text = files.text(path)?;
     let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-    let mut reader = Reader { files, path, line_ends, problems: Vec::new(), is_whole: true };
+    let mut reader = Reader { files, path, line_ends, problems: Vec::new(), has_all_keys: true };
     let not_toml = |error: toml::de::Error| {
         let at =
             Place::offset(path.display(), text.as_bytes(), error.span().map_or(0, |s| s.start));
@@ -265,19 +269,19 @@ fn survey(files: &dyn Files, path: &Path, options: &Options) -> Result<(Manifest
     let mut faults = validate::Faults::new();
     validate::table(root.get_mut(), 0, &format::schema(), &mut faults);
     faults.sort_by_key(|(offset, _)| *offset);
-    reader.is_whole = faults.is_empty();
+    reader.has_all_keys = faults.is_empty();
     faults.into_iter().for_each(|(offset, problem)| reader.report(offset, problem));
     let manifest = format::Manifest::deserialize(Deserializer::from(root)).map_err(not_toml)?;
     Ok((reader.manifest(&manifest, options), reader.problems))
 }
 
 pub fn entries(files: &dyn Files, path: &Path, options: &Options) -> Result<Manifest> {
-    let (manifest, problems) = survey(files, path, options)?;
+    let (manifest, problems) = read_with_problems(files, path, options)?;
     Error::check(Kind::BadInput, problems).map(|()| manifest)
 }
 
 pub fn read(files: &dyn Files, path: &Path, options: &Options) -> Result<Input> {
-    let (manifest, mut problems) = survey(files, path, options)?;
+    let (manifest, mut problems) = read_with_problems(files, path, options)?;
     let input = manifest.into_input();
     problems.extend(input.as_ref().err().into_iter().flat_map(|error| error.problems.clone()));
     Error::check(Kind::BadInput, problems).and(input)

@@ -58,7 +58,7 @@ pub fn read(lookup: &Lookup, path: &Path) -> Result<Vec<Placement>> {
         from = place.line.unwrap_or(from);
         Error::check(
             Kind::BadInput,
-            lines.misspelt(&artifact.others, &["key", "content", "src_path"]),
+            lines.likely_typos(&artifact.others, &["key", "content", "src_path"]),
         )?;
         artifact.placements(lookup, path, &place)
     });

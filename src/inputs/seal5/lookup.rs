@@ -7,7 +7,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use super::settings::Entry;
+use super::settings::PatchEntry;
 use crate::{
     error::{Place, Problem, Result},
     inputs::Files,
@@ -54,7 +54,7 @@ impl<'a> Lookup<'a> {
         })
     }
 
-    pub fn patch_file(&self, entry: &Entry, place: &Place) -> Result<PathBuf> {
+    pub fn patch_file(&self, entry: &PatchEntry, place: &Place) -> Result<PathBuf> {
         let name = format!("{}.patch", entry.name);
         let given = match &entry.file {
             Some(file) => match self.find(file, None, place) {

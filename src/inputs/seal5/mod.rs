@@ -17,7 +17,7 @@ use std::{
 use bstr::ByteSlice;
 
 pub use self::settings::Settings;
-use self::{lookup::Lookup, onlyif::When, settings::Entry};
+use self::{lookup::Lookup, onlyif::When, settings::PatchEntry};
 use super::{
     Files, Input, Options,
     collect::{Needs, check_sets},
@@ -45,7 +45,7 @@ pub fn read_from(files: &dyn Files, path: &Path, options: &Options) -> Result<In
     let mut settings = Settings::read(files, path)?;
     settings.entries.sort_by(|a, b| b.priority().total_cmp(&a.priority()));
     let lookup = Lookup::new(files, path, options.seal5_patches.as_deref());
-    let mut step = Step {
+    let mut step = PatchStep {
         path,
         options,
         settings: &settings,
@@ -55,8 +55,8 @@ pub fn read_from(files: &dyn Files, path: &Path, options: &Options) -> Result<In
     };
     step.patches()?;
     step.operands()?;
-    step.leave_to_seal5();
-    let Step { mut input, flow, .. } = step;
+    step.choose_tagged_stages();
+    let PatchStep { mut input, flow, .. } = step;
     if let Some(major) = settings.major.filter(|&major| major != u64::from(options.version.major)) {
         let message = format!("Seal5 generates for LLVM {major}, and this is {}", options.version);
         let problem = Problem::new(message).at(settings.lines.find(1, &["state:", "major:"]));
@@ -95,17 +95,17 @@ fn flow(settings: &Settings) -> Result<Seal5Flow> {
         },
         prefix: line("prefix", &git.prefix, "")?,
         stages: BTreeSet::new(),
-        tags_base: !settings.entries.iter().any(Entry::is_applied),
+        tags_base: !settings.entries.iter().any(PatchEntry::is_applied),
         operands: None,
     })
 }
 
 /// The text after `insert_markers_llvm`: a major version, plus a suffix for a variant patch.
-fn marker_suffix(entry: &Entry) -> Option<&str> {
+fn marker_suffix(entry: &PatchEntry) -> Option<&str> {
     entry.name.strip_prefix(MARKERS)?.strip_prefix("_llvm").filter(|_| entry.target() == "llvm")
 }
 
-fn marker_major(entry: &Entry) -> Option<u32> {
+fn marker_major(entry: &PatchEntry) -> Option<u32> {
     marker_suffix(entry)?.parse().ok()
 }
 
@@ -122,7 +122,7 @@ fn ignore_rules(diff: &[u8]) -> Option<Insertion> {
     Some(Insertion { paths: vec![path], at: vec!["end".parse().ok()?], text, llvm: None })
 }
 
-struct Step<'a> {
+struct PatchStep<'a> {
     path: &'a Path,
     options: &'a Options,
     settings: &'a Settings,
@@ -131,8 +131,8 @@ struct Step<'a> {
     input: Input,
 }
 
-impl<'a> Step<'a> {
-    fn place(&self, entry: &Entry) -> Place {
+impl<'a> PatchStep<'a> {
+    fn place(&self, entry: &PatchEntry) -> Place {
         Place { file: self.path.display().to_string(), line: entry.line }
     }
 
@@ -140,7 +140,7 @@ impl<'a> Step<'a> {
         self.options.stages.is_empty() || self.options.stages.contains(&stage)
     }
 
-    fn when(&self, entry: &Entry) -> Result<When> {
+    fn when(&self, entry: &PatchEntry) -> Result<When> {
         let Some(text) = &entry.onlyif else { return Ok(When::Always) };
         onlyif::when(text, self.options.version, self.settings.base_commit.as_deref()).map_err(
             |cause| {
@@ -155,10 +155,10 @@ impl<'a> Step<'a> {
 
     /// The entry that our markers replace: preferably the one for this LLVM, but any will do, since
     /// ours fit every version. Returns `None` if the tree gets its markers some other way.
-    fn marker_entry(&self) -> Option<&'a Entry> {
+    fn marker_entry(&self) -> Option<&'a PatchEntry> {
         let version = self.options.version;
         let holds = |entry| self.when(entry).is_ok_and(|when| when.holds(version));
-        let enabled = |entry: &Entry| entry.enable != Some(false);
+        let enabled = |entry: &PatchEntry| entry.enable != Some(false);
         let all = self.settings.entries.iter().filter(|entry| marker_suffix(entry).is_some());
         let is_variant = |entry| marker_major(entry).is_none();
         if all.clone().any(|e| e.is_applied() || (is_variant(e) && enabled(e) && holds(e))) {
@@ -192,7 +192,7 @@ impl<'a> Step<'a> {
         Ok(())
     }
 
-    fn patch(&mut self, entry: &Entry, title: &str, name: Name) -> Result<Option<Patch>> {
+    fn patch(&mut self, entry: &PatchEntry, title: &str, name: Name) -> Result<Option<Patch>> {
         let place = self.place(entry);
         let refuse = |cause: String, hint: &str| {
             Err(Problem::new(format!("`{}` {cause}", entry.name))
@@ -261,7 +261,7 @@ impl<'a> Step<'a> {
         }
     }
 
-    fn fill(&self, patch: &mut Patch, entry: &Entry, place: &Place) -> Result<()> {
+    fn fill(&self, patch: &mut Patch, entry: &PatchEntry, place: &Place) -> Result<()> {
         if let Some(index) = entry.index.as_ref().filter(|path| !path.as_os_str().is_empty()) {
             patch.placements = index::read(&self.lookup, &self.lookup.find(index, None, place)?)?;
         } else {
@@ -308,7 +308,7 @@ impl<'a> Step<'a> {
 
     /// Chooses the stages to tag: all selected ones, except those that Seal5 has finished and
     /// tagged. Warns about entries that are skipped because Seal5 applied them.
-    fn leave_to_seal5(&mut self) {
+    fn choose_tagged_stages(&mut self) {
         let applied: Vec<_> =
             self.settings.entries.iter().filter(|entry| entry.is_applied()).collect();
         let reached = applied.iter().map(|entry| entry.stage()).max();

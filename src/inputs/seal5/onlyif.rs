@@ -34,17 +34,17 @@ pub fn when(text: &str, version: Version, base_commit: Option<&str>) -> Result<W
         return Err(format!("it is longer than {MAX_TOKENS} tokens"));
     }
     let mut parser = Parser { rest: &tokens, version, base_commit };
-    let truth = parser.any_of().filter(|_| parser.rest.is_empty());
-    let truth = truth.ok_or_else(|| match parser.rest.first() {
+    let condition = parser.any_of().filter(|_| parser.rest.is_empty());
+    let condition = condition.ok_or_else(|| match parser.rest.first() {
         Some(token) => format!("`{token}` is not understood"),
         None => "it ends too early".to_owned(),
     })?;
-    let comparisons = match truth.exact {
+    let comparisons = match condition.exact {
         Some(comparisons) => comparisons,
-        None if truth.majors == 0 => return Ok(When::Never),
+        None if condition.majors == 0 => return Ok(When::Never),
         None => {
-            let (first, last) = (truth.majors.trailing_zeros(), truth.majors.ilog2());
-            let holes = (first..last).filter(|major| truth.majors >> major & 1 == 0);
+            let (first, last) = (condition.majors.trailing_zeros(), condition.majors.ilog2());
+            let holes = (first..last).filter(|major| condition.majors >> major & 1 == 0);
             let bounds = [
                 (first > 0).then(|| format!(">={first}")),
                 (last < LAST_MAJOR).then(|| format!("<={last}")),
@@ -77,14 +77,14 @@ fn tokens(text: &str) -> Vec<&str> {
     tokens
 }
 
-struct Truth {
+struct Condition {
     /// One bit per major version, evaluated with the current minor and patch numbers.
     majors: u128,
     /// The equivalent `VersionRange` comparisons, if there are any.
     exact: Option<Vec<String>>,
 }
 
-impl Truth {
+impl Condition {
     fn constant(holds: bool) -> Self {
         Self { majors: if holds { u128::MAX } else { 0 }, exact: None }
     }
@@ -116,30 +116,30 @@ impl<'a> Parser<'a> {
         found
     }
 
-    fn any_of(&mut self) -> Option<Truth> {
-        let mut truth = self.all_of()?;
+    fn any_of(&mut self) -> Option<Condition> {
+        let mut condition = self.all_of()?;
         while self.eat(&["or"]) {
-            truth = Truth { majors: truth.majors | self.all_of()?.majors, exact: None };
+            condition = Condition { majors: condition.majors | self.all_of()?.majors, exact: None };
         }
-        Some(truth)
+        Some(condition)
     }
 
-    fn all_of(&mut self) -> Option<Truth> {
-        let mut truth = self.simple()?;
+    fn all_of(&mut self) -> Option<Condition> {
+        let mut condition = self.simple()?;
         while self.eat(&["and"]) {
-            truth = truth.and(self.simple()?);
+            condition = condition.and(self.simple()?);
         }
-        Some(truth)
+        Some(condition)
     }
 
-    fn simple(&mut self) -> Option<Truth> {
+    fn simple(&mut self) -> Option<Condition> {
         let opens_tuple = matches!(self.rest, ["(", _, ",", ..]);
         if self.eat(&["not"]) {
-            Some(Truth { majors: !self.simple()?.majors, exact: None })
+            Some(Condition { majors: !self.simple()?.majors, exact: None })
         } else if self.eat(&["True"]) || self.eat(&["true"]) {
-            Some(Truth::constant(true))
+            Some(Condition::constant(true))
         } else if self.eat(&["False"]) || self.eat(&["false"]) {
-            Some(Truth::constant(false))
+            Some(Condition::constant(false))
         } else if !opens_tuple && self.eat(&["("]) {
             self.any_of().filter(|_| self.eat(&[")"]))
         } else {
@@ -148,21 +148,22 @@ impl<'a> Parser<'a> {
     }
 
     /// One comparison, or several as in `18 <= major < 21`.
-    fn chain(&mut self) -> Option<Truth> {
-        let (mut left, mut truth) = (self.term()?, None::<Truth>);
+    fn chain(&mut self) -> Option<Condition> {
+        let (mut left, mut condition) = (self.term()?, None::<Condition>);
         loop {
             let at = self.rest;
             let Some(operator) = (OPERATORS.into_iter().chain(["in"]).find(|op| self.eat(&[op])))
                 .or_else(|| self.eat(&["not", "in"]).then_some("not in"))
             else {
-                return truth;
+                return condition;
             };
             let right = self.term()?;
             let Some(next) = self.compare(&left, operator, &right) else {
                 self.rest = at;
                 return None;
             };
-            truth = Some(if let Some(truth) = truth { truth.and(next) } else { next });
+            condition =
+                Some(if let Some(condition) = condition { condition.and(next) } else { next });
             left = right;
         }
     }
@@ -197,7 +198,7 @@ impl<'a> Parser<'a> {
         Some(term)
     }
 
-    fn compare(&self, left: &Term, operator: &str, right: &Term) -> Option<Truth> {
+    fn compare(&self, left: &Term, operator: &str, right: &Term) -> Option<Condition> {
         let mut majors = 0;
         for major in 0..=LAST_MAJOR {
             let number = |term: &Term| match term {
@@ -229,7 +230,7 @@ impl<'a> Parser<'a> {
             }
             _ => None,
         };
-        Some(Truth { majors, exact: exact.map(|comparison| vec![comparison]) })
+        Some(Condition { majors, exact: exact.map(|comparison| vec![comparison]) })
     }
 }
 

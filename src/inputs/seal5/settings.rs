@@ -25,7 +25,7 @@ struct Document {
     git: Git,
     llvm: Option<Llvm>,
     models: Option<BTreeMap<String, Option<Model>>>,
-    patches: Option<Vec<Entry>>,
+    patches: Option<Vec<PatchEntry>>,
     /// A record of each step that Seal5 has run.
     metrics: Value,
     #[serde(flatten)]
@@ -52,14 +52,14 @@ impl Default for Git {
 #[serde(default)]
 struct Llvm {
     #[serde(deserialize_with = "or_default")]
-    state: State,
+    state: LlvmState,
     #[serde(flatten)]
     others: OtherKeys,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct State {
+struct LlvmState {
     base_commit: Option<String>,
     /// `auto`, or a mapping of its numbers.
     version: Value,
@@ -90,7 +90,7 @@ struct Extension {
 /// One item of `patches`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a patch entry with a `name`")]
-pub struct Entry {
+pub struct PatchEntry {
     pub name: String,
     pub target: Option<String>,
     pub stage: Option<u8>,
@@ -111,7 +111,7 @@ pub struct Entry {
     pub line: Option<usize>,
 }
 
-impl Entry {
+impl PatchEntry {
     pub fn stage(&self) -> u8 {
         self.stage.unwrap_or(0)
     }
@@ -152,7 +152,7 @@ pub struct Settings {
     pub supported: Option<Supported>,
     pub models: Vec<collect::Model>,
     /// In file order, with duplicates merged into their first occurrence.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<PatchEntry>,
     pub lines: Lines,
 }
 
@@ -162,16 +162,16 @@ impl Settings {
         let document: Document = yaml::parse(path, &text, "Seal5's settings")?;
         let lines = Lines::new(path, &text);
         let mut problems =
-            lines.misspelt(&document.others, &["name", "git", "llvm", "models", "patches"]);
+            lines.likely_typos(&document.others, &["name", "git", "llvm", "models", "patches"]);
         if document.llvm.is_none() && document.models.is_none() && document.patches.is_none() {
             let problem = Problem::new("the file has no `patches`, `models` or `llvm`");
             problems
                 .push(problem.at(Place::file(path.display())).hint("name Seal5's `settings.yml`"));
         }
         let Llvm { state, others } = document.llvm.unwrap_or_default();
-        problems.extend(lines.misspelt(&others, &["state"]));
-        problems.extend(lines.misspelt(&state.others, &["supported_imm_types"]));
-        problems.extend(lines.misspelt(&document.git.others, &["author", "mail", "prefix"]));
+        problems.extend(lines.likely_typos(&others, &["state"]));
+        problems.extend(lines.likely_typos(&state.others, &["supported_imm_types"]));
+        problems.extend(lines.likely_typos(&document.git.others, &["author", "mail", "prefix"]));
 
         let mut supported = Supported {
             names: state.supported_imm_types.iter().map(|name| name.trim().to_owned()).collect(),
@@ -207,11 +207,11 @@ impl Model {
         lines: &Lines,
         problems: &mut Vec<Problem>,
     ) -> collect::Model {
-        problems.extend(lines.misspelt(&self.others, &["extensions"]));
+        problems.extend(lines.likely_typos(&self.others, &["extensions"]));
         let mut sets = Vec::new();
         for (set, extension) in self.extensions {
             let extension = extension.unwrap_or_default();
-            problems.extend(lines.misspelt(&extension.others, &["required_imm_types"]));
+            problems.extend(lines.likely_typos(&extension.others, &["required_imm_types"]));
             let mut needs = Vec::new();
             for ty in extension.required_imm_types.iter().map(|ty| ty.trim()) {
                 let keys = ["models:", &format!("{name}:"), &format!("{set}:"), ty];
@@ -235,8 +235,8 @@ fn last_patched_stage(metrics: &Value) -> Option<u8> {
     stages.filter_map(|(name, _)| name.as_str()?.strip_prefix("PHASE_")?.parse().ok()).max()
 }
 
-fn merged(listed: Vec<Entry>, lines: &Lines) -> Vec<Entry> {
-    let (mut entries, mut positions) = (Vec::<Entry>::new(), HashMap::new());
+fn merged(listed: Vec<PatchEntry>, lines: &Lines) -> Vec<PatchEntry> {
+    let (mut entries, mut positions) = (Vec::<PatchEntry>::new(), HashMap::new());
     let mut from = lines.find(1, &["patches:"]).line.unwrap_or(1);
     for mut entry in listed {
         entry.line = lines.find(from, &[&format!("name:{}", entry.name)]).line;

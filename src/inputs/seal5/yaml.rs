@@ -102,7 +102,7 @@ impl Lines {
     }
 
     /// Reports keys that look like typos of `ours`, which would otherwise be silently ignored.
-    pub fn misspelt(&self, others: &OtherKeys, ours: &[&str]) -> Vec<Problem> {
+    pub fn likely_typos(&self, others: &OtherKeys, ours: &[&str]) -> Vec<Problem> {
         let problem = |key: &String| {
             let (meant, ..=1) = nearest(key, ours.iter().copied())? else { return None };
             let problem = Problem::new(format!("`{key}` is no key of Seal5's"));

@@ -11,7 +11,7 @@ use std::{
 use bstr::ByteSlice;
 
 use crate::{
-    diff::{self, Message, Source},
+    diff::{self, Message, ParseOptions},
     error::Result,
     inputs::{Disk, Files, patches::QuiltLine},
     model::{Header, Name},
@@ -35,7 +35,7 @@ pub fn patch_text(header: &Header, diff: &[u8]) -> Vec<u8> {
     let message = header.message.as_deref().map(str::trim_end);
     let above = message.map(|message| format!("{message}\n\n")).unwrap_or_default();
     let plain = [above.as_bytes(), diff].concat();
-    let read = Message::read(&plain, &Source { file: "", first_line: 1, strip: None });
+    let read = Message::read(&plain, &ParseOptions { file: "", first_line: 1, strip: None });
     let meant = Header { message: message.map(str::to_owned), ..header.clone() };
     let says_all = read.is_ok_and(|read| read.is_some_and(|read| read.header == meant));
     if says_all { plain } else { diff::mail(header, diff) }
@@ -58,7 +58,7 @@ impl Draft {
     }
 
     /// `path` as written in the manifest.
-    pub fn spell(&self, path: &Path) -> String {
+    pub fn manifest_path(&self, path: &Path) -> String {
         let path = path.strip_prefix(&self.root).unwrap_or(path);
         path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
@@ -97,7 +97,7 @@ impl Draft {
     }
 
     /// Applies the pending edits to their files.
-    pub fn settle(&mut self) -> Result<()> {
+    pub fn apply_edits(&mut self) -> Result<()> {
         for (path, edits) in std::mem::take(&mut self.edits) {
             let (old, mut new, mut done) = (Disk.read(&path)?, Vec::new(), 0);
             for (start, (end, data)) in edits {

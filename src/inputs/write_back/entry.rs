@@ -8,14 +8,14 @@ use toml_edit::{Array, InlineTable, Table, Value};
 
 use super::{
     draft::{Draft, patch_text},
-    layout::{set, tall},
-    rows::Row,
+    layout::{multiline_array, set},
+    updates::PatchUpdate,
 };
 use crate::{
     diff,
     error::{Place, Problem, Result},
     generate,
-    inputs::{Disk, Files, Listed, patches::Origin},
+    inputs::{Disk, Files, ListedPatch, patches::Origin},
     model::{Addition, Header, Insertion, Patch, Placement},
     tree::{Bytes, Mode, RepoPath},
 };
@@ -40,7 +40,7 @@ pub fn new_content<'a>(old: Option<&Patch>, new: &'a Patch) -> Option<(&'a Heade
     Some(content(new)).filter(|new| old.map(own_content) != Some(*new))
 }
 
-pub fn overwrites(file: &Path) -> Problem {
+pub fn edit_conflict(file: &Path) -> Problem {
     Problem::new("the file has changed since the series was applied, and so has the series")
         .at(Place::file(file.display()))
         .hint("keep the file's version with `seal5-patch apply`, or take back your edit to it")
@@ -48,24 +48,24 @@ pub fn overwrites(file: &Path) -> Problem {
 
 /// A patch's placements, grouped by `[[patch]]` key: `builtin`, `add` and `insert`.
 #[derive(Default)]
-struct Spelt<'a> {
+struct PlacementKeys<'a> {
     markers: bool,
     additions: Vec<&'a Addition>,
     insertions: Vec<&'a Insertion>,
 }
 
-impl<'a> Spelt<'a> {
+impl<'a> PlacementKeys<'a> {
     fn of(patch: Option<&'a Patch>) -> Self {
         let all = patch.map_or(&[][..], |patch| &patch.placements);
         let rest = all.first().and_then(|_| all.strip_prefix(&generate::seal5_markers()[..]));
-        let mut spelt = Self { markers: rest.is_some(), ..Self::default() };
+        let mut grouped = Self { markers: rest.is_some(), ..Self::default() };
         for placement in rest.unwrap_or(all) {
             match placement {
-                Placement::Add(addition) => spelt.additions.push(addition),
-                Placement::Insert(insertion) => spelt.insertions.push(insertion),
+                Placement::Add(addition) => grouped.additions.push(addition),
+                Placement::Insert(insertion) => grouped.insertions.push(insertion),
             }
         }
-        spelt
+        grouped
     }
 
     /// The settings in `add`, without the contents of the files that it names.
@@ -80,10 +80,10 @@ impl<'a> Spelt<'a> {
 
 /// Formats paths or anchors, both of which serialize as their manifest text.
 fn one_or_more(items: &[impl Serialize]) -> Value {
-    let spelt = |item| serde_json::json!(item).as_str().unwrap_or_default().to_owned();
+    let text = |item| serde_json::json!(item).as_str().unwrap_or_default().to_owned();
     match items {
-        [one] => spelt(one).into(),
-        _ => items.iter().map(spelt).collect::<Array>().into(),
+        [one] => text(one).into(),
+        _ => items.iter().map(text).collect::<Array>().into(),
     }
 }
 
@@ -106,19 +106,25 @@ pub struct Writer<'a> {
 
 impl Writer<'_> {
     /// Creates a file for the patch, unless manifest keys can describe all of it.
-    fn create_file(&mut self, row: &Row, table: &mut Table, header: &Header, diff: &[u8]) {
-        let places = row.new.is_some_and(|patch| !patch.placements.is_empty());
+    fn create_file(
+        &mut self,
+        update: &PatchUpdate,
+        table: &mut Table,
+        header: &Header,
+        diff: &[u8],
+    ) {
+        let places = update.new.is_some_and(|patch| !patch.placements.is_empty());
         let message_only = header.author.is_none() && header.date.is_none();
         if places && diff.is_empty() && message_only {
             return set(table, "message", header.message.as_deref().map(str::trim_end));
         }
-        let path = self.draft.create(row.name, ".patch", patch_text(header, diff));
-        set(table, "file", Some(self.draft.spell(&path)));
+        let path = self.draft.create(update.name, ".patch", patch_text(header, diff));
+        set(table, "file", Some(self.draft.manifest_path(&path)));
     }
 
     fn rewrite_file(
         &mut self,
-        listed: &Listed,
+        listed: &ListedPatch,
         origin: &Origin,
         header: &Header,
         diff: &[u8],
@@ -145,12 +151,20 @@ impl Writer<'_> {
     }
 
     /// `is_detached` means that the patch has moved out of its mbox, folder or quilt series.
-    pub fn content(&mut self, row: &Row, table: &mut Table, is_detached: bool) -> Result<()> {
-        let origin = row.listed.and_then(|listed| listed.origin.as_ref());
-        let now = row.listed.map(|listed| own_content(&listed.patch));
-        let new = row.new.and_then(|new| new_content(row.old, new)).filter(|new| now != Some(*new));
-        if new.is_some() && now.is_some() && now != row.old.map(own_content) {
-            return Err(overwrites(origin.map_or(self.manifest, |origin| &origin.file)).refused());
+    pub fn content(
+        &mut self,
+        update: &PatchUpdate,
+        table: &mut Table,
+        is_detached: bool,
+    ) -> Result<()> {
+        let origin = update.listed.and_then(|listed| listed.origin.as_ref());
+        let now = update.listed.map(|listed| own_content(&listed.patch));
+        let new =
+            update.new.and_then(|new| new_content(update.old, new)).filter(|new| now != Some(*new));
+        if new.is_some() && now.is_some() && now != update.old.map(own_content) {
+            return Err(
+                edit_conflict(origin.map_or(self.manifest, |origin| &origin.file)).refused()
+            );
         }
         if let Some((header, _)) = new.filter(|_| table.contains_key("message")) {
             set(table, "message", header.message.as_deref().map(str::trim_end));
@@ -158,10 +172,10 @@ impl Writer<'_> {
         let has_options = |origin: &Origin| origin.quilt.as_ref().is_some_and(|l| l.has_options);
         let usable =
             origin.filter(|origin| !is_detached || !(origin.is_shared || has_options(origin)));
-        match (row.listed.zip(usable), new) {
+        match (update.listed.zip(usable), new) {
             (Some((listed, origin)), new) => {
                 if is_detached {
-                    set(table, "file", Some(self.draft.spell(&origin.file)));
+                    set(table, "file", Some(self.draft.manifest_path(&origin.file)));
                 }
                 if let Some((header, diff)) = new {
                     self.rewrite_file(listed, origin, header, diff)?;
@@ -169,7 +183,7 @@ impl Writer<'_> {
             }
             (None, new) => {
                 if let Some((header, diff)) = new.or(now.filter(|_| is_detached)) {
-                    self.create_file(row, table, header, diff);
+                    self.create_file(update, table, header, diff);
                 }
             }
         }
@@ -177,16 +191,21 @@ impl Writer<'_> {
     }
 
     /// Returns the file that `add` is copied from, after writing its new contents.
-    fn source(&mut self, row: &Row, [old, now]: [&Spelt; 2], add: &Addition) -> Result<PathBuf> {
+    fn source(
+        &mut self,
+        update: &PatchUpdate,
+        [old, now]: [&PlacementKeys; 2],
+        add: &Addition,
+    ) -> Result<PathBuf> {
         let data = &add.file.data;
         if add.file.mode == Mode::Symlink {
             let problem = Problem::new(format!("`add` cannot make the symlink {}", add.path));
             return Err(problem.hint("commit it on its own, and adopt that commit").refused());
         }
         let index = now.additions.iter().position(|now| now.path == add.path);
-        let Some(source) = index.and_then(|index| row.listed?.added.get(index)) else {
+        let Some(source) = index.and_then(|index| update.listed?.added.get(index)) else {
             return Ok(self.draft.create(
-                row.name,
+                update.name,
                 &format!("/{}", add.path.file_name()),
                 data.to_vec(),
             ));
@@ -194,18 +213,19 @@ impl Writer<'_> {
         let (old, now) = (old.data(&add.path), now.data(&add.path));
         if old != Some(data) && now != Some(data) {
             if now != old {
-                return Err(overwrites(source).refused());
+                return Err(edit_conflict(source).refused());
             }
             self.draft.write(source, data.to_vec());
         }
         Ok(source.clone())
     }
 
-    pub fn placements(&mut self, row: &Row, table: &mut Table) -> Result<()> {
-        if row.changed(|patch| &patch.placements).is_none() {
+    pub fn placements(&mut self, update: &PatchUpdate, table: &mut Table) -> Result<()> {
+        if update.changed(|patch| &patch.placements).is_none() {
             return Ok(());
         }
-        let [old, now, new] = [row.old, row.listed.map(|l| &l.patch), row.new].map(Spelt::of);
+        let [old, now, new] =
+            [update.old, update.listed.map(|l| &l.patch), update.new].map(PlacementKeys::of);
         let add_changed = old.add_keys() != new.add_keys() && now.add_keys() != new.add_keys();
         let insert_changed = old.insertions != new.insertions && now.insertions != new.insertions;
         let is_listed = |add: &&Addition| now.data(&add.path).is_some();
@@ -213,12 +233,12 @@ impl Writer<'_> {
         if (now.add_keys() != old.add_keys() && (add_changed || new.additions.iter().any(lost)))
             || (now.insertions != old.insertions && insert_changed)
         {
-            return Err(overwrites(self.manifest).refused());
+            return Err(edit_conflict(self.manifest).refused());
         }
         let mut tables = Vec::new();
         for add in new.additions.iter().filter(|add| add_changed || is_listed(add)) {
-            let source = self.source(row, [&old, &now], add)?;
-            let from = self.draft.spell(&source);
+            let source = self.source(update, [&old, &now], add)?;
+            let from = self.draft.manifest_path(&source);
             let mut keys = InlineTable::from_iter([("path", add.path.as_str()), ("from", &from)]);
             let executable = add.file.mode == Mode::Executable;
             keys.extend(
@@ -231,29 +251,32 @@ impl Writer<'_> {
             set(table, "builtin", new.markers.then_some("seal5-markers"));
         }
         if add_changed {
-            set(table, "add", tall(tables));
+            set(table, "add", multiline_array(tables));
         }
         if insert_changed {
-            set(table, "insert", tall(new.insertions.into_iter().map(insert_table)));
+            set(table, "insert", multiline_array(new.insertions.into_iter().map(insert_table)));
         }
         Ok(())
     }
 
     /// Writes `stage`, `priority` and `llvm`.
-    pub fn keys(&self, row: &Row, table: &mut Table) -> Result<()> {
-        if row.clashes(|p| p.stage) || row.clashes(|p| p.priority) || row.clashes(|p| &p.llvm) {
-            return Err(overwrites(self.manifest).refused());
+    pub fn keys(&self, update: &PatchUpdate, table: &mut Table) -> Result<()> {
+        if update.clashes(|p| p.stage)
+            || update.clashes(|p| p.priority)
+            || update.clashes(|p| &p.llvm)
+        {
+            return Err(edit_conflict(self.manifest).refused());
         }
-        let default = Patch::new(row.name.clone());
-        let now = row.listed.map_or(&default, |listed| &listed.patch);
-        if let Some(llvm) = row.changed(|patch| &patch.llvm).filter(|llvm| **llvm != now.llvm) {
+        let default = Patch::new(update.name.clone());
+        let now = update.listed.map_or(&default, |listed| &listed.patch);
+        if let Some(llvm) = update.changed(|patch| &patch.llvm).filter(|llvm| **llvm != now.llvm) {
             set(table, "llvm", llvm.as_ref().map(ToString::to_string));
         }
-        if row.stage != now.stage {
-            set(table, "stage", Some(i64::from(row.stage)));
+        if update.stage != now.stage {
+            set(table, "stage", Some(i64::from(update.stage)));
         }
-        if row.priority != now.priority {
-            set(table, "priority", Some(i64::from(row.priority)));
+        if update.priority != now.priority {
+            set(table, "priority", Some(i64::from(update.priority)));
         }
         Ok(())
     }

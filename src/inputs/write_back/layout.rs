@@ -19,7 +19,7 @@ pub fn set(table: &mut Table, key: &str, value: Option<impl Into<Value>>) {
 }
 
 /// An array with one item per line.
-pub fn tall(items: impl IntoIterator<Item = impl Into<Value>>) -> Option<Array> {
+pub fn multiline_array(items: impl IntoIterator<Item = impl Into<Value>>) -> Option<Array> {
     let mut array: Array = items.into_iter().collect();
     if array.len() > 1 {
         array.iter_mut().for_each(|item| item.decor_mut().set_prefix("\n  "));
@@ -108,7 +108,7 @@ pub fn set_tables(document: &mut DocumentMut, key: &str, new: Vec<Table>) {
     }
     document.set_trailing(orphans + &text(Some(document.trailing())));
     if is_inline {
-        set(document, key, tall(array.into_iter().map(Table::into_inline_table)));
+        set(document, key, multiline_array(array.into_iter().map(Table::into_inline_table)));
     } else {
         document[key] = Item::ArrayOfTables(array);
     }

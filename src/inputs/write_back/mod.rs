@@ -7,9 +7,9 @@ mod draft;
 mod entry;
 mod layout;
 mod operands;
-mod rows;
 #[cfg(test)]
 mod tests;
+mod updates;
 
 use std::{
     collections::BTreeSet,
@@ -21,11 +21,11 @@ use toml_edit::{DocumentMut, Item, Table};
 
 use self::{
     draft::Draft,
-    entry::{Writer, is_upstream, new_content, overwrites},
-    rows::{Lister, Row, by_name, order},
+    entry::{Writer, edit_conflict, is_upstream, new_content},
+    updates::{ListedIn, PatchUpdate, by_name, order},
 };
 use super::{
-    Files, Listed, Options,
+    Files, ListedPatch, Options,
     manifest::{self, Manifest},
     patches::QuiltLine,
 };
@@ -44,7 +44,7 @@ pub struct WriteBack {
     pub warnings: Vec<Problem>,
 }
 
-struct Job<'a> {
+struct ManifestEditor<'a> {
     path: &'a Path,
     /// The request as last applied (`old`), as on disk (`now`), and as it should be (`new`).
     old: &'a Request,
@@ -57,55 +57,59 @@ struct Job<'a> {
     warnings: Vec<Problem>,
 }
 
-fn quilt_line(listed: &Listed) -> Option<&QuiltLine> {
+fn quilt_line(listed: &ListedPatch) -> Option<&QuiltLine> {
     listed.origin.as_ref().filter(|origin| !origin.is_shared)?.quilt.as_ref()
 }
 
 /// Returns how many of `updates` belong to `group`, if they come first and the group can stay
 /// listed as it is (apart from dropping lines from a quilt series).
-fn intact(group: &[Listed], rows: &[Row], is_dropped: impl Fn(&Name) -> bool) -> Option<usize> {
-    let (gone, kept): (Vec<&Listed>, Vec<_>) =
+fn intact_len(
+    group: &[ListedPatch],
+    updates: &[PatchUpdate],
+    is_dropped: impl Fn(&Name) -> bool,
+) -> Option<usize> {
+    let (gone, kept): (Vec<&ListedPatch>, Vec<_>) =
         group.iter().partition(|l| is_dropped(&l.patch.name));
     // `fix-2` would take the name of a dropped `fix`.
-    let passes_name_on = |gone: &Listed| {
+    let passes_name_on = |gone: &ListedPatch| {
         let stem = gone.patch.name.as_str().trim_end_matches(|c: char| c.is_ascii_digit());
         let stem = format!("{}-", stem.trim_end_matches('-'));
         let number =
-            |kept: &&Listed| kept.patch.name.as_str().strip_prefix(&stem)?.parse::<u32>().ok();
+            |kept: &&ListedPatch| kept.patch.name.as_str().strip_prefix(&stem)?.parse::<u32>().ok();
         kept.iter().any(|kept| number(kept).is_some())
     };
-    let fits = |(listed, row): (&&Listed, &Row)| {
+    let fits = |(listed, update): (&&ListedPatch, &PatchUpdate)| {
         let origin = listed.origin.as_ref();
         // Quilt options apply to a whole file, so one mail in it cannot be rewritten on its own.
         let is_stuck = origin
             .is_some_and(|o| o.is_shared && o.quilt.as_ref().is_some_and(|l| l.has_options))
-            && row.new.and_then(|new| new_content(row.old, new)).is_some();
-        let has_own_keys = matches!(row.lister, Lister::Entry(_)) && group.len() == 1;
-        listed.patch.name == *row.name && (has_own_keys || !row.stands_out()) && !is_stuck
+            && update.new.and_then(|new| new_content(update.old, new)).is_some();
+        let has_own_keys = matches!(update.listed_in, ListedIn::PatchTable(_)) && group.len() == 1;
+        listed.patch.name == *update.name && (has_own_keys || !update.needs_own_keys()) && !is_stuck
     };
     (gone.iter().all(|gone| quilt_line(gone).is_some() && !passes_name_on(gone))
-        && kept.iter().zip(rows.get(..kept.len())?).all(fits))
+        && kept.iter().zip(updates.get(..kept.len())?).all(fits))
     .then_some(kept.len())
 }
 
-impl<'a> Job<'a> {
+impl<'a> ManifestEditor<'a> {
     fn warn(&mut self, message: String, hint: &str) {
         self.warnings.push(Problem::new(message).at(Place::file(self.path.display())).hint(hint));
     }
 
     /// Every patch that the manifest should list, in its order.
-    fn rows(&mut self, manifest: &'a Manifest) -> Result<Vec<Row<'a>>> {
+    fn updates(&mut self, manifest: &'a Manifest) -> Result<Vec<PatchUpdate<'a>>> {
         let [old, now, new] = [self.old, self.now, self.new].map(by_name);
-        let listed = rows::groups(manifest)
-            .flat_map(|(lister, group)| group.iter().map(move |l| (lister, l)));
-        let mut rows: Vec<_> =
-            listed.map(|(lister, l)| Row::listed(lister, l, &old, &new)).collect();
-        rows.retain(|row| row.old.is_none() || row.new.is_some());
+        let listed = updates::groups(manifest)
+            .flat_map(|(listed_in, group)| group.iter().map(move |l| (listed_in, l)));
+        let mut updates: Vec<_> =
+            listed.map(|(listed_in, l)| PatchUpdate::listed(listed_in, l, &old, &new)).collect();
+        updates.retain(|update| update.old.is_none() || update.new.is_some());
         for patch in self.new.patches.iter().filter(|patch| !now.contains_key(&patch.name)) {
             let was = old.get(&patch.name).copied();
             let is_same = was.is_some_and(|was| was == patch) && new_content(was, patch).is_none();
             if !is_same {
-                rows.push(Row::unlisted(patch));
+                updates.push(PatchUpdate::unlisted(patch));
             } else {
                 let message =
                     format!("the manifest does not list the series' patch `{}`", patch.name);
@@ -116,35 +120,41 @@ impl<'a> Job<'a> {
         let [old_order, now_order, new_order] =
             [self.old, self.now, self.new].map(|r| order(r, in_all));
         if now_order == old_order || now_order == new_order {
-            Ok(rows::arrange(rows, self.new))
+            Ok(updates::arrange(updates, self.new))
         } else if new_order == old_order {
-            Ok(rows)
+            Ok(updates)
         } else {
-            Err(overwrites(self.path).refused())
+            Err(edit_conflict(self.path).refused())
         }
     }
 
-    fn write_row(&mut self, row: &Row, table: &mut Table, is_detached: bool) -> Result<()> {
+    fn write_update(
+        &mut self,
+        update: &PatchUpdate,
+        table: &mut Table,
+        is_detached: bool,
+    ) -> Result<()> {
         let mut writer = Writer { draft: &mut self.draft, manifest: self.path };
-        let content = writer.content(row, table, is_detached);
-        Error::gather([content, writer.placements(row, table), writer.keys(row, table)]).map(drop)
+        let content = writer.content(update, table, is_detached);
+        Error::gather([content, writer.placements(update, table), writer.keys(update, table)])
+            .map(drop)
     }
 
     fn write_patches(&mut self, manifest: &'a Manifest) -> Result<()> {
-        let rows = self.rows(manifest)?;
+        let updates = self.updates(manifest)?;
         let (old, new) = (by_name(self.old), by_name(self.new));
         let is_dropped = |name: &Name| old.contains_key(name) && !new.contains_key(name);
-        let (mut rest, mut results, mut unlisted) = (&rows[..], Vec::new(), Vec::new());
+        let (mut rest, mut results, mut unlisted) = (&updates[..], Vec::new(), Vec::new());
 
         // Patches in `from` come first, so an item can stay only if its patches are still first.
-        for (lister, group) in rows::groups(manifest) {
-            let Lister::Source(index) = lister else { break };
-            let Some(count) = intact(group, rest, is_dropped) else {
+        for (listed_in, group) in updates::groups(manifest) {
+            let ListedIn::FromList(index) = listed_in else { break };
+            let Some(count) = intact_len(group, rest, is_dropped) else {
                 unlisted.push(index);
                 continue;
             };
-            for row in rest.split_off(..count).unwrap_or_default() {
-                results.push(self.write_row(row, &mut Table::new(), false));
+            for update in rest.split_off(..count).unwrap_or_default() {
+                results.push(self.write_update(update, &mut Table::new(), false));
             }
             for line in group.iter().filter(|l| is_dropped(&l.patch.name)).filter_map(quilt_line) {
                 self.draft.edit_line(line, |line| format!("# {line}"))?;
@@ -155,7 +165,7 @@ impl<'a> Job<'a> {
             let item =
                 from.get(index).and_then(|item| item.as_str()).unwrap_or_default().to_owned();
             layout::remove(from, index);
-            if rest.iter().any(|row| row.lister == Lister::Source(index)) {
+            if rest.iter().any(|update| update.listed_in == ListedIn::FromList(index)) {
                 let message =
                     format!("`{item}` has left `from`, since its list of patches changed");
                 self.warn(message, "each of its patches has a `[[patch]]` now");
@@ -164,21 +174,21 @@ impl<'a> Job<'a> {
 
         let before = layout::tables(&self.document, "patch");
         let (mut tables, mut used) = (Vec::new(), BTreeSet::new());
-        while let Some(row) = rest.first() {
-            let (mut table, count) = match row.lister {
-                Lister::Entry(index) => {
-                    (before[index].clone(), intact(&manifest.entries[index], rest, is_dropped))
+        while let Some(update) = rest.first() {
+            let (mut table, count) = match update.listed_in {
+                ListedIn::PatchTable(index) => {
+                    (before[index].clone(), intact_len(&manifest.entries[index], rest, is_dropped))
                 }
-                Lister::Source(_) | Lister::Nothing => (Table::new(), None),
+                ListedIn::FromList(_) | ListedIn::Nowhere => (Table::new(), None),
             };
-            if !used.insert(row.lister) {
+            if !used.insert(update.listed_in) {
                 table.decor_mut().clear();
             }
             if count.is_none() {
-                layout::set(&mut table, "name", Some(row.name.as_str()));
+                layout::set(&mut table, "name", Some(update.name.as_str()));
             }
-            for row in rest.split_off(..count.unwrap_or(1)).unwrap_or_default() {
-                results.push(self.write_row(row, &mut table, count.is_none()));
+            for update in rest.split_off(..count.unwrap_or(1)).unwrap_or_default() {
+                results.push(self.write_update(update, &mut table, count.is_none()));
             }
             tables.push(table);
         }
@@ -192,7 +202,7 @@ impl<'a> Job<'a> {
     }
 
     /// Updates the new request with what was written, and checks that nothing else changed.
-    fn fold(&mut self, after: &Request) -> Result<Request> {
+    fn read_back(&mut self, after: &Request) -> Result<Request> {
         let [old, now, read] = [self.old, self.now, after].map(by_name);
         let (mut request, mut problems) = (self.new.clone(), Vec::new());
         for patch in &mut request.patches {
@@ -210,11 +220,11 @@ impl<'a> Job<'a> {
             if is_revised {
                 (patch.header, patch.diff) = (read.header.clone(), read.diff.clone());
             } else if now.is_some_and(|now| now.header != read.header || now.diff != read.diff) {
-                problems.push(shared(self.path, &patch.name));
+                problems.push(shared_file_problem(self.path, &patch.name));
             }
             let [old, now] = [old, now].map(|patch| patch.map(|patch| &patch.placements));
             if now.is_some() && old == Some(&patch.placements) && now != Some(&read.placements) {
-                problems.push(shared(self.path, &patch.name));
+                problems.push(shared_file_problem(self.path, &patch.name));
             } else if now.is_none() || now == old {
                 patch.placements = read.placements.clone();
             }
@@ -222,25 +232,27 @@ impl<'a> Job<'a> {
         let new = by_name(self.new);
         for (name, patch) in now.iter().filter(|(name, _)| !new.contains_key(*name)) {
             match (old.contains_key(name), read.get(name)) {
-                (true, Some(_)) => self.still_asked_for(name.as_str()),
-                (false, read) if read != Some(patch) => problems.push(shared(self.path, name)),
+                (true, Some(_)) => self.warn_still_requested(name.as_str()),
+                (false, read) if read != Some(patch) => {
+                    problems.push(shared_file_problem(self.path, name))
+                }
                 _ => {}
             }
         }
         let (old, new) = (self.old, self.new);
         for ty in old.operands.difference(&new.operands).filter(|ty| after.operands.contains(ty)) {
-            self.still_asked_for(ty.name());
+            self.warn_still_requested(ty.name());
         }
         Error::check(Kind::Refused, problems).map(|()| request)
     }
 
-    fn still_asked_for(&mut self, name: &str) {
+    fn warn_still_requested(&mut self, name: &str) {
         let message = format!("a file in `from` still asks for `{name}`");
         self.warn(message, "take it out there, or the next `apply` brings it back");
     }
 }
 
-fn shared(manifest: &Path, name: &Name) -> Problem {
+fn shared_file_problem(manifest: &Path, name: &Name) -> Problem {
     Problem::new(format!(
         "`{name}` shares a file with a patch that has changed, and would change too"
     ))
@@ -274,28 +286,38 @@ pub fn write_back(
     let mut scanned: Vec<_> = from.filter_map(|item| Some(root.join(item.as_str()?))).collect();
     scanned.retain(|folder| !folder.join("series").exists());
     let ours: BTreeSet<_> =
-        rows::groups(&entries).flat_map(|(_, all)| all).map(|l| &l.patch.name).collect();
+        updates::groups(&entries).flat_map(|(_, all)| all).map(|l| &l.patch.name).collect();
     let foreign =
         now.patches.iter().map(|patch| &patch.name).filter(|name| !ours.contains(name)).collect();
 
     let draft = Draft::new(root, &scanned);
-    let mut job = Job { path, old, now: &now, new, foreign, draft, document, warnings: Vec::new() };
-    operands::write(&mut job.document, &now, old, new);
-    job.write_patches(&entries)?;
-    let (saved, mut text) = (start.read(path)?, job.document.to_string());
+    let mut editor = ManifestEditor {
+        path,
+        old,
+        now: &now,
+        new,
+        foreign,
+        draft,
+        document,
+        warnings: Vec::new(),
+    };
+    operands::write(&mut editor.document, &now, old, new);
+    editor.write_patches(&entries)?;
+    let (saved, mut text) = (start.read(path)?, editor.document.to_string());
     if text != start.text(path)? || !path.exists() {
         if saved.contains_str("\r\n") {
             text = text.replace('\n', "\r\n");
         }
         let mark = if saved.starts_with_str("\u{feff}") { "\u{feff}" } else { "" };
-        job.draft.write(path, format!("{mark}{text}").into());
+        editor.draft.write(path, format!("{mark}{text}").into());
     }
-    job.draft.settle()?;
-    let after = manifest::read(&job.draft, path, options)?.request;
-    let request = job.fold(&after)?;
+    editor.draft.apply_edits()?;
+    let after = manifest::read(&editor.draft, path, options)?.request;
+    let request = editor.read_back(&after)?;
     if new.seal5.is_some() && after.seal5.is_none() {
         let message = "the manifest does not make Seal5's tags".to_owned();
-        job.warn(message, "to keep them, name Seal5's settings in `from` instead of its patches");
+        editor
+            .warn(message, "to keep them, name Seal5's settings in `from` instead of its patches");
     }
-    Ok(WriteBack { files: job.draft.into_files(), request, warnings: job.warnings })
+    Ok(WriteBack { files: editor.draft.into_files(), request, warnings: editor.warnings })
 }

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use crate::llvm::{
     lex::{Lexer, line_start, next_line},
-    source::Source,
+    lexed_file::LexedFile,
 };
 
 /// The most comment lines that an insertion skips.
@@ -25,19 +25,19 @@ fn previous(text: &[u8], start: usize) -> Option<Range<usize>> {
 }
 
 /// The end of the last token before `offset`.
-fn code_before(source: &Source, offset: usize) -> usize {
+fn code_before(source: &LexedFile, offset: usize) -> usize {
     let count = source.tokens.partition_point(|token| token.start < offset);
     source.tokens[..count].last().map_or(0, |token| token.end)
 }
 
 /// Whether a line may be inserted at `offset` without landing in a block comment.
-fn between_comments(source: &Source, offset: usize) -> bool {
+fn between_comments(source: &LexedFile, offset: usize) -> bool {
     let gap = &source.text[code_before(source, offset).min(offset)..offset];
     Lexer::new(&[gap, b"word"].concat(), source.language).next().is_some()
 }
 
 /// The boundary above the construct at `offset`, its leading comment and its section banner.
-pub fn above(source: &Source, offset: usize) -> Option<usize> {
+pub fn above(source: &LexedFile, offset: usize) -> Option<usize> {
     let text = &source.text;
     let (start, code) = (line_of(text, offset)?, code_before(source, offset));
     // A marker or a banner is not part of the following construct's comment.
@@ -68,7 +68,7 @@ fn banner(text: &[u8], start: usize) -> Option<usize> {
 }
 
 /// The boundary below the line on which a construct ends at `offset`.
-pub fn below(source: &Source, offset: usize) -> Option<usize> {
+pub fn below(source: &LexedFile, offset: usize) -> Option<usize> {
     let text = &source.text;
     let following = source.tokens.partition_point(|token| token.start < offset);
     let limit = source.tokens.get(following).map_or(text.len(), |token| token.start);
@@ -81,7 +81,7 @@ pub fn below(source: &Source, offset: usize) -> Option<usize> {
 }
 
 /// The boundary above the closing bracket at `offset` and any blank lines before it.
-pub fn before_closer(source: &Source, offset: usize) -> Option<usize> {
+pub fn before_closer(source: &LexedFile, offset: usize) -> Option<usize> {
     let text = &source.text;
     let mut start = line_of(text, offset)?;
     while let Some(line) =

@@ -13,7 +13,7 @@ use crate::{
     llvm::{
         cpp::{self, Outline, Switch},
         lex::{Kind, Language, first_line, line_start, next_line},
-        source::{Source, whole_words},
+        lexed_file::{LexedFile, whole_words},
         tablegen::outline::{Form, Statement, outline},
     },
     model::anchor::{Anchor, Construct, Pick, Position, Query, Target},
@@ -29,7 +29,7 @@ pub enum Miss {
     /// The lines of the matches.
     Ambiguous(Vec<usize>),
     /// The match on this line has no line boundary at the position.
-    Crowded(usize),
+    NoLineBoundary(usize),
 }
 
 /// The byte offsets of one matching construct.
@@ -41,12 +41,12 @@ struct Match {
 }
 
 impl Match {
-    fn flat(source: &Source, tokens: Range<usize>) -> Self {
+    fn flat(source: &LexedFile, tokens: Range<usize>) -> Self {
         Self { whole: source.offsets(tokens), body: None }
     }
 
     /// From the token `start` to the bracket that closes `body`, and any `;` after that.
-    fn bracketed(source: &Source, start: usize, body: &Range<usize>) -> Self {
+    fn bracketed(source: &LexedFile, start: usize, body: &Range<usize>) -> Self {
         let end = body.end + 1 + usize::from(source.is(body.end + 1, b';'));
         let inside = source.offsets(start..body.start).end..source.offsets(body.end..end).start;
         Self { whole: source.offsets(start..end), body: Some(inside) }
@@ -91,7 +91,7 @@ fn marker(file_name: &str, key: &str, text: &[u8]) -> Result<usize, Miss> {
 impl Query {
     fn find(&self, path: &RepoPath, text: &Bytes) -> Result<usize, Miss> {
         let language = Language::of(path);
-        let source = Source::new(path.clone(), text.clone(), language);
+        let source = LexedFile::new(path.clone(), text.clone(), language);
         let mut found = match language {
             _ if self.construct == Construct::Line => self.lines(text),
             Language::TableGen => self.tablegen(text),
@@ -108,10 +108,10 @@ impl Query {
         }
         let line = |found: &Match| line_number(text, found.whole.start);
         let found = only(found, line)?;
-        self.boundary(&source, &found).ok_or(Miss::Crowded(line(&found)))
+        self.boundary(&source, &found).ok_or(Miss::NoLineBoundary(line(&found)))
     }
 
-    fn boundary(&self, source: &Source, found: &Match) -> Option<usize> {
+    fn boundary(&self, source: &LexedFile, found: &Match) -> Option<usize> {
         match (self.position, self.construct) {
             (Position::Before, Construct::Line) => Some(found.whole.start),
             (Position::After, Construct::Line) => Some(found.whole.end),
@@ -167,7 +167,7 @@ impl Query {
 
     /// A call's arguments form sections, each starting with an uppercase keyword at the start of a
     /// line. The first section has no keyword: it lists the sources, and we treat it as the body.
-    fn cmake(&self, source: &Source) -> Vec<Match> {
+    fn cmake(&self, source: &LexedFile) -> Vec<Match> {
         let is_keyword = |&i: &usize| {
             let word = source.word(i);
             // Component names such as `MC` are uppercase too.
@@ -198,7 +198,7 @@ impl Query {
         found
     }
 
-    fn cpp(&self, source: &Source) -> Vec<Match> {
+    fn cpp(&self, source: &LexedFile) -> Vec<Match> {
         let outline = Outline::of(source);
         let scopes: Vec<_> = match &self.within {
             Some(name) => {
@@ -255,7 +255,7 @@ impl Query {
     }
 
     /// A switch is named by a word in its condition, and `with` names one of its own labels.
-    fn switch(&self, source: &Source, switch: &Switch) -> Option<Match> {
+    fn switch(&self, source: &LexedFile, switch: &Switch) -> Option<Match> {
         let label = self.with.as_deref().and_then(|label| label.rsplit("::").next());
         let mut found = Match::bracketed(source, switch.keyword, &switch.body);
         // New cases go before a final `default`.
@@ -268,7 +268,7 @@ impl Query {
     }
 
     /// A case runs from the first of the labels that share its code to the end of that code.
-    fn cases(&self, source: &Source, switch: &Switch) -> Vec<Match> {
+    fn cases(&self, source: &LexedFile, switch: &Switch) -> Vec<Match> {
         let labels = &switch.labels;
         let named = (0..labels.len()).filter(|&i| self.names(labels[i].name.as_bytes()));
         let case = |i: usize| {
@@ -296,14 +296,14 @@ fn group_start(switch: &Switch, i: usize) -> Option<usize> {
 }
 
 /// The path, if the token is an `#include`.
-pub fn included(source: &Source, i: usize) -> Option<&[u8]> {
+pub fn included(source: &LexedFile, i: usize) -> Option<&[u8]> {
     let directive =
         source.word(i).strip_prefix(b"#")?.trim_ascii_start().strip_prefix(b"include")?;
     directive.split(|byte| b"\"<>".contains(byte)).nth(1)
 }
 
 /// The first token of the statement or declaration that contains token `i`.
-fn statement_start(source: &Source, i: usize) -> usize {
+fn statement_start(source: &LexedFile, i: usize) -> usize {
     let ends_one = |&i: &usize| {
         let is_label = source.is(i, b':') && !source.is_scope(i) && source.before(i, 1) != b":";
         is_label
@@ -314,7 +314,7 @@ fn statement_start(source: &Source, i: usize) -> usize {
 }
 
 /// `TYPE NAME[…] = {…}`, where the brackets or the `=` may be missing.
-fn array(source: &Source, name: usize) -> Option<Match> {
+fn array(source: &LexedFile, name: usize) -> Option<Match> {
     let next = source.level(name + 1..source.tokens.len()).find(|&i| !source.is(i, b'['))?;
     let body = source.inside(next + usize::from(source.is(next, b'=')), b'{')?;
     let start = statement_start(source, name);
@@ -323,7 +323,7 @@ fn array(source: &Source, name: usize) -> Option<Match> {
 }
 
 /// A statement that starts with a call to `name`, or a macro invocation on a line of its own.
-fn call(source: &Source, name: usize) -> Option<Match> {
+fn call(source: &LexedFile, name: usize) -> Option<Match> {
     let arguments = source.inside(name + 1, b'(')?;
     let mut start = name;
     while start >= 3 && source.is_scope(start - 2) {

@@ -176,7 +176,7 @@ fn an_anchor_matches_exactly_once() {
     let text = "void f() {}\nvoid f(int) {}\nenum E { A };\n// void g() {}\n";
     assert_eq!(find("after function f", "a.h", text), Err(Miss::Ambiguous(vec![1, 2])));
     assert_eq!(find("after function g", "a.h", text), Err(Miss::Absent));
-    assert_eq!(find("end of enum E", "a.h", text), Err(Miss::Crowded(3)));
+    assert_eq!(find("end of enum E", "a.h", text), Err(Miss::NoLineBoundary(3)));
     assert_eq!(find("marker key", "a.h", text), Err(Miss::Absent));
 }
 

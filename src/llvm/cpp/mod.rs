@@ -1,18 +1,18 @@
 //! Finds the constructs in a C++ file: functions, types, enumerators, statements and switches.
 
-mod run;
-mod set;
+mod imm_set;
+mod interpreter;
 mod switch;
 
 use std::ops::Range;
 
 pub use self::{
-    run::{Methods, leaf_range},
+    interpreter::{Methods, leaf_range},
     switch::{Switch, switches},
 };
 use super::{
     lex::{Kind, integer},
-    source::Source,
+    lexed_file::LexedFile,
 };
 
 /// The nesting limit for blocks and calls. Anything deeper is not read.
@@ -32,13 +32,13 @@ pub struct Function {
 
 impl Function {
     /// Whether this is `name`, which may be qualified once.
-    pub fn is(&self, source: &Source, name: &str) -> bool {
+    pub fn is(&self, source: &LexedFile, name: &str) -> bool {
         let (owner, name) = name.rsplit_once("::").map_or((None, name), |(o, n)| (Some(o), n));
         source.word(self.name) == name.as_bytes()
             && owner.is_none_or(|o| self.owner.is_some_and(|i| source.word(i) == o.as_bytes()))
     }
 
-    pub fn template_parameters(&self, source: &Source) -> Vec<Range<usize>> {
+    pub fn template_parameters(&self, source: &LexedFile) -> Vec<Range<usize>> {
         let close = (self.start..self.name).find(|&i| source.is(i, b'>'));
         let close = close.filter(|_| source.word(self.start) == b"template");
         close.map_or(Vec::new(), |close| source.items(self.start + 2..close))
@@ -47,7 +47,7 @@ impl Function {
 
 /// The definition of a struct, class, union, enum or namespace.
 #[derive(Clone)]
-pub struct Record {
+pub struct TypeOrNamespace {
     pub start: usize,
     pub keyword: usize,
     pub name: Option<usize>,
@@ -58,21 +58,27 @@ pub struct Record {
 #[derive(Default)]
 pub struct Outline {
     pub functions: Vec<Function>,
-    pub records: Vec<Record>,
+    pub records: Vec<TypeOrNamespace>,
 }
 
 impl Outline {
-    pub fn of(source: &Source) -> Self {
+    pub fn of(source: &LexedFile) -> Self {
         let mut outline = Self::default();
         outline.read(source, source.all(), None, 0);
         outline
     }
 
-    pub fn record(&self, source: &Source, name: &str) -> Option<&Record> {
+    pub fn record(&self, source: &LexedFile, name: &str) -> Option<&TypeOrNamespace> {
         self.records.iter().find(|r| r.name.is_some_and(|i| source.word(i) == name.as_bytes()))
     }
 
-    fn read(&mut self, source: &Source, range: Range<usize>, owner: Option<usize>, depth: usize) {
+    fn read(
+        &mut self,
+        source: &LexedFile,
+        range: Range<usize>,
+        owner: Option<usize>,
+        depth: usize,
+    ) {
         // What has been seen of the current declaration so far.
         let (mut start, mut keyword, mut call) = (range.start, None, None::<(usize, Range<usize>)>);
         let mut initializers = false;
@@ -112,7 +118,12 @@ impl Outline {
                         let mut names =
                             head.filter(|&i| source.is_word(i) && source.word(i) != b"final");
                         let name = names.by_ref().last();
-                        self.records.push(Record { start, keyword, name, body: body.clone() });
+                        self.records.push(TypeOrNamespace {
+                            start,
+                            keyword,
+                            name,
+                            body: body.clone(),
+                        });
                         if depth < MAX_DEPTH && source.word(keyword) != b"enum" {
                             self.read(source, body, name, depth + 1);
                         }
@@ -140,7 +151,7 @@ pub struct Enumerator {
 
 /// The members of an enum. Initializers may refer to earlier members, or to names in `known`.
 pub fn enumerators(
-    source: &Source,
+    source: &LexedFile,
     body: Range<usize>,
     known: impl Fn(&[u8]) -> Option<i128>,
 ) -> Vec<Enumerator> {
@@ -166,7 +177,7 @@ pub fn enumerators(
 }
 
 /// The token after the statement that starts at `start`, and at most `end`.
-pub fn statement_end(source: &Source, start: usize, end: usize) -> usize {
+pub fn statement_end(source: &LexedFile, start: usize, end: usize) -> usize {
     // Each `if` seen so far may still be followed by an `else`.
     let (mut at, mut ifs) = (start, 0usize);
     while at < end {

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use crate::llvm::{
     lex::{Kind, Language, Lexer},
-    source::Source,
+    lexed_file::LexedFile,
 };
 
 /// The most macro expansions, nested ones included, for one invocation.
@@ -91,7 +91,7 @@ fn expand(macros: &HashMap<&[u8], Macro>, call: &[Vec<u8>], left: &mut usize) ->
 }
 
 /// Every switch within `range`, outer ones first.
-pub fn switches(source: &Source, range: Range<usize>) -> Vec<Switch> {
+pub fn switches(source: &LexedFile, range: Range<usize>) -> Vec<Switch> {
     let (mut macros, mut found, mut open) =
         (HashMap::new(), Vec::<Switch>::new(), Vec::<usize>::new());
     for i in 0..range.end {

@@ -171,14 +171,14 @@ impl<'a> Evaluator<'a> {
             while lexer.eat(b'#') && lexer.peek().is_some() {
                 let is_list = matches!(value, Value::List(_));
                 let next = self.suffixed(code, &mut lexer, this, !is_list)?;
-                value = self.joined(&[value, next])?;
+                value = self.concat(&[value, next])?;
             }
             lexer.next().is_none().then_some(value)
         })
     }
 
     /// Concatenates lists or strings.
-    pub fn joined(&self, parts: &[Value<'a>]) -> Option<Value<'a>> {
+    pub fn concat(&self, parts: &[Value<'a>]) -> Option<Value<'a>> {
         let (mut text, mut items) = (String::new(), Vec::new());
         let lists = matches!(parts.first()?, Value::List(_));
         for part in parts {

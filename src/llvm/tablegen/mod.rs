@@ -169,7 +169,7 @@ pub fn read(tree: &dyn Tree) -> Result<(Vec<File>, Definitions)> {
 }
 
 /// What one file defines when it is read on its own.
-fn alone(file: File) -> (File, Definitions) {
+fn read_standalone(file: File) -> (File, Definitions) {
     let files = [File::prelude(), file];
     let definitions = walk::walk(&files).unwrap_or_default();
     let [_, file] = files;
@@ -178,14 +178,18 @@ fn alone(file: File) -> (File, Definitions) {
 
 /// The global names that a piece of TableGen defines.
 pub fn defined_names(text: &[u8]) -> BTreeSet<String> {
-    alone(File::new(RepoPath::known("text.td"), text.into())).1.names.into_keys().collect()
+    read_standalone(File::new(RepoPath::known("text.td"), text.into()))
+        .1
+        .names
+        .into_keys()
+        .collect()
 }
 
 /// Where the files that all targets share define `name`.
 pub fn generic_definition(tree: &dyn Tree, name: &str) -> Result<Option<Place>> {
     for path in GENERIC.map(RepoPath::known) {
         if let Some(file) = tree.read(&path)?.filter(|file| file.data.contains_str(name)) {
-            let (file, definitions) = alone(File::new(path, file.data));
+            let (file, definitions) = read_standalone(File::new(path, file.data));
             if let Some(definition) = definitions.names.get(name) {
                 return Ok(Some(file.place(definition.start)));
             }

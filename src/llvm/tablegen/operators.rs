@@ -9,7 +9,7 @@ use super::{
 
 impl<'a> Evaluator<'a> {
     /// The integers in `start..end`, or `None` if that exceeds the budget.
-    pub fn counted(&self, start: i64, end: i64) -> Option<Vec<Value<'a>>> {
+    pub fn int_range(&self, start: i64, end: i64) -> Option<Vec<Value<'a>>> {
         let len = usize::try_from(end.checked_sub(start)?.max(0)).ok()?;
         self.spend(len.saturating_mul(100)).then(|| (start..end).map(Value::Int).collect())
     }
@@ -63,7 +63,7 @@ impl<'a> Evaluator<'a> {
         };
         let text = |text: &str| self.spend(text.len()).then(|| Value::Text(text.into()));
         match (name, &values[..]) {
-            ("strconcat" | "listconcat", parts) => self.joined(parts),
+            ("strconcat" | "listconcat", parts) => self.concat(parts),
             ("add", _) => fold(i64::checked_add),
             ("sub", _) => fold(i64::checked_sub),
             ("mul", _) => fold(i64::checked_mul),
@@ -84,8 +84,8 @@ impl<'a> Evaluator<'a> {
             ("empty", [Value::List(items)]) => Some(Value::Int(items.is_empty().into())),
             ("empty", [Value::Text(text)]) => Some(Value::Int(text.is_empty().into())),
             ("size", [Value::List(items)]) => items.len().try_into().ok().map(Value::Int),
-            ("range", [Value::Int(end)]) => Some(Value::List(self.counted(0, *end)?.into())),
-            ("range", [a, b]) => Some(Value::List(self.counted(a.int()?, b.int()?)?.into())),
+            ("range", [Value::Int(end)]) => Some(Value::List(self.int_range(0, *end)?.into())),
+            ("range", [a, b]) => Some(Value::List(self.int_range(a.int()?, b.int()?)?.into())),
             ("cast", [a]) if matches!(ty?, b"string" | b"code") => text(&a.text()?),
             ("cast", [Value::Text(name)]) => Some(Value::Def(name.clone())),
             ("cast", [a]) => Some(a.clone()),

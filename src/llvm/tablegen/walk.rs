@@ -90,7 +90,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether the statement may define an operand or, if `names` is set, a name like a type's.
-    fn matters(&self, statement: &Statement, context: &Context, names: bool) -> bool {
+    fn may_define(&self, statement: &Statement, context: &Context, names: bool) -> bool {
         self.eval.spend(1);
         match &statement.form {
             Form::Def(declaration) | Form::Defm(declaration) => {
@@ -98,12 +98,12 @@ impl<'a> Walk<'a> {
                     || (names && self.text(&declaration.name, context).contains_str("imm"))
             }
             Form::Include(_) | Form::TooDeep => true,
-            _ => statement.children().any(|child| self.matters(child, context, names)),
+            _ => statement.children().any(|child| self.may_define(child, context, names)),
         }
     }
 
     fn unresolved(&mut self, what: &str, statement: &Statement, context: &Context) {
-        if self.matters(statement, context, false) {
+        if self.may_define(statement, context, false) {
             let message = format!("cannot resolve {what}, so its operands are not listed");
             self.warn(Problem::new(message).at(self.place(statement, context)));
         }
@@ -207,7 +207,8 @@ impl<'a> Walk<'a> {
             }
             Form::Multiclass(declaration, body) => {
                 let name = self.text(&declaration.name, context);
-                if self.derives(declaration, context) || self.matters(statement, context, false) {
+                if self.derives(declaration, context) || self.may_define(statement, context, false)
+                {
                     self.relevant.insert(name);
                 }
                 let template = self.template(declaration, context);
@@ -218,7 +219,7 @@ impl<'a> Walk<'a> {
                 Some(name) => self.def(name, declaration, statement, context),
                 None => self.unresolved("this def's name", statement, context),
             },
-            Form::Defm(declaration) if self.matters(statement, context, true) => {
+            Form::Defm(declaration) if self.may_define(statement, context, true) => {
                 match self.name(declaration, context) {
                     Some(name) => self.expand(declaration, &Value::Text(name.into()), context)?,
                     None => self.unresolved("this defm's name", statement, context),
@@ -239,7 +240,7 @@ impl<'a> Walk<'a> {
                 self.inner(body, Context { lets: lets.collect(), ..context.clone() })?;
             }
             Form::Defset(body) => self.block(body, &mut context.clone())?,
-            Form::Foreach { name, values, body } if self.matters(statement, context, true) => {
+            Form::Foreach { name, values, body } if self.may_define(statement, context, true) => {
                 let values = self.loop_values(&self.code(values, context));
                 if values.is_none() {
                     self.unresolved("this loop's values", statement, context);
@@ -250,7 +251,9 @@ impl<'a> Walk<'a> {
                     self.inner(body, Context { scope, ..context.clone() })?;
                 }
             }
-            Form::If { condition, then, otherwise } if self.matters(statement, context, true) => {
+            Form::If { condition, then, otherwise }
+                if self.may_define(statement, context, true) =>
+            {
                 match self.eval.value(&self.code(condition, context), None).int() {
                     Some(0) => self.inner(otherwise, context.clone())?,
                     Some(_) => self.inner(then, context.clone())?,
@@ -279,7 +282,7 @@ impl<'a> Walk<'a> {
             let (low, high) = cut.map_or((end, start), |(at, len)| (start + at, start + at + len));
             let bound = |span| self.eval.value(&piece.part(&span), None).int();
             let (low, high) = (bound(start..low)?, bound(high..end)?);
-            values.extend(self.eval.counted(low.min(high), low.max(high).checked_add(1)?)?);
+            values.extend(self.eval.int_range(low.min(high), low.max(high).checked_add(1)?)?);
         }
         Some(values)
     }

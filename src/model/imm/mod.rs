@@ -86,8 +86,8 @@ impl ImmType {
         };
         let shape = Shape { signed, bits, range: Range::both(values), encoding };
         match name::parse(name) {
-            Ok(spelt) if spelt != shape => {
-                let cause = format!("differs from what its name says: {}", spelt.meaning());
+            Ok(named) if named != shape => {
+                let cause = format!("differs from what its name says: {}", named.meaning());
                 refuse(&cause, "give it a name outside the `uimmN` and `simmN` grammar")
             }
             _ => Ok(Self { name: name.to_owned(), shape }),
@@ -138,14 +138,14 @@ impl fmt::Display for ImmType {
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Stored {
-    Spelt(String),
+    Named(String),
     Custom { name: String, values: Values, encoding: Encoding },
 }
 
 impl From<ImmType> for Stored {
     fn from(ty: ImmType) -> Self {
         if ty.is_spelt() {
-            Self::Spelt(ty.name)
+            Self::Named(ty.name)
         } else {
             Self::Custom { name: ty.name, values: ty.shape.range.rv64, encoding: ty.shape.encoding }
         }
@@ -157,7 +157,7 @@ impl TryFrom<Stored> for ImmType {
 
     fn try_from(stored: Stored) -> Result<Self, Problem> {
         match stored {
-            Stored::Spelt(name) => name.parse(),
+            Stored::Named(name) => name.parse(),
             Stored::Custom { name, values, encoding } => Self::custom(&name, values, encoding),
         }
     }

@@ -22,7 +22,7 @@ use crate::error::{Context, Problem, Result};
 /// Above this size, the least recently used entries are evicted.
 pub const MAX_BYTES: u64 = 4 << 30;
 
-const RECORD: &str = "record.json";
+const METADATA_FILE: &str = "record.json";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Digest(String);
@@ -53,13 +53,13 @@ pub struct Output {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Record {
+struct EntryMetadata {
     inputs: Inputs,
     outputs: BTreeMap<String, Output>,
 }
 
 #[derive(Debug)]
-pub struct Entry {
+pub struct CacheEntry {
     pub dir: PathBuf,
     pub outputs: BTreeMap<String, Output>,
 }
@@ -108,23 +108,24 @@ impl Cache {
     }
 
     /// Finds an entry for `command` whose inputs all match those in `available`.
-    pub fn find(&self, command: &Digest, available: &Inputs) -> Option<Entry> {
+    pub fn find(&self, command: &Digest, available: &Inputs) -> Option<CacheEntry> {
         children(&self.root.join("steps").join(command.as_str())).find_map(|dir| {
-            let record: Record = serde_json::from_slice(&fs::read(dir.join(RECORD)).ok()?).ok()?;
+            let metadata: EntryMetadata =
+                serde_json::from_slice(&fs::read(dir.join(METADATA_FILE)).ok()?).ok()?;
             let current = |(name, digest)| available.get(name) == Some(digest);
             let whole = |(name, output): (&String, &Output)| {
                 fs::metadata(dir.join(name)).is_ok_and(|file| file.len() == output.bytes)
             };
-            (record.inputs.iter().all(current) && record.outputs.iter().all(whole))
-                .then(|| self.take(dir, record))
+            (metadata.inputs.iter().all(current) && metadata.outputs.iter().all(whole))
+                .then(|| self.take(dir, metadata))
         })
     }
 
-    fn take(&self, dir: PathBuf, record: Record) -> Entry {
+    fn take(&self, dir: PathBuf, metadata: EntryMetadata) -> CacheEntry {
         // If this fails, the entry is merely evicted sooner.
         _ = File::open(&dir).and_then(|dir| dir.set_modified(SystemTime::now()));
         self.used.lock().unwrap_or_else(|poison| poison.into_inner()).push(dir.clone());
-        Entry { dir, outputs: record.outputs }
+        CacheEntry { dir, outputs: metadata.outputs }
     }
 
     /// Stores the files in `made`. `digests` covers those that later steps include.
@@ -134,7 +135,7 @@ impl Cache {
         inputs: Inputs,
         made: TempDir,
         digests: &Inputs,
-    ) -> Result<Entry> {
+    ) -> Result<CacheEntry> {
         let parent = self.root.join("steps").join(command.as_str());
         let store = || {
             let mut outputs = BTreeMap::new();
@@ -144,14 +145,14 @@ impl Cache {
                 let digest = digests.get(&name).cloned();
                 outputs.insert(name, Output { bytes: file.metadata()?.len(), digest });
             }
-            let record = Record { inputs, outputs };
-            fs::write(made.path().join(RECORD), serde_json::to_vec(&record)?)?;
+            let metadata = EntryMetadata { inputs, outputs };
+            fs::write(made.path().join(METADATA_FILE), serde_json::to_vec(&metadata)?)?;
             fs::create_dir_all(&parent)?;
             // The scratch folder's name is unique, so two runs of the same step do not collide.
             let dir = parent.join(made.path().file_name().unwrap_or_default());
             fs::rename(made.path(), &dir)?;
             _ = made.keep();
-            io::Result::Ok(self.take(dir, record))
+            io::Result::Ok(self.take(dir, metadata))
         };
         store().context(|| format!("write to {}", parent.display()))
     }

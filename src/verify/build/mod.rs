@@ -4,7 +4,7 @@ mod cache;
 mod cmake;
 mod plan;
 mod sections;
-mod stage;
+mod staging;
 mod steps;
 mod toolchain;
 mod unit;
@@ -12,10 +12,10 @@ mod unit;
 use std::{cmp::Reverse, fs, path::PathBuf};
 
 use self::{
-    cache::Entry,
+    cache::CacheEntry,
     cmake::Table,
-    plan::{INTRINSICS, OURS, Plan},
-    stage::{Stage, file_name},
+    plan::{INTRINSICS, Plan, SUPPORT_DIR},
+    staging::{StagingDir, file_name},
     steps::{GENERATED, Steps, release_layout},
     unit::Unit,
 };
@@ -24,7 +24,7 @@ pub use self::{
     plan::{Files, read_sources},
     toolchain::Toolchain,
 };
-use super::{Meter, in_parallel, probe::Probe};
+use super::{OnProgress, in_parallel, probe::Probe};
 use crate::error::{Error, Problem};
 
 /// Headers in which `NDEBUG` changes a layout or a vtable, or that call functions which exist only
@@ -41,27 +41,27 @@ const LAYOUT_HEADERS: [&str; 6] = [
 /// The slowest generators, slowest first.
 const SLOW: [&str; 4] = ["-gen-global-isel", "-gen-dag-isel", "-gen-instr-info", "-gen-subtarget"];
 
-pub struct Built {
+pub struct BuildOutput {
     pub tools: PathBuf,
     pub warnings: Vec<Problem>,
 }
 
-pub enum Stopped {
+pub enum BuildError {
     /// TableGen, the compiler or the linker rejected the sources.
-    Broken {
+    StepFailed {
         step: String,
         output: String,
     },
-    Failed(Error),
+    Other(Error),
 }
 
-impl From<Error> for Stopped {
+impl From<Error> for BuildError {
     fn from(error: Error) -> Self {
-        Self::Failed(error)
+        Self::Other(error)
     }
 }
 
-enum Early<'a> {
+enum EarlyJob<'a> {
     Table(&'a Table),
     Unit(usize),
 }
@@ -71,56 +71,60 @@ pub fn build(
     probes: &[Probe],
     llc: bool,
     (toolchain, cache): (&Toolchain, &Cache),
-    meter: &Meter,
-) -> Result<Built, Stopped> {
+    progress: &OnProgress,
+) -> Result<BuildOutput, BuildError> {
     let mut plan = Plan::new(sources, probes, llc)?;
     add_shims(&mut plan.files, toolchain);
-    let mut stage = Stage::new(cache.scratch()?, &plan.files)?;
-    let mut objects: Vec<Vec<Entry>> = plan.units.iter().map(|_| Vec::new()).collect();
+    let mut staging = StagingDir::new(cache.scratch()?, &plan.files)?;
+    let mut objects: Vec<Vec<CacheEntry>> = plan.units.iter().map(|_| Vec::new()).collect();
 
     // The tools' own sources need no TableGen output, so they can compile while TableGen runs.
     let is_driver = |&at: &usize| plan.units[at].sources[0].path.starts_with("llvm/tools/");
     let (drivers, mut units): (Vec<_>, Vec<_>) = (0..plan.units.len()).partition(is_driver);
-    let mut early: Vec<_> = plan.tables.iter().map(Early::Table).collect();
-    early.extend(drivers.into_iter().map(Early::Unit));
+    let mut early: Vec<_> = plan.tables.iter().map(EarlyJob::Table).collect();
+    early.extend(drivers.into_iter().map(EarlyJob::Unit));
     early.sort_by_key(|job| match job {
-        Early::Table(table) => {
+        EarlyJob::Table(table) => {
             SLOW.iter().position(|slow| table.flags.iter().any(|flag| flag == slow)).unwrap_or(9)
         }
-        Early::Unit(_) => 2,
+        EarlyJob::Unit(_) => 2,
     });
-    let steps = Steps { toolchain, cache, stage: &stage };
-    let made = in_parallel(meter, "tablegen", &early, |job| match job {
-        Early::Table(table) => steps.generate(table).map(|entry| vec![entry]),
-        Early::Unit(at) => steps.compile(&plan.units[*at]),
+    let steps = Steps { toolchain, cache, staging: &staging };
+    let made = in_parallel(progress, "tablegen", &early, |job| match job {
+        EarlyJob::Table(table) => steps.generate(table).map(|entry| vec![entry]),
+        EarlyJob::Unit(at) => steps.compile(&plan.units[*at]),
     })?;
     let mut tables = Vec::new();
     for (job, entries) in early.iter().zip(made) {
         match job {
-            Early::Table(table) => tables.extend(entries.into_iter().map(|entry| (*table, entry))),
-            Early::Unit(at) => objects[*at] = entries,
+            EarlyJob::Table(table) => {
+                tables.extend(entries.into_iter().map(|entry| (*table, entry)))
+            }
+            EarlyJob::Unit(at) => objects[*at] = entries,
         }
     }
     for (table, entry) in &tables {
         let output = format!("{GENERATED}/{}", table.output);
-        stage.adopt(output.rsplit_once('/').map_or(GENERATED, |(folder, _)| folder), entry)?;
+        staging
+            .add_outputs(output.rsplit_once('/').map_or(GENERATED, |(folder, _)| folder), entry)?;
     }
 
-    let steps = Steps { toolchain, cache, stage: &stage };
+    let steps = Steps { toolchain, cache, staging: &staging };
     units.sort_by_cached_key(|&at| Reverse(cost(&plan.units[at], &tables)));
-    let made = in_parallel(meter, "compile", &units, |&at| steps.compile(&plan.units[at]))?;
+    let made = in_parallel(progress, "compile", &units, |&at| steps.compile(&plan.units[at]))?;
     units.iter().zip(made).for_each(|(&at, entries)| objects[at] = entries);
 
-    let tools = in_parallel(meter, "link", &plan.tools, |tool| {
+    let tools = in_parallel(progress, "link", &plan.tools, |tool| {
         steps.link(tool, tool.units.iter().flat_map(|&at| &objects[at]))
     })?;
     let warnings =
         tables.iter().filter_map(|(table, entry)| new_intrinsics(table, entry, toolchain));
-    Ok(Built { tools: steps.gather(&tools)?.dir, warnings: warnings.collect() })
+    Ok(BuildOutput { tools: steps.gather(&tools)?.dir, warnings: warnings.collect() })
 }
 
 fn add_shims(files: &mut Files, toolchain: &Toolchain) {
-    let mut add = |name: &str, text: &[u8]| files.insert(format!("{OURS}/{name}"), text.to_vec());
+    let mut add =
+        |name: &str, text: &[u8]| files.insert(format!("{SUPPORT_DIR}/{name}"), text.to_vec());
     add("llvm/Support/TargetSelect.h", include_bytes!("../templates/TargetSelect.h"));
     // LLVM 17 and 18 include this header, which is never installed, and use nothing of it.
     add("llvm/Config/config.h", b"");
@@ -132,7 +136,7 @@ fn add_shims(files: &mut Files, toolchain: &Toolchain) {
 }
 
 /// Estimates a unit's compile time, in equivalent bytes of hand-written source.
-fn cost(unit: &Unit, tables: &[(&Table, Entry)]) -> u64 {
+fn cost(unit: &Unit, tables: &[(&Table, CacheEntry)]) -> u64 {
     let included = tables.iter().filter(|(table, _)| {
         unit.sources.iter().any(|source| source.text.contains(file_name(&table.output)))
     });
@@ -141,7 +145,7 @@ fn cost(unit: &Unit, tables: &[(&Table, Entry)]) -> u64 {
 }
 
 /// The prebuilt IR library numbers intrinsics as upstream does, whatever the worktree adds.
-fn new_intrinsics(table: &Table, entry: &Entry, toolchain: &Toolchain) -> Option<Problem> {
+fn new_intrinsics(table: &Table, entry: &CacheEntry, toolchain: &Toolchain) -> Option<Problem> {
     let count = |text: String| text.matches("// llvm.riscv.").count();
     let prebuilt = count(toolchain.header(INTRINSICS).filter(|_| table.output == INTRINSICS)?);
     let texts =

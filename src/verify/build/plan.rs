@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 
 use super::{
     cmake::{Folder, Table},
-    stage::{file_name, files_under},
-    unit::{Source, Unit},
+    staging::{file_name, files_under},
+    unit::{CppFile, Unit},
 };
 
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The folder for our own files in the staging directory. It is first on the include path.
-pub const OURS: &str = "seal5-patch";
+pub const SUPPORT_DIR: &str = "seal5-patch";
 pub const INTRINSICS: &str = "llvm/IR/IntrinsicsRISCV.h";
 
 const MC_FOLDERS: [&str; 4] = ["AsmParser", "Disassembler", "MCTargetDesc", "TargetInfo"];
@@ -82,7 +82,7 @@ impl Plan {
         }
         if let Some(at) = mc.iter().position(|source| source.path == DISASSEMBLER) {
             let text = probe::disassembler(probes, &mc[at].path);
-            mc[at].path = format!("{OURS}/probe-disassembler.cpp");
+            mc[at].path = format!("{SUPPORT_DIR}/probe-disassembler.cpp");
             plan.files.insert(mc[at].path.clone(), text.into());
         }
         let isa_info = ISA_INFO.iter().find_map(|&path| plan.source(path.to_owned()));
@@ -125,12 +125,12 @@ impl Plan {
         Ok(Folder::parse(&text.to_str_lossy()))
     }
 
-    fn source(&self, path: String) -> Option<Source> {
-        Some(Source { text: self.files.get(&path)?.to_str_lossy().into_owned(), path })
+    fn source(&self, path: String) -> Option<CppFile> {
+        Some(CppFile { text: self.files.get(&path)?.to_str_lossy().into_owned(), path })
     }
 
     /// The sources that a folder lists. What they link against is added to `components`.
-    fn sources(&self, path: &str, components: &mut Vec<String>) -> Result<Vec<Source>> {
+    fn sources(&self, path: &str, components: &mut Vec<String>) -> Result<Vec<CppFile>> {
         let folder = self.folder(path)?;
         components.extend(folder.components);
         let source = |name: &String| {
@@ -144,7 +144,7 @@ impl Plan {
         Error::gather(folder.sources.iter().map(source))
     }
 
-    fn add_units(&mut self, sources: &[Source]) -> Vec<usize> {
+    fn add_units(&mut self, sources: &[CppFile]) -> Vec<usize> {
         let first = self.units.len();
         self.units.extend(Unit::group(sources));
         (first..self.units.len()).collect()
@@ -171,7 +171,7 @@ impl Plan {
 
     /// Adds a TableGen run on a generated root file that contains `text`.
     fn add_table(&mut self, text: &str, output: &str, flags: &[&str]) {
-        let root = format!("{OURS}/{}.td", file_name(output).replace('.', "-"));
+        let root = format!("{SUPPORT_DIR}/{}.td", file_name(output).replace('.', "-"));
         self.files.insert(root.clone(), text.into());
         let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
         self.tables.push(Table { root, output: output.to_owned(), flags });

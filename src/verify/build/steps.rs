@@ -6,13 +6,13 @@ use bstr::ByteSlice;
 use rayon::prelude::*;
 
 use super::{
-    Stopped,
-    cache::{Cache, Digest, Entry, Inputs},
+    BuildError,
+    cache::{Cache, CacheEntry, Digest, Inputs},
     cmake::Table,
-    plan::{OURS, Tool},
+    plan::{SUPPORT_DIR, Tool},
     sections,
-    stage::{Stage, file_name, share},
-    toolchain::{Toolchain, stamp, text},
+    staging::{StagingDir, file_name, link_or_copy},
+    toolchain::{Toolchain, fingerprint, text},
     unit::Unit,
 };
 use crate::{
@@ -40,7 +40,7 @@ pub fn release_layout(text: &[u8]) -> Vec<u8> {
 pub struct Steps<'a> {
     pub toolchain: &'a Toolchain,
     pub cache: &'a Cache,
-    pub stage: &'a Stage,
+    pub staging: &'a StagingDir,
 }
 
 impl Steps<'_> {
@@ -49,23 +49,23 @@ impl Steps<'_> {
         Digest::of(fixed.into_iter().chain(arguments.iter().map(String::as_str)))
     }
 
-    fn run(&self, command: &mut Command, step: String) -> Result<(), Stopped> {
-        let ran = process::run(command.current_dir(self.stage.path()))?;
-        match ran.status.filter(|status| !status.success()) {
+    fn run(&self, command: &mut Command, step: String) -> Result<(), BuildError> {
+        let output = process::run(command.current_dir(self.staging.path()))?;
+        match output.status.filter(|status| !status.success()) {
             Some(status) => {
-                Err(Stopped::Broken { step, output: format!("{}{status}", ran.stderr) })
+                Err(BuildError::StepFailed { step, output: format!("{}{status}", output.stderr) })
             }
             None => Ok(()),
         }
     }
 
-    pub fn generate(&self, table: &Table) -> Result<Entry, Stopped> {
+    pub fn generate(&self, table: &Table) -> Result<CacheEntry, BuildError> {
         let mut arguments = table.flags.clone();
         arguments.extend([BACKEND, "llvm/include", "."].map(|dir| format!("-I{dir}")));
         arguments.extend(self.toolchain.includes.iter().map(|dir| format!("-I{}", text(dir))));
         arguments.push(table.root.clone());
         let key = self.key(&[arguments.as_slice(), std::slice::from_ref(&table.output)].concat());
-        if let Some(entry) = self.cache.find(&key, &self.stage.inputs) {
+        if let Some(entry) = self.cache.find(&key, &self.staging.inputs) {
             return Ok(entry);
         }
         let (raw, made) = (self.cache.scratch()?, self.cache.scratch()?);
@@ -77,7 +77,7 @@ impl Steps<'_> {
         let mut digests = Inputs::new();
         let schedules = table.flags.iter().any(|flag| flag == "-gen-subtarget");
         let mut keep = || {
-            let read = self.stage.read_by(&(fs::read_to_string(&list)? + &table.root));
+            let read = self.staging.read_by(&(fs::read_to_string(&list)? + &table.root));
             fs::remove_file(&list)?;
             // From LLVM 22 on, one generator can write several files.
             for file in fs::read_dir(raw.path())? {
@@ -98,7 +98,8 @@ impl Steps<'_> {
     }
 
     fn compile_arguments(&self) -> Vec<String> {
-        let folders = [".", OURS, GENERATED, BACKEND, "llvm/include"].map(|dir| format!("-I{dir}"));
+        let folders =
+            [".", SUPPORT_DIR, GENERATED, BACKEND, "llvm/include"].map(|dir| format!("-I{dir}"));
         [&folders[..], &self.toolchain.cxxflags, &CXXFLAGS.map(String::from)].concat()
     }
 
@@ -107,26 +108,26 @@ impl Steps<'_> {
     }
 
     /// Returns one object, or one per source file if they do not compile together.
-    pub fn compile(&self, unit: &Unit) -> Result<Vec<Entry>, Stopped> {
-        let cached = |unit: &Unit| self.cache.find(&self.unit_key(unit), &self.stage.inputs);
+    pub fn compile(&self, unit: &Unit) -> Result<Vec<CacheEntry>, BuildError> {
+        let cached = |unit: &Unit| self.cache.find(&self.unit_key(unit), &self.staging.inputs);
         if let Some(entry) = cached(unit) {
             return Ok(vec![entry]);
         }
         let mut singles: Vec<_> = unit.sources.iter().cloned().map(Unit::of).collect();
         if singles.iter().filter(|single| cached(single).is_none()).count() > 1 {
-            match self.compile_anew(unit) {
+            match self.compile_uncached(unit) {
                 // Only a file that fails on its own is an error. Try the likeliest first.
-                Err(Stopped::Broken { output, .. }) => singles.sort_by_key(|single| {
+                Err(BuildError::StepFailed { output, .. }) => singles.sort_by_key(|single| {
                     output.find(&single.sources[0].path).unwrap_or(usize::MAX)
                 }),
                 done => return done.map(|entry| vec![entry]),
             }
         }
-        let one = |single: &Unit| cached(single).map_or_else(|| self.compile_anew(single), Ok);
+        let one = |single: &Unit| cached(single).map_or_else(|| self.compile_uncached(single), Ok);
         singles.par_iter().map(one).collect()
     }
 
-    fn compile_anew(&self, unit: &Unit) -> Result<Entry, Stopped> {
+    fn compile_uncached(&self, unit: &Unit) -> Result<CacheEntry, BuildError> {
         let (work, made) = (self.cache.scratch()?, self.cache.scratch()?);
         let (source, list) = (work.path().join("unit.cpp"), work.path().join("dependencies"));
         fs::write(&source, unit.text()).context(|| format!("write {}", source.display()))?;
@@ -135,19 +136,19 @@ impl Steps<'_> {
         command.arg("-c").arg(&source).arg("-o").arg(made.path().join(OBJECT));
         self.run(&mut command, format!("{} does not compile", file_name(&unit.sources[0].path)))?;
         let list = fs::read(&list).context(|| format!("read {}", list.display()))?;
-        let read = self.stage.read_by(&list.to_str_lossy());
+        let read = self.staging.read_by(&list.to_str_lossy());
         Ok(self.cache.store(&self.unit_key(unit), read, made, &Inputs::new())?)
     }
 
     pub fn link<'a>(
         &self,
         tool: &Tool,
-        objects: impl Iterator<Item = &'a Entry>,
-    ) -> Result<Entry, Stopped> {
+        objects: impl Iterator<Item = &'a CacheEntry>,
+    ) -> Result<CacheEntry, BuildError> {
         let mut files: Vec<_> = objects.map(|entry| entry.dir.join(OBJECT)).collect();
         files.sort();
         files.extend(self.toolchain.libraries(&tool.components)?);
-        let key = self.key(&files.iter().map(|file| stamp(file)).collect::<Vec<_>>());
+        let key = self.key(&files.iter().map(|file| fingerprint(file)).collect::<Vec<_>>());
         if let Some(entry) = self.cache.find(&key, &Inputs::new()) {
             return Ok(entry);
         }
@@ -160,14 +161,14 @@ impl Steps<'_> {
     }
 
     /// One folder with all the tools, to put on `PATH`.
-    pub fn gather(&self, tools: &[Entry]) -> Result<Entry> {
+    pub fn gather(&self, tools: &[CacheEntry]) -> Result<CacheEntry> {
         let key = self.key(&tools.iter().map(|tool| text(&tool.dir)).collect::<Vec<_>>());
         if let Some(entry) = self.cache.find(&key, &Inputs::new()) {
             return Ok(entry);
         }
         let made = self.cache.scratch()?;
         for (tool, name) in tools.iter().flat_map(|t| t.outputs.keys().map(move |name| (t, name))) {
-            share(&tool.dir.join(name), &made.path().join(name))
+            link_or_copy(&tool.dir.join(name), &made.path().join(name))
                 .context(|| format!("keep {name}"))?;
         }
         self.cache.store(&key, Inputs::new(), made, &Inputs::new())

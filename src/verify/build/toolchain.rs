@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use super::{cache::Digest, stage::files_under};
+use super::{cache::Digest, staging::files_under};
 use crate::{
     error::{Problem, Result},
     verify::process,
@@ -33,12 +33,12 @@ fn install_hint(major: u32) -> String {
     )
 }
 
-fn ask(config: &Path, arguments: &[&str]) -> Result<String> {
-    let ran = process::run(Command::new(config).args(arguments))?;
-    if ran.succeeded() {
-        return Ok(ran.stdout.trim().to_owned());
+fn llvm_config(config: &Path, arguments: &[&str]) -> Result<String> {
+    let output = process::run(Command::new(config).args(arguments))?;
+    if output.succeeded() {
+        return Ok(output.stdout.trim().to_owned());
     }
-    let cause = ran.stderr.lines().take(3).collect::<Vec<_>>().join("; ");
+    let cause = output.stderr.lines().take(3).collect::<Vec<_>>().join("; ");
     Err(Problem::new(format!("{} failed: {cause}", config.display()))
         .hint("install LLVM's development package; in a build directory run `ninja llvm-mc llc`")
         .refused())
@@ -53,7 +53,7 @@ fn find_config(prefix: Option<&Path>, major: u32) -> Result<PathBuf> {
     let mut others = Vec::new();
     for name in [format!("llvm-config-{major}"), "llvm-config".to_owned()] {
         for config in folders.iter().filter_map(|dir| dir.join(&name).canonicalize().ok()) {
-            let found = match ask(&config, &["--version"]) {
+            let found = match llvm_config(&config, &["--version"]) {
                 Ok(version) if version.starts_with(&format!("{major}.")) => return Ok(config),
                 Ok(version) => format!("{} is LLVM {version}", config.display()),
                 Err(_) => format!("{} does not run", config.display()),
@@ -81,11 +81,11 @@ fn find_compiler() -> Result<(Vec<String>, String)> {
     if let Some(program) = words.first_mut().filter(|program| program.contains('/')) {
         *program = std::path::absolute(&program).map_or(program.clone(), |p| text(&p));
     }
-    let ran = words.split_first().map(|(program, arguments)| {
+    let output = words.split_first().map(|(program, arguments)| {
         process::run(Command::new(program).args(arguments).arg("--version"))
     });
-    match ran {
-        Some(Ok(ran)) if ran.succeeded() => Ok((words, ran.stdout)),
+    match output {
+        Some(Ok(output)) if output.succeeded() => Ok((words, output.stdout)),
         _ => Err(Problem::new(format!("the C++ compiler `{line}` does not run"))
             .hint("install g++ or clang++, or name one in CXX")
             .refused()),
@@ -102,7 +102,7 @@ fn options(line: &str) -> Vec<String> {
 }
 
 /// Identifies an installed file by size and mtime, because hashing them all would be too slow.
-pub fn stamp(path: &Path) -> String {
+pub fn fingerprint(path: &Path) -> String {
     let facts = fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()));
     format!("{} {facts:?}", path.display())
 }
@@ -117,8 +117,8 @@ impl Toolchain {
             }
             (Err(error), _) | (_, Err(error)) => return Err(error),
         };
-        let tblgen = Path::new(&ask(&config, &["--bindir"])?).join("llvm-tblgen");
-        let mut cxxflags = options(&ask(&config, &["--cxxflags"])?);
+        let tblgen = Path::new(&llvm_config(&config, &["--bindir"])?).join("llvm-tblgen");
+        let mut cxxflags = options(&llvm_config(&config, &["--cxxflags"])?);
         cxxflags.retain(|flag| flag != "-DNDEBUG");
         let includes = cxxflags.iter().filter_map(|flag| flag.strip_prefix("-I"));
         let includes: Vec<_> = includes.map(PathBuf::from).collect();
@@ -129,13 +129,13 @@ impl Toolchain {
             return Err(Problem::new(message).hint(install_hint(major)).refused());
         }
         let mut facts =
-            [compiler.clone(), cxxflags.clone(), vec![version, stamp(&tblgen)]].concat();
+            [compiler.clone(), cxxflags.clone(), vec![version, fingerprint(&tblgen)]].concat();
         for dir in &includes {
-            facts.extend(files_under(&dir.join("llvm"))?.iter().map(|header| stamp(header)));
+            facts.extend(files_under(&dir.join("llvm"))?.iter().map(|header| fingerprint(header)));
         }
         Ok(Self {
-            libdir: ask(&config, &["--libdir"])?.into(),
-            assertions: ask(&config, &["--assertion-mode"])? == "ON",
+            libdir: llvm_config(&config, &["--libdir"])?.into(),
+            assertions: llvm_config(&config, &["--assertion-mode"])? == "ON",
             identity: Digest::of(facts),
             config,
             compiler,
@@ -159,27 +159,27 @@ impl Toolchain {
     /// The libraries of these components and their dependencies, in link order. `libLLVM` cannot be
     /// used: it contains upstream's RISC-V backend, whose options would be registered twice.
     pub fn libraries(&self, components: &[String]) -> Result<Vec<PathBuf>> {
-        let known = ask(&self.config, &["--components"])?;
+        let known = llvm_config(&self.config, &["--components"])?;
         let wanted = known.split_whitespace().filter(|name| {
             !name.starts_with("riscv") && components.iter().any(|component| component == name)
         });
         let arguments: Vec<_> =
             ["--ignore-libllvm", "--libnames"].into_iter().chain(wanted).collect();
-        let names = ask(&self.config, &arguments)?;
+        let names = llvm_config(&self.config, &arguments)?;
         Ok(names.split_whitespace().map(|name| self.libdir.join(name)).collect())
     }
 
     /// What follows the libraries in a link command.
     pub fn link_flags(&self) -> Result<Vec<String>> {
         let libdir = text(&self.libdir);
-        let mut flags = options(&ask(&self.config, &["--ldflags"])?);
+        let mut flags = options(&llvm_config(&self.config, &["--ldflags"])?);
         flags.extend(["-Xlinker", "-rpath", "-Xlinker", &libdir].map(String::from));
-        let system = ask(&self.config, &["--ignore-libllvm", "--system-libs"])?;
+        let system = llvm_config(&self.config, &["--ignore-libllvm", "--system-libs"])?;
         let folders = self.library_folders()?;
         flags.extend(system.split_whitespace().filter_map(|f| self.system_library(f, &folders)));
         let works = |flag: &String| {
             let asked = process::run(self.compiler().args([flag, "-Wl,--version"]));
-            asked.is_ok_and(|ran| ran.succeeded())
+            asked.is_ok_and(|output| output.succeeded())
         };
         flags.extend(
             ["mold", "lld", "gold"].map(|ld| format!("-fuse-ld={ld}")).into_iter().find(works),
@@ -211,7 +211,7 @@ impl Toolchain {
         folders.iter().find_map(search).or_else(|| {
             let mut link = self.compiler();
             link.args(["-shared", "-x", "c++", "/dev/null", "-o", "/dev/null", flag]);
-            process::run(&mut link).is_ok_and(|ran| ran.succeeded()).then(|| flag.to_owned())
+            process::run(&mut link).is_ok_and(|output| output.succeeded()).then(|| flag.to_owned())
         })
     }
 }

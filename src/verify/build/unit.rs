@@ -8,21 +8,21 @@ const MAX_FILES: usize = 12;
 const MAX_BYTES: usize = 200_000;
 
 #[derive(Clone, Debug)]
-pub struct Source {
+pub struct CppFile {
     pub path: String,
     pub text: String,
 }
 
 #[derive(Clone, Debug)]
 pub struct Unit {
-    pub sources: Vec<Source>,
+    pub sources: Vec<CppFile>,
 }
 
 fn identifier(text: &str) -> &str {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default()
 }
 
-impl Source {
+impl CppFile {
     /// A generated `.inc` file depends on macros that its includer sets, so that compiles alone.
     fn includes_a_table(&self) -> bool {
         self.text.lines().any(|line| line.starts_with("#include") && line.contains(".inc\""))
@@ -52,12 +52,12 @@ impl Source {
 }
 
 impl Unit {
-    pub fn of(source: Source) -> Self {
+    pub fn of(source: CppFile) -> Self {
         Self { sources: vec![source] }
     }
 
     /// Each source joins the first unit that has room and declares none of its names.
-    pub fn group(sources: &[Source]) -> Vec<Self> {
+    pub fn group(sources: &[CppFile]) -> Vec<Self> {
         let (mut alone, mut shared) = (Vec::new(), Vec::<(Self, BTreeSet<&str>)>::new());
         for source in sources {
             if source.includes_a_table() {
@@ -102,7 +102,7 @@ mod tests {
 
     fn group(files: &[(&str, &str)]) -> Vec<String> {
         let source =
-            |&(path, text): &(&str, &str)| Source { path: path.into(), text: format!("\n{text}") };
+            |&(path, text): &(&str, &str)| CppFile { path: path.into(), text: format!("\n{text}") };
         Unit::group(&files.iter().map(source).collect::<Vec<_>>()).iter().map(Unit::text).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Run, Set, Value, Variables, known};
+use super::{ImmSet, Interpreter, Value, Variables, known};
 use crate::llvm::lex::{Kind, integer};
 
 /// The binary operators, from lowest to highest precedence.
@@ -17,7 +17,7 @@ const OPERATORS: [&[&str]; 8] = [
     &["*", "%"],
 ];
 
-impl<'a> Run<'a> {
+impl<'a> Interpreter<'a> {
     pub(super) fn expression(
         &self,
         mut rest: Range<usize>,
@@ -89,13 +89,13 @@ impl<'a> Run<'a> {
             (">" | ">=", a, b) => self.apply(if operator == ">" { "<" } else { "<=" }, b, a)?,
             ("<", a, b) => Truth(self.truth(self.apply("<=", b, a)?).not()),
             ("<=", Int(a), Int(b)) => known(a <= b),
-            ("<=", Imm(offset), Int(k)) => Truth(Set::between(-1 << 100, k - offset)),
-            ("<=", Int(k), Imm(offset)) => Truth(Set::between(k - offset, 1 << 100)),
+            ("<=", Imm(offset), Int(k)) => Truth(ImmSet::between(-1 << 100, k - offset)),
+            ("<=", Int(k), Imm(offset)) => Truth(ImmSet::between(k - offset, 1 << 100)),
             ("==", Int(a), Int(b)) => known(a == b),
             ("==", Imm(offset), Int(k)) | ("==", Int(k), Imm(offset)) => {
-                Truth(Set::between(k - offset, k - offset))
+                Truth(ImmSet::between(k - offset, k - offset))
             }
-            ("==", Remainder(step), Int(0)) => Truth(Set::multiples(step)),
+            ("==", Remainder(step), Int(0)) => Truth(ImmSet::multiples(step)),
             ("==", Value::Kind, Name(kind)) => known(matches!(kind, b"Immediate" | b"Expression")),
             ("==", Name(a), Name(b)) if a == b"None" || b == b"None" => known(a == b),
             ("+", Int(a), Int(b)) => Int(fit(a + b)?),
@@ -206,7 +206,7 @@ impl<'a> Run<'a> {
             (bits > 0 && shift >= 0 && top < 63 && (shift == 0 || offset == 0)).then(|| {
                 let (min, max) = (if signed { -1 << top } else { 0 }, (1 << top) - 1);
                 Value::Truth(
-                    Set::between(min - offset, max - offset).and(Set::multiples(1 << shift)),
+                    ImmSet::between(min - offset, max - offset).and(ImmSet::multiples(1 << shift)),
                 )
             })
         };
@@ -255,7 +255,7 @@ impl<'a> Run<'a> {
                     self.statements(vec![body], inner)
                 }
                 (None, Some(method))
-                    if !source.holds(method.parameters.clone(), "&") || self.encoder =>
+                    if !source.contains_word(method.parameters.clone(), "&") || self.encoder =>
                 {
                     self.method(method, &widths, &values)
                 }

@@ -3,24 +3,24 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
-    inputs::{Listed, Source, manifest::Manifest},
+    inputs::{FromItem, ListedPatch, manifest::Manifest},
     model::{Name, Patch, Request},
 };
 
 /// Where the manifest lists a patch.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Lister {
+pub enum ListedIn {
     /// This item of `from`.
-    Source(usize),
+    FromList(usize),
     /// This `[[patch]]`.
-    Entry(usize),
-    Nothing,
+    PatchTable(usize),
+    Nowhere,
 }
 
-pub struct Row<'a> {
-    pub lister: Lister,
+pub struct PatchUpdate<'a> {
+    pub listed_in: ListedIn,
     /// The patch as it is on disk.
-    pub listed: Option<&'a Listed>,
+    pub listed: Option<&'a ListedPatch>,
     /// The patch as last applied, and as it should be. Both are `None` if it is not in the series.
     pub old: Option<&'a Patch>,
     pub new: Option<&'a Patch>,
@@ -36,29 +36,34 @@ pub fn by_name(request: &Request) -> ByName<'_> {
 }
 
 /// Each list of patches that we may write to.
-pub fn groups(manifest: &Manifest) -> impl Iterator<Item = (Lister, &[Listed])> {
+pub fn groups(manifest: &Manifest) -> impl Iterator<Item = (ListedIn, &[ListedPatch])> {
     let sources = manifest.sources.iter().enumerate().filter_map(|(index, source)| match source {
-        Source::Patches(patches) => Some((Lister::Source(index), &patches[..])),
-        Source::Foreign(_) => None,
+        FromItem::Patches(patches) => Some((ListedIn::FromList(index), &patches[..])),
+        FromItem::ReadOnly(_) => None,
     });
     let entries = manifest.entries.iter().enumerate();
-    sources.chain(entries.map(|(index, patches)| (Lister::Entry(index), &patches[..])))
+    sources.chain(entries.map(|(index, patches)| (ListedIn::PatchTable(index), &patches[..])))
 }
 
-impl<'a> Row<'a> {
-    pub fn listed(lister: Lister, listed: &'a Listed, old: &ByName<'a>, new: &ByName<'a>) -> Self {
+impl<'a> PatchUpdate<'a> {
+    pub fn listed(
+        listed_in: ListedIn,
+        listed: &'a ListedPatch,
+        old: &ByName<'a>,
+        new: &ByName<'a>,
+    ) -> Self {
         let Patch { ref name, stage, priority, .. } = listed.patch;
         let (old, new) = (old.get(name).copied(), new.get(name).copied());
-        let mut row = Self { lister, listed: Some(listed), old, new, name, stage, priority };
-        row.stage = row.changed(|patch| patch.stage).unwrap_or(stage);
-        row.priority = row.changed(|patch| patch.priority).unwrap_or(priority);
-        row
+        let mut update = Self { listed_in, listed: Some(listed), old, new, name, stage, priority };
+        update.stage = update.changed(|patch| patch.stage).unwrap_or(stage);
+        update.priority = update.changed(|patch| patch.priority).unwrap_or(priority);
+        update
     }
 
     pub fn unlisted(patch: &'a Patch) -> Self {
         let Patch { ref name, stage, priority, .. } = *patch;
-        let lister = Lister::Nothing;
-        Self { lister, listed: None, old: None, new: Some(patch), name, stage, priority }
+        let listed_in = ListedIn::Nowhere;
+        Self { listed_in, listed: None, old: None, new: Some(patch), name, stage, priority }
     }
 
     /// The new value of a field, if the series changed it.
@@ -74,8 +79,8 @@ impl<'a> Row<'a> {
     }
 
     /// Whether the patch needs keys that differ from those of the others in its list.
-    pub fn stands_out(&self) -> bool {
-        self.listed.is_some_and(|Listed { patch, .. }| {
+    pub fn needs_own_keys(&self) -> bool {
+        self.listed.is_some_and(|ListedPatch { patch, .. }| {
             (patch.stage, patch.priority) != (self.stage, self.priority)
                 || self.changed(|p| &p.llvm).is_some_and(|llvm| *llvm != patch.llvm)
                 || self.changed(|p| &p.placements).is_some_and(|new| *new != patch.placements)
@@ -89,16 +94,16 @@ pub fn order(request: &Request, keep: impl Fn(&Name) -> bool) -> Vec<&Name> {
 }
 
 /// Reorders the series' patches so that those of equal stage and priority are ordered as in `new`.
-pub fn arrange<'a>(rows: Vec<Row<'a>>, new: &Request) -> Vec<Row<'a>> {
+pub fn arrange<'a>(updates: Vec<PatchUpdate<'a>>, new: &Request) -> Vec<PatchUpdate<'a>> {
     let rank: BTreeMap<_, _> = order(new, |_| true).into_iter().zip(0..).collect();
-    let class = |row: &Row| row.new.map(|_| (row.stage, row.priority));
-    let places: Vec<_> = rows.iter().map(class).collect();
+    let class = |update: &PatchUpdate| update.new.map(|_| (update.stage, update.priority));
+    let places: Vec<_> = updates.iter().map(class).collect();
     let mut classes = BTreeMap::<_, Vec<_>>::new();
-    for row in rows.into_iter().rev() {
-        classes.entry(class(&row)).or_default().push(row);
+    for update in updates.into_iter().rev() {
+        classes.entry(class(&update)).or_default().push(update);
     }
     for class in classes.values_mut() {
-        class.sort_by_key(|row| Reverse(rank.get(row.name)));
+        class.sort_by_key(|update| Reverse(rank.get(update.name)));
     }
     places.iter().filter_map(|place| classes.get_mut(place)?.pop()).collect()
 }

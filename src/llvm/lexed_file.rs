@@ -11,7 +11,7 @@ use crate::{
     tree::{Bytes, File, Mode, RepoPath, Tree},
 };
 
-pub struct Source {
+pub struct LexedFile {
     pub path: RepoPath,
     pub mode: Mode,
     pub text: Bytes,
@@ -22,7 +22,7 @@ pub struct Source {
     partners: Vec<usize>,
 }
 
-impl Source {
+impl LexedFile {
     pub fn new(path: RepoPath, text: Bytes, language: Language) -> Self {
         let mut tokens = Vec::with_capacity(text.len() / 5);
         tokens.extend(Lexer::new(&text, language));
@@ -118,7 +118,7 @@ impl Source {
         &self.text[self.offsets(range)]
     }
 
-    pub fn holds(&self, mut range: Range<usize>, word: &str) -> bool {
+    pub fn contains_word(&self, mut range: Range<usize>, word: &str) -> bool {
         range.any(|i| self.word(i) == word.as_bytes())
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Subject,
+    TypeToCheck,
     probe::{MAX_PROBES, Probe},
     values::Field,
 };
@@ -17,7 +17,7 @@ use crate::{
 const UNVERIFIED: [&str; 3] = ["OPERAND_PCREL", "OPERAND_UNKNOWN", "OPERAND_IMMEDIATE"];
 
 /// Returns one probe per name, sorted so that the order of `subjects` does not matter.
-pub fn probes(subjects: &[Subject], inventory: &Inventory) -> Result<Vec<Probe>> {
+pub fn probes(subjects: &[TypeToCheck], inventory: &Inventory) -> Result<Vec<Probe>> {
     let mut claims = BTreeMap::new();
     for subject in subjects {
         let claim = claims.entry(subject.name.as_str()).or_insert(None);
@@ -28,9 +28,9 @@ pub fn probes(subjects: &[Subject], inventory: &Inventory) -> Result<Vec<Probe>>
         return Err(Problem::new(message).hint("name fewer").bad_input());
     }
     Error::gather(claims.into_iter().enumerate().map(|(slot, (name, claim))| {
-        let spelt = name.parse::<ImmType>().ok();
+        let named = name.parse::<ImmType>().ok();
         let operand = inventory.operand(name).ok_or_else(|| {
-            let hint = match (claim, &spelt) {
+            let hint = match (claim, &named) {
                 (Some(_), _) => "the series uses it: take back the edit that removed it".to_owned(),
                 (_, Some(_)) => format!("`seal5-patch apply {name}` adds it"),
                 _ => "`seal5-patch scan` lists the operand types".to_owned(),
@@ -44,7 +44,7 @@ pub fn probes(subjects: &[Subject], inventory: &Inventory) -> Result<Vec<Probe>>
                 Problem::new(format!("`{name}` is no immediate")).at(operand.place.clone());
             return Err(problem.hint("name immediate types only").refused());
         }
-        let promised = spelt.filter(|_| operand.ours).map(|ty| ty.shape().meaning());
+        let promised = named.filter(|_| operand.ours).map(|ty| ty.shape().meaning());
         let meaning = claim.or(promised).unwrap_or(operand.meaning);
         let checked = operand.operand_type.as_deref().is_some_and(|ty| !UNVERIFIED.contains(&ty));
         Ok(Probe {

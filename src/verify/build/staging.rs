@@ -10,7 +10,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::cache::{Digest, Entry, Inputs};
+use super::cache::{CacheEntry, Digest, Inputs};
 use crate::error::{Context, Result};
 
 /// Deeper folders are not read, which also stops symlink cycles.
@@ -45,20 +45,20 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-pub struct Stage {
+pub struct StagingDir {
     dir: TempDir,
     /// One digest covers all files with the same name, so that a new file which shadows an included
     /// one counts as a change to it.
     pub inputs: Inputs,
 }
 
-impl Stage {
+impl StagingDir {
     pub fn new(dir: TempDir, files: &BTreeMap<String, Vec<u8>>) -> Result<Self> {
-        let mut stage = Self { dir, inputs: Inputs::new() };
+        let mut staging = Self { dir, inputs: Inputs::new() };
         for (path, bytes) in files {
-            stage.add(path, &Digest::of([bytes]), |to| fs::write(to, bytes))?;
+            staging.add(path, &Digest::of([bytes]), |to| fs::write(to, bytes))?;
         }
-        Ok(stage)
+        Ok(staging)
     }
 
     pub fn path(&self) -> &Path {
@@ -81,11 +81,11 @@ impl Stage {
     }
 
     /// Puts an entry's generated files into `folder`.
-    pub fn adopt(&mut self, folder: &str, entry: &Entry) -> Result<()> {
+    pub fn add_outputs(&mut self, folder: &str, entry: &CacheEntry) -> Result<()> {
         for (name, output) in &entry.outputs {
             if let Some(digest) = &output.digest {
                 self.add(&format!("{folder}/{name}"), digest, |to| {
-                    share(&entry.dir.join(name), to)
+                    link_or_copy(&entry.dir.join(name), to)
                 })?;
             }
         }
@@ -103,7 +103,7 @@ impl Stage {
 }
 
 /// Falls back to copying, because some file systems have no hard links.
-pub fn share(from: &Path, to: &Path) -> io::Result<()> {
+pub fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
     fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop))
 }
 
@@ -113,8 +113,8 @@ mod tests {
 
     fn read(files: &[(&str, &str)]) -> Inputs {
         let files = files.iter().map(|&(path, text)| (path.to_owned(), text.into())).collect();
-        let stage = Stage::new(TempDir::new().unwrap(), &files).unwrap();
-        stage.read_by("o: x/a.cpp \\\n x/sub/../my\\ b.h")
+        let staging = StagingDir::new(TempDir::new().unwrap(), &files).unwrap();
+        staging.read_by("o: x/a.cpp \\\n x/sub/../my\\ b.h")
     }
 
     #[test]

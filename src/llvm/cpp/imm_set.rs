@@ -6,7 +6,7 @@ use crate::model::imm::Values;
 pub type Truth = Option<bool>;
 
 #[derive(Clone, Debug)]
-pub struct Set {
+pub struct ImmSet {
     step: i128,
     /// Intervals, each from its start to the next one's start, with the result for multiples of
     /// `step` and the result for all other values.
@@ -17,7 +17,7 @@ fn and(a: Truth, b: Truth) -> Truth {
     if a == Some(false) || b == Some(false) { Some(false) } else { a.and(b) }
 }
 
-impl Set {
+impl ImmSet {
     pub fn uniform(truth: Truth) -> Self {
         Self { step: 1, pieces: vec![(i128::MIN, [truth; 2])] }
     }
@@ -108,12 +108,12 @@ impl Set {
 mod tests {
     use super::*;
 
-    fn random(rng: &mut fastrand::Rng, step: i128, depth: u8) -> (Set, Vec<bool>) {
+    fn random(rng: &mut fastrand::Rng, step: i128, depth: u8) -> (ImmSet, Vec<bool>) {
         let table = |holds: &dyn Fn(i128) -> bool| (-40..=40).map(holds).collect();
         let (min, max) = (rng.i128(-20..20), rng.i128(-20..20));
         match rng.u8(..if depth == 0 { 2 } else { 5 }) {
-            0 => (Set::between(min, max), table(&|value| (min..=max).contains(&value))),
-            1 => (Set::multiples(step), table(&|value| value % step == 0)),
+            0 => (ImmSet::between(min, max), table(&|value| (min..=max).contains(&value))),
+            1 => (ImmSet::multiples(step), table(&|value| value % step == 0)),
             operator => {
                 let ((a, x), (b, y)) = (random(rng, step, depth - 1), random(rng, step, depth - 1));
                 let pairs = x.into_iter().zip(y);

@@ -5,9 +5,9 @@ mod expression;
 
 use std::{cell::Cell, collections::HashMap, ops::Range};
 
-use super::{Function, MAX_DEPTH, Outline, set::Set, statement_end};
+use super::{Function, MAX_DEPTH, Outline, imm_set::ImmSet, statement_end};
 use crate::{
-    llvm::{lex::Language, source::Source},
+    llvm::{lex::Language, lexed_file::LexedFile},
     model::imm::{self, Encoding},
     tree::RepoPath,
 };
@@ -25,7 +25,7 @@ enum Value<'a> {
     Shifted(u8),
     /// The immediate modulo this power of two.
     Remainder(i128),
-    Truth(Set),
+    Truth(ImmSet),
     /// A qualified name, without its qualifiers.
     Name(&'a [u8]),
     /// The operand's `Kind`.
@@ -39,19 +39,19 @@ enum Value<'a> {
 }
 
 fn known(truth: bool) -> Value<'static> {
-    Value::Truth(Set::uniform(Some(truth)))
+    Value::Truth(ImmSet::uniform(Some(truth)))
 }
 
 type Variables<'a> = Vec<(&'a [u8], Value<'a>)>;
 
 /// The methods of one class.
 pub struct Methods<'a> {
-    source: &'a Source,
+    source: &'a LexedFile,
     by_name: HashMap<&'a [u8], &'a Function>,
 }
 
 impl<'a> Methods<'a> {
-    pub fn of(source: &'a Source, outline: &'a Outline, class: &str) -> Self {
+    pub fn of(source: &'a LexedFile, outline: &'a Outline, class: &str) -> Self {
         let own = |f: &&Function| f.owner.is_some_and(|i| source.word(i) == class.as_bytes());
         let methods = outline.functions.iter().filter(own).rev();
         Self { source, by_name: methods.map(|f| (source.word(f.name), f)).collect() }
@@ -62,7 +62,7 @@ impl<'a> Methods<'a> {
         self.by_name.contains_key(method.split('<').next().unwrap_or(method).trim().as_bytes())
     }
 
-    fn call(&self, run: &Run<'a>, method: &str) -> Option<Value<'a>> {
+    fn call(&self, interpreter: &Interpreter<'a>, method: &str) -> Option<Value<'a>> {
         let (name, arguments) =
             method.trim_end_matches('>').split_once('<').unwrap_or((method, ""));
         let arguments = arguments.split(',').map(|text| match text.trim() {
@@ -70,14 +70,19 @@ impl<'a> Methods<'a> {
             "false" => Value::Int(0),
             text => text.parse::<i64>().map_or(Value::Unknown, |value| Value::Int(value.into())),
         });
-        run.method(self.by_name.get(name.trim().as_bytes())?, &Vec::from_iter(arguments), &[])
+        interpreter.method(
+            self.by_name.get(name.trim().as_bytes())?,
+            &Vec::from_iter(arguments),
+            &[],
+        )
     }
 
     /// Returns the constants that a predicate accepts, and whether it may accept any at all.
     pub fn range(&'a self, predicate: &str) -> (Option<imm::Range>, bool) {
         let mut takes_any = false;
-        let range = each_xlen(self, |run| {
-            let set = run.truth(self.call(run, predicate).unwrap_or(Value::Unknown));
+        let range = each_xlen(self, |interpreter| {
+            let set =
+                interpreter.truth(self.call(interpreter, predicate).unwrap_or(Value::Unknown));
             takes_any |= set.constant() != Some(false);
             set
         });
@@ -85,14 +90,14 @@ impl<'a> Methods<'a> {
     }
 
     pub fn takes_symbols(&'a self, predicate: &str) -> Option<bool> {
-        let run = Run { constant: false, ..Run::new(self, true) };
-        let answer = run.truth(self.call(&run, predicate)?).constant();
+        let interpreter = Interpreter { constant: false, ..Interpreter::new(self, true) };
+        let answer = interpreter.truth(self.call(&interpreter, predicate)?).constant();
         // Once the symbol is classified, the result depends only on its relocation modifier.
-        answer.or(run.classified.get().then_some(true))
+        answer.or(interpreter.classified.get().then_some(true))
     }
 
     pub fn encoding(&'a self, encoder: &str) -> Option<Encoding> {
-        match self.call(&Run { encoder: true, ..Run::new(self, true) }, encoder)? {
+        match self.call(&Interpreter { encoder: true, ..Interpreter::new(self, true) }, encoder)? {
             Value::Imm(0) => Some(Encoding::Whole),
             Value::Imm(-1) => Some(Encoding::MinusOne),
             Value::Shifted(bits) => Some(Encoding::ShiftedRight(bits)),
@@ -103,26 +108,30 @@ impl<'a> Methods<'a> {
 
 /// The constants that the code of an `ImmLeaf` accepts.
 pub fn leaf_range(code: &str) -> Option<imm::Range> {
-    let source = Source::new(RepoPath::known("leaf"), code.into(), Language::Cpp);
-    each_xlen(&Methods { source: &source, by_name: HashMap::new() }, |run| {
-        let value = run.statements(vec![source.all()], vec![(b"Imm", Value::Imm(0))]);
-        run.truth(value.unwrap_or(Value::Unknown))
+    let source = LexedFile::new(RepoPath::known("leaf"), code.into(), Language::Cpp);
+    each_xlen(&Methods { source: &source, by_name: HashMap::new() }, |interpreter| {
+        let value = interpreter.statements(vec![source.all()], vec![(b"Imm", Value::Imm(0))]);
+        interpreter.truth(value.unwrap_or(Value::Unknown))
     })
 }
 
 fn each_xlen<'a>(
     methods: &'a Methods<'a>,
-    mut set: impl FnMut(&Run<'a>) -> Set,
+    mut set: impl FnMut(&Interpreter<'a>) -> ImmSet,
 ) -> Option<imm::Range> {
-    let run = Run::new(methods, true);
-    let rv64 = set(&run).values();
-    let rv32 = if run.asked_xlen.get() { set(&Run::new(methods, false)).values() } else { rv64 };
+    let interpreter = Interpreter::new(methods, true);
+    let rv64 = set(&interpreter).values();
+    let rv32 = if interpreter.asked_xlen.get() {
+        set(&Interpreter::new(methods, false)).values()
+    } else {
+        rv64
+    };
     Some(imm::Range { rv32: rv32?, rv64: rv64? })
 }
 
-struct Run<'a> {
+struct Interpreter<'a> {
     methods: &'a Methods<'a>,
-    source: &'a Source,
+    source: &'a LexedFile,
     rv64: bool,
     /// The operand is a constant rather than a symbol.
     constant: bool,
@@ -134,7 +143,7 @@ struct Run<'a> {
     depth: Cell<usize>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Interpreter<'a> {
     fn new(methods: &'a Methods<'a>, rv64: bool) -> Self {
         let (asked_xlen, classified, spent, depth) = Default::default();
         let (source, constant, encoder) = (methods.source, true, false);
@@ -150,14 +159,14 @@ impl<'a> Run<'a> {
         result
     }
 
-    fn truth(&self, value: Value) -> Set {
+    fn truth(&self, value: Value) -> ImmSet {
         match value {
             Value::Truth(set) => set,
-            Value::Int(value) => Set::uniform(Some(value != 0)),
-            Value::Imm(offset) => Set::between(-offset, -offset).not(),
-            Value::Remainder(step) => Set::multiples(step).not(),
-            Value::Constant => Set::uniform(Some(self.constant)),
-            _ => Set::uniform(None),
+            Value::Int(value) => ImmSet::uniform(Some(value != 0)),
+            Value::Imm(offset) => ImmSet::between(-offset, -offset).not(),
+            Value::Remainder(step) => ImmSet::multiples(step).not(),
+            Value::Constant => ImmSet::uniform(Some(self.constant)),
+            _ => ImmSet::uniform(None),
         }
     }
 
@@ -173,7 +182,7 @@ impl<'a> Run<'a> {
         (source.is_word(name) && source.level(target.clone()).all(plain)).then_some(())?;
         // In an unsigned or a narrower type, comparisons would mean something else.
         let exact = target.len() == 1
-            || ["int64_t", "auto"].iter().any(|ty| source.holds(target.clone(), ty));
+            || ["int64_t", "auto"].iter().any(|ty| source.contains_word(target.clone(), ty));
         let lost = matches!(value, Value::Imm(_)) && !exact && !self.encoder;
         into.push((source.word(name), if lost { Value::Unknown } else { value }));
         Some(())
@@ -245,7 +254,7 @@ impl<'a> Run<'a> {
                     b"for" | b"while" | b"do" | b"switch" | b"goto" => return None,
                     _ if end > start + 2
                         && source.is_word(end - 2)
-                        && !source.holds(start..end, "=") =>
+                        && !source.contains_word(start..end, "=") =>
                     {
                         self.assign(start..end - 1, Value::Unknown, &mut variables)?;
                     }
