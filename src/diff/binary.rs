@@ -75,7 +75,7 @@ impl Block {
     /// Subtracts the block's decompressed size from `budget`.
     pub fn parse(cursor: &mut Cursor, budget: &mut usize) -> Result<Self, Problem> {
         let top = cursor.clone();
-        let damaged = || top.damaged("the binary data is damaged or cut short");
+        let damaged = || top.damaged("the binary data is corrupt or truncated");
         let mut claim = |size: usize| {
             *budget = budget.checked_sub(size).ok_or_else(|| {
                 let limit = MAX_UNPACKED_BYTES >> 20;

@@ -48,6 +48,6 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn damaged(&self, message: impl Into<String>) -> Problem {
-        self.problem(message).hint("make the patch again with `git diff` or `git format-patch`")
+        self.problem(message).hint("regenerate the patch with `git diff` or `git format-patch`")
     }
 }

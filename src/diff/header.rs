@@ -128,7 +128,7 @@ fn mode_of(here: &Cursor, digits: &[u8]) -> Result<Mode, Problem> {
         b"100755" => Ok(Mode::Executable),
         b"120000" => Ok(Mode::Symlink),
         b"160000" => Err(submodule(here)),
-        _ => Err(here.damaged("this is not a file mode that git knows")),
+        _ => Err(here.damaged("invalid file mode")),
     }
 }
 
@@ -142,7 +142,7 @@ fn index(cursor: &mut Cursor) -> Result<(Option<[String; 2]>, Option<Mode>), Pro
     let is_id =
         |id: &str| (1..=64).contains(&id.len()) && id.bytes().all(|c| c.is_ascii_hexdigit());
     let ids = ids.filter(|(old, new)| is_id(old) && is_id(new));
-    let (old, new) = ids.ok_or_else(|| here.damaged("the `index` line lacks its two ids"))?;
+    let (old, new) = ids.ok_or_else(|| here.damaged("the `index` line must have two blob ids"))?;
     let mode = digits.map(|digits| mode_of(&here, digits)).transpose()?;
     Ok((Some([old.to_owned(), new.to_owned()]), mode))
 }
@@ -177,7 +177,7 @@ pub fn parse(cursor: &mut Cursor, strip: Option<usize>) -> Result<Section, Probl
             (Some(from), Some(to)) => {
                 Ok(Some((path(&top, &from, strip)?, path(&top, &to, strip)?)))
             }
-            _ => Err(top.damaged(format!("the {verb} lacks a path"))),
+            _ => Err(top.damaged(format!("the {verb} is missing a path"))),
         }
     };
     let renamed = pair("rename")?.map(|(from, to)| Action::Rename { from, to });

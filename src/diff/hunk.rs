@@ -72,7 +72,7 @@ impl Hunk {
             // unnoticed.
             if sign == Sign::Added && cursor.raw().is_some_and(|raw| !raw.ends_with(b"\n")) {
                 let problem = cursor.problem("the patch ends in the middle of an added line");
-                return Err(problem.hint("if the line is whole, end the file with a newline"));
+                return Err(problem.hint("if the line is complete, end the file with a newline"));
             }
             let (old, new) = (sign != Sign::Added, sign != Sign::Removed);
             old_left = old_left.checked_sub(old.into()).ok_or_else(too_long)?;
@@ -81,7 +81,7 @@ impl Hunk {
             // `diff` localizes `\ No newline at end of file`, so match only the backslash.
             let ends = cursor.take("\\ ").is_none();
             if !ends && (text.is_empty() || (old && old_left > 0) || (new && new_left > 0)) {
-                return Err(top.damaged("the hunk goes on after the end of the file"));
+                return Err(top.damaged("the hunk continues after `\\ No newline at end of file`"));
             }
             lines.push(Line { sign, text: [text, if ends { b"\n" } else { b"" }].concat() });
         }

@@ -30,8 +30,9 @@ enum LineStart {
 }
 
 fn no_binary_data(cursor: &Cursor) -> Problem {
-    let problem = cursor.problem("the patch says that binary files differ, but holds no data");
-    problem.hint("make it again with `git diff --binary` or `git format-patch`")
+    let problem =
+        cursor.problem("the patch says that binary files differ, but contains no binary data");
+    problem.hint("regenerate it with `git diff --binary` or `git format-patch`")
 }
 
 fn classify(cursor: &Cursor) -> Option<LineStart> {

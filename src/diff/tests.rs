@@ -129,9 +129,9 @@ fn faults_name_their_line() {
         (EDIT.replace("/f", "/../f"), "1: \"../f\" is not a path inside"),
         (EDIT.replace("/f", "/.git/config"), "1: \".git/config\" is not a path inside"),
         (EDIT.replace("b/f", "/etc/f"), "1: \"/etc/f\" is not a path inside"),
-        (format!("{binary}literal 9\nDcmZQz\n\n"), "4: the binary data is damaged"),
+        (format!("{binary}literal 9\nDcmZQz\n\n"), "4: the binary data is corrupt"),
         (format!("{binary}literal 999999999999\n"), "4: the patch's binary data unpacks"),
-        (format!("{git}index --all..2\n{EDIT}"), "2: the `index` line lacks"),
+        (format!("{git}index --all..2\n{EDIT}"), "2: the `index` line must have"),
         ("diff --cc f\n".to_owned(), "1: this is a merge's"),
     ];
     for (text, cause) in cases {

@@ -51,15 +51,15 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
     for wanted in wanted {
         let (ty, name) = (&wanted.ty, wanted.ty.name());
         let answer = if *seen.entry(name).or_insert(ty) != ty {
-            Err(collision(ty, format!("`{name}` is wanted with two meanings"), None))
+            Err(collision(ty, format!("`{name}` is requested with two different meanings"), None))
         } else if let Some(operand) = inventory.operand(name) {
             reuse(wanted, operand, &inventory, &mut writer)
         } else if let Some(place) = existing_definition(ty, &inventory, tree)? {
-            let message = format!("`{name}` is taken here by something that is no operand");
+            let message = format!("`{name}` is already defined here, and is not an operand");
             let defined = Provision::new(TypeState::Defined, None, String::new());
             if wanted.inferred { Ok(defined) } else { Err(collision(ty, message, Some(place))) }
         } else if KEYWORDS.split_whitespace().any(|keyword| keyword == name) {
-            Err(collision(ty, format!("`{name}` is a keyword of TableGen"), None))
+            Err(collision(ty, format!("`{name}` is a TableGen keyword"), None))
         } else if let Some(operand) = renamed(ty, &inventory) {
             reuse(wanted, operand, &inventory, &mut writer).map(|provision| {
                 writer.alias(ty, &operand.name);
@@ -167,7 +167,7 @@ fn defect(operand: &Operand) -> Option<String> {
     if operand.missing.contains(&Part::Predicate) {
         Some("has no predicate in the assembler".into())
     } else if !operand.takes_constants {
-        Some("takes no constants".into())
+        Some("does not accept constants".into())
     } else if operand.missing.is_empty() {
         None
     } else if operand.meaning.range.is_none()
@@ -175,7 +175,7 @@ fn defect(operand: &Operand) -> Option<String> {
         || !is_name(&operand.diagnostic)
     {
         Some(format!(
-            "lacks its {}, and its sources do not tell what to add",
+            "is missing its {}, and what to add could not be determined",
             listed(&operand.missing)
         ))
     } else {
@@ -192,7 +192,7 @@ fn reuse(
     let (ty, meaning, place) = (&wanted.ty, operand.meaning, Some(operand.place.clone()));
     let ours = ty.shape().meaning();
     if !is_upstream_name(ty) && (meaning.range, meaning.encoding) != (ours.range, ours.encoding) {
-        let message = format!("`{ty}` is wanted as {ours}, but here it means {meaning}");
+        let message = format!("`{ty}` is requested as {ours}, but here it means {meaning}");
         return Err(collision(ty, message, place));
     }
     let mut provision = Provision::new(TypeState::Reused, Some(meaning), String::new());
@@ -221,8 +221,7 @@ fn reuse(
             .or(inventory.definitions.names.get(&operand.name))
             .is_some_and(|def| def.late)
     {
-        let message =
-            format!("`{ty}` is defined late, so only what is included after it can use it");
+        let message = format!("`{ty}` is defined late, so only files included after it can use it");
         let other = prefixed(ty).map_or(String::new(), |name| format!(", or use `{name}`"));
         let hint = format!("include your file after this one{other}");
         provision.warnings.push(Problem::new(message).at(operand.place.clone()).hint(hint));
@@ -239,17 +238,17 @@ fn difference(wanted: &Wanted, operand: &Operand) -> Option<Problem> {
             Some(range) => {
                 (range != shape.range).then(|| format!("takes {range} rather than {}", shape.range))
             }
-            None => asked.then(|| "has a range that its sources do not tell".into()),
+            None => asked.then(|| "has a range that could not be determined".into()),
         },
         match theirs.encoding {
-            Some(encoding) => (encoding != shape.encoding).then(|| {
-                format!("hands the encoder the {encoding} rather than the {}", shape.encoding)
-            }),
-            None => asked.then(|| "has an encoding that its sources do not tell".into()),
+            Some(encoding) => (encoding != shape.encoding)
+                .then(|| format!("encodes the {encoding} rather than the {}", shape.encoding)),
+            None => asked.then(|| "has an encoding that could not be determined".into()),
         },
         (asked && theirs.symbols == Some(true) && ty.is_spelt())
             .then(|| "also takes symbols".into()),
-        (!theirs.leaf).then(|| "is no ImmLeaf, so it cannot restrict a selection pattern".into()),
+        (!theirs.leaf)
+            .then(|| "is not an ImmLeaf, so it cannot restrict a selection pattern".into()),
     ];
     let differences: Vec<String> = differences.into_iter().flatten().collect();
     (!differences.is_empty()).then(|| Problem {

@@ -63,7 +63,7 @@ impl<'a> Writer<'a> {
                 return Ok(path);
             }
         }
-        Err(Problem::new("no name is free for the file of operand defs").refused())
+        Err(Problem::new("cannot find an unused file name for the operand defs").refused())
     }
 
     /// The files that changed since the last call.
@@ -81,7 +81,8 @@ impl<'a> Writer<'a> {
                 "`enum OperandType` is full: it is stored in 8 bits and has room for {room} more, \
                  but these types need {needed}"
             );
-            let hint = format!("ask for {} fewer; types of one meaning count once", needed - room);
+            let hint =
+                format!("request {} fewer; types with the same meaning count once", needed - room);
             self.problems.push(Problem::new(message).at(Place::file(paths::BASE_INFO)).hint(hint));
         }
         self.problems

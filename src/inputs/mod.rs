@@ -124,8 +124,9 @@ impl FromItem {
             // These contain no patches, and `needed_types` collects their types.
             Ok(Self::ReadOnly(Box::default()))
         } else if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) {
-            let problem = Problem::new("a manifest stands alone").at(Place::file(path.display()));
-            Err(problem.hint("give it to `apply -m`").bad_input())
+            let problem = Problem::new("a manifest cannot be used as a `from` input")
+                .at(Place::file(path.display()));
+            Err(problem.hint("pass it to `apply -m`").bad_input())
         } else if patches::is_series(path) {
             patches::series(files, path).map(Self::Patches)
         } else {
@@ -142,7 +143,8 @@ impl FromItem {
         for ListedPatch { patch, place, .. } in patches {
             let name = &patch.name;
             if is_reserved(name) {
-                let problem = Problem::new(format!("every series has a tag `{name}` of its own"));
+                let problem =
+                    Problem::new(format!("the name `{name}` is reserved for a series' tag"));
                 problems.push(problem.at(place.clone()).hint("give the patch another name"));
             }
             match input.places.entry(name.to_string()) {

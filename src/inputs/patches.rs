@@ -106,7 +106,7 @@ fn check_count(path: &Path, count: usize) -> Result<()> {
     if count <= MAX_PATCHES {
         return Ok(());
     }
-    let problem = Problem::new(format!("the file holds more than {MAX_PATCHES} patches"));
+    let problem = Problem::new(format!("the file contains more than {MAX_PATCHES} patches"));
     Err(problem.at(Place::file(path.display())).hint("split it").bad_input())
 }
 
@@ -116,7 +116,7 @@ fn check_line_ends(path: &Path, text: &[u8]) -> Result<()> {
     if text.contains(&b'\n') || !text.contains(&b'\r') {
         return Ok(());
     }
-    let problem = Problem::new("its lines end in CR alone").at(Place::file(path.display()));
+    let problem = Problem::new("the file has CR-only line endings").at(Place::file(path.display()));
     Err(problem.hint("save it with LF or CRLF").bad_input())
 }
 
@@ -124,7 +124,7 @@ fn read(files: &dyn Files, path: &Path, options: &QuiltOptions) -> Result<Vec<Li
     let (text, file) = (files.read(path)?, path.display().to_string());
     if text.trim_ascii().is_empty() {
         let problem = Problem::new("the patch file is empty").at(Place::file(file));
-        return Err(problem.hint("make the patch again, or take it off the list").bad_input());
+        return Err(problem.hint("regenerate the patch, or remove it from the list").bad_input());
     }
     check_line_ends(path, &text)?;
     let (mut line, mut counted) = (1, 0);
@@ -185,7 +185,7 @@ fn quilt_options<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<QuiltOp
             options.strip = count;
         } else {
             return Err(Problem::new(format!("{option:?} is not an option of a quilt series"))
-                .hint("write one file name to a line, with no spaces in it, then `-pN` or `-R`"));
+                .hint("write one file name per line, without spaces, then `-pN` or `-R`"));
         }
     }
     Ok(options)
@@ -247,7 +247,7 @@ pub fn folder(files: &dyn Files, path: &Path) -> Result<Vec<ListedPatch>> {
     if names.is_empty() && !is_bare {
         let hint =
             format!("end their names in .{}, or add a `series` file", EXTENSIONS.join(", ."));
-        return Err(fail(Problem::new("the folder holds no patch files").hint(hint)));
+        return Err(fail(Problem::new("the folder contains no patch files").hint(hint)));
     }
     names.sort_by_cached_key(|name| {
         (split_number(&name.to_string_lossy()).map_or(u64::MAX, |(n, _)| n), name.clone())

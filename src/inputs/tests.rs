@@ -97,15 +97,15 @@ fn every_fault_of_a_series_is_named_with_its_line() {
 #[test]
 fn a_file_mangled_on_its_way_is_refused_with_the_cause() {
     let cases = [
-        ("series", "# Ours\rx.patch\r".to_owned(), "series: its lines end in CR alone"),
-        ("x", mail("b").replace('\n', "\r"), "x: its lines end in CR alone"),
+        ("series", "# Ours\rx.patch\r".to_owned(), "series: the file has CR-only line endings"),
+        ("x", mail("b").replace('\n', "\r"), "x: the file has CR-only line endings"),
         (
             "x",
             diff("b").lines().map(|line| format!("\x1b[1m{line}\n")).collect(),
-            "x:1: the patch holds terminal colour",
+            "x:1: the patch contains terminal colour",
         ),
-        ("x", format!("\x1b[33m{}", mail("b")), "x:1: the patch holds terminal colour"),
-        ("x", mail("b").replace("Subject:", "Subject\u{a0}:"), "x:3: this is no mail header"),
+        ("x", format!("\x1b[33m{}", mail("b")), "x:1: the patch contains terminal colour"),
+        ("x", mail("b").replace("Subject:", "Subject\u{a0}:"), "x:3: invalid mail header"),
         ("x", mail("b").replace("\nSubject", "\n\nSubject"), "x:1: the mail has no Subject"),
     ];
     for (name, text, cause) in cases {

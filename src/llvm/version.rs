@@ -28,9 +28,9 @@ pub fn detect_version(tree: &dyn Tree) -> Result<Version> {
     }
     let problem = if is_llvm || tree.read(&RepoPath::known(paths::ROOT))?.is_some() {
         let [newer, older] = VERSION_FILES;
-        Problem::new(format!("no LLVM version is stated in {newer} or {older}")).hint(
-            "commit a version of one that sets LLVM_VERSION_MAJOR, LLVM_VERSION_MINOR and \
-                 LLVM_VERSION_PATCH to numbers",
+        Problem::new(format!("cannot find the LLVM version in {newer} or {older}")).hint(
+            "commit one of these files with LLVM_VERSION_MAJOR, LLVM_VERSION_MINOR and \
+                 LLVM_VERSION_PATCH set to numbers",
         )
     } else {
         Problem::new("no LLVM here: the commit has no llvm/CMakeLists.txt")
@@ -79,7 +79,7 @@ mod tests {
     #[test]
     fn a_version_is_never_guessed() {
         let partial = "//- llvm/CMakeLists.txt\nset(LLVM_VERSION_MAJOR 19)\n";
-        assert!(detect(partial).starts_with("no LLVM version is stated"));
+        assert!(detect(partial).starts_with("cannot find the LLVM version"));
         assert!(detect("//- CMakeLists.txt\nproject(other)\n").starts_with("no LLVM here"));
     }
 }

@@ -154,7 +154,7 @@ fn query(mut text: &str) -> Result<Query, String> {
             _ => (&mut name, word),
         };
         if slot.replace(value.trim_matches(['"', '<', '>']).to_owned()).is_some() {
-            return Err(format!("`{word}` is one word too many"));
+            return Err(format!("unexpected word `{word}`"));
         }
     }
     if name.is_none() && pick.is_none() && construct != Construct::Switch {

@@ -59,20 +59,20 @@ pub fn check(tools: &Tools, llc: bool) -> Result<Findings> {
 pub fn unchecked(probe: &Probe, llc: bool) -> Option<Problem> {
     let meaning = probe.meaning;
     let gaps = [
-        (meaning.range.is_none(), "its range and bits, which its sources do not reveal"),
+        (meaning.range.is_none(), "all values (the range could not be determined)"),
         (
             meaning.range.is_some() && meaning.encoding.is_none(),
-            "its bits: its encoding is unknown",
+            "encoding (it could not be determined)",
         ),
         (
             meaning.range.is_some() && meaning.encoding.is_some() && probe.field.is_none(),
-            "its bits, which are more than 32",
+            "encoding (it is wider than 32 bits)",
         ),
-        (meaning.symbols.is_none(), "whether it takes symbols"),
-        (llc && !probe.verified, "that the machine verifier, which ignores it, refuses bad values"),
+        (meaning.symbols.is_none(), "symbol operands (could not determine if it takes them)"),
+        (llc && !probe.verified, "invalid values in machine IR (the verifier ignores this type)"),
     ];
     let gaps: Vec<_> = gaps.into_iter().filter_map(|(open, gap)| open.then_some(gap)).collect();
-    let message = format!("of `{}` this was not checked: {}", probe.name, gaps.join("; "));
+    let message = format!("skipped checks for `{}`: {}", probe.name, gaps.join("; "));
     (!gaps.is_empty()).then(|| Problem::new(message).at(probe.place.clone()))
 }
 
@@ -92,12 +92,12 @@ fn describe(response: &ToolResponse) -> String {
     match response {
         ToolResponse::Accepted { word: Some(word), .. } => format!("bits {word:#x}"),
         ToolResponse::Accepted { operand, .. } if !operand.is_empty() => {
-            format!("taken as {operand}")
+            format!("accepted as {operand}")
         }
-        ToolResponse::Accepted { .. } => "taken".to_owned(),
-        ToolResponse::Rejected { message, at_operand: true } => format!("refused: {message}"),
+        ToolResponse::Accepted { .. } => "accepted".to_owned(),
+        ToolResponse::Rejected { message, at_operand: true } => format!("rejected: {message}"),
         ToolResponse::Rejected { message, .. } if message.ends_with("encoding") => message.clone(),
-        ToolResponse::Rejected { message, .. } => format!("refused at the mnemonic: {message}"),
+        ToolResponse::Rejected { message, .. } => format!("rejected at the mnemonic: {message}"),
         ToolResponse::Crashed(cause) => cause.clone(),
     }
 }
@@ -106,10 +106,11 @@ fn describe(response: &ToolResponse) -> String {
 fn range_error(values: Values) -> (String, impl Fn(&ToolResponse) -> bool) {
     let range = format!("[{}, {}]", values.min, values.max);
     let expected = format!("an error at the operand that states {range}");
-    (
-        expected,
-        move |response: &ToolResponse| matches!(response, ToolResponse::Rejected { message, at_operand: true } if message.contains(&range)),
-    )
+    let is_range_error = move |response: &ToolResponse| match response {
+        ToolResponse::Rejected { message, at_operand: true } => message.contains(&range),
+        _ => false,
+    };
+    (expected, is_range_error)
 }
 
 impl Checker<'_> {
@@ -167,7 +168,7 @@ impl Checker<'_> {
     fn missing_part_hint(&self, part: Part) -> Option<String> {
         let name = &self.probe.name;
         let remedy = match self.probe.ours {
-            true => "take back the edit that removed it".to_owned(),
+            true => "revert the edit that removed it".to_owned(),
             false => format!("`seal5-patch apply {name}` adds it"),
         };
         self.probe.missing.contains(&part).then(|| format!("`{name}` has no {part} case; {remedy}"))
@@ -189,7 +190,7 @@ impl Checker<'_> {
         self.check_each("assemble", (&members, responses), |&value, response| {
             let bits = field.map(|field| field.encode(value));
             let right = matches!(response, ToolResponse::Accepted { word, .. } if *word == bits);
-            (!right).then(|| bits.map_or("taken".to_owned(), |bits| format!("bits {bits:#x}")))
+            (!right).then(|| bits.map_or("accepted".to_owned(), |bits| format!("bits {bits:#x}")))
         });
         let (non_members, (expected, holds)) =
             (values::non_members(values, self.tools.xlen), range_error(values));
@@ -216,7 +217,7 @@ impl Checker<'_> {
                     let best =
                         responses.iter().find(|o| is_accepted(o)).or(responses.first()).cloned();
                     let batch = (&["a symbol, bare or under a modifier"][..], Vec::from_iter(best));
-                    self.check_batch("assemble", batch, ("taken", &is_accepted));
+                    self.check_batch("assemble", batch, ("accepted", &is_accepted));
                 }
                 self.check_batch("assemble", (&SYMBOLS, responses), ("no abort", &did_not_crash));
             }
@@ -232,15 +233,18 @@ impl Checker<'_> {
         };
         let (members, excluded) = (run(&values::members(values))?, run(&field.excluded(values))?);
         self.check_each("disassemble", (&members.0, members.1), |Bits(_, value), response| {
-            let right =
-                matches!(response, ToolResponse::Accepted { operand, .. } if operand.parse() == Ok(*value));
+            let right = match response {
+                ToolResponse::Accepted { operand, .. } => operand.parse() == Ok(*value),
+                _ => false,
+            };
             (!right).then(|| value.to_string())
         });
         let lax = excluded.0.iter().zip(&excluded.1).find(|(_, response)| is_accepted(response));
         if let Some((bits, response)) = lax.filter(|_| !self.probe.ours) {
             let (name, xlen) = (&self.probe.name, self.tools.xlen);
             let message = format!(
-                "the decoder of `{name}` is lax on RV{xlen}: {bits} is {}, outside {values}",
+                "the decoder of `{name}` is too permissive on RV{xlen}: \
+                 {bits} is {}, outside {values}",
                 describe(response)
             );
             self.found.warnings.push(Problem::new(message).at(self.probe.place.clone()));
@@ -257,11 +261,11 @@ impl Checker<'_> {
         self.check_batch(
             "verify",
             (&members, self.tools.verify(&members)?),
-            ("taken", &is_accepted),
+            ("accepted", &is_accepted),
         );
         if self.probe.verified {
             let batch = (&non_members[..], self.tools.verify(&non_members)?);
-            self.check_batch("verify", batch, ("refused by the machine verifier", &is_rejected));
+            self.check_batch("verify", batch, ("rejected by the machine verifier", &is_rejected));
         }
         if self.probe.has_pattern() {
             // Instruction selection sees a constant as a signed number of XLEN bits.
@@ -271,11 +275,15 @@ impl Checker<'_> {
             non_members.retain(is_constant);
             let (inside, outside) =
                 (self.tools.select(&members)?, self.tools.select(&non_members)?);
-            self.check_batch("select", (&members, inside), ("taken by the pattern", &is_accepted));
+            self.check_batch(
+                "select",
+                (&members, inside),
+                ("matched by the pattern", &is_accepted),
+            );
             self.check_batch(
                 "select",
                 (&non_members, outside),
-                ("left by the pattern", &is_rejected),
+                ("not matched by the pattern", &is_rejected),
             );
         }
         Ok(())

@@ -59,18 +59,18 @@ pub fn explain(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
     problem.place = own.or_else(|| culprit.clone().map(|(_, place)| place));
     problem.hint = Some(match culprit {
         Some((origin, place)) if problem.place.as_ref() == Some(&place) => {
-            format!("{origin} brought this line; fix it there")
+            format!("{origin} added this line; fix it there")
         }
         Some((origin, place)) => {
-            format!("it may come from {place}, which {origin} brought")
+            format!("it may come from {place}, which {origin} added")
         }
         None if output.contains("linker command failed") || output.contains("ld returned") => {
             "only the backend is built here: what it calls must be in the files that its \
              CMakeLists.txt lists, in the prebuilt LLVM, or in an installed system library"
                 .to_owned()
         }
-        None => "no patch of the series brought this line; look at your own edits (`git status`), \
-                 and check that the prebuilt LLVM is of the worktree's release"
+        None => "no patch of the series added this line; look at your own edits (`git status`), \
+                 and check that the prebuilt LLVM matches the worktree's release"
             .to_owned(),
     });
 
@@ -82,7 +82,7 @@ pub fn explain(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
             Problem::new(format!("`{}`{} has no {part}", probe.name, from.unwrap_or_default()))
                 .at(probe.place.clone())
                 .hint(format!(
-                    "add or restore the {part}; `seal5-patch scan` shows what each type lacks"
+                    "add or restore the {part}; `seal5-patch scan` shows each type's missing parts"
                 ))
         }));
     }
@@ -106,7 +106,7 @@ mod tests {
     }
 
     #[test]
-    fn the_first_error_is_shown_with_the_patch_that_brought_its_line() {
+    fn the_first_error_is_shown_with_the_patch_that_added_its_line() {
         let output = "In file included from ./t/A.cpp:9:\n./t/sub/../A.h:3:7: error: bad\n\
                       ./t/A.h:8:1: error: worse\n";
         assert!(check(output).starts_with("t/A.h:3: it fails: bad\nhint: the patch xacme"));

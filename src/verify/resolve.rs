@@ -24,24 +24,24 @@ pub fn probes(subjects: &[TypeToCheck], inventory: &Inventory) -> Result<Vec<Pro
         *claim = claim.or(subject.meaning);
     }
     if claims.len() > MAX_PROBES {
-        let message = format!("one run tries at most {MAX_PROBES} types");
+        let message = format!("one run checks at most {MAX_PROBES} types");
         return Err(Problem::new(message).hint("name fewer").bad_input());
     }
     Error::gather(claims.into_iter().enumerate().map(|(slot, (name, claim))| {
         let named = name.parse::<ImmType>().ok();
         let operand = inventory.operand(name).ok_or_else(|| {
             let hint = match (claim, &named) {
-                (Some(_), _) => "the series uses it: take back the edit that removed it".to_owned(),
+                (Some(_), _) => "the series uses it: revert the edit that removed it".to_owned(),
                 (_, Some(_)) => format!("`seal5-patch apply {name}` adds it"),
                 _ => "`seal5-patch scan` lists the operand types".to_owned(),
             };
-            Problem::new(format!("the worktree has no def of an operand `{name}`"))
+            Problem::new(format!("the worktree does not define the operand `{name}`"))
                 .hint(hint)
                 .refused()
         })?;
         if !operand.immediate {
             let problem =
-                Problem::new(format!("`{name}` is no immediate")).at(operand.place.clone());
+                Problem::new(format!("`{name}` is not an immediate")).at(operand.place.clone());
             return Err(problem.hint("name immediate types only").refused());
         }
         let promised = named.filter(|_| operand.ours).map(|ty| ty.shape().meaning());

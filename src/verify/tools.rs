@@ -115,7 +115,7 @@ fn bisect<T>(inputs: &[T], attempt: Attempt<T>) -> Result<Vec<ToolResponse>> {
             Err(ProcessOutput { status: None, .. }) => {
                 let seconds = TIMEOUT.as_secs();
                 responses.push(ToolResponse::Crashed(format!(
-                    "no answer in {seconds} s, here or later"
+                    "timed out after {seconds} s on this or a later input"
                 )));
                 break;
             }

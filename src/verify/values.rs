@@ -150,7 +150,7 @@ mod tests {
     }
 
     #[test]
-    fn excluded_encodings_are_those_that_the_field_spells_and_the_type_lacks() {
+    fn excluded_encodings_are_those_that_fit_the_field_but_not_the_type() {
         let excluded = |name| of(name).1.excluded(of(name).0);
         assert_eq!(excluded("uimm12"), [0; 0]);
         assert_eq!(excluded("uimm6_lsb00gt5"), [0, 4]);
@@ -166,7 +166,7 @@ mod tests {
     }
 
     #[test]
-    fn on_rv32_the_other_reading_of_a_member_is_no_outsider() {
+    fn on_rv32_a_member_with_the_other_signedness_is_not_tried_as_invalid() {
         let values = of("uimm32").0;
         assert!(non_members(values, 64).contains(&-1) && !non_members(values, 32).contains(&-1));
         assert!(non_members(values, 32).contains(&(1 << 32)));

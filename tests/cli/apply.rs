@@ -60,7 +60,7 @@ fn a_second_git_implementation_reads_what_we_write() {
 #[test]
 fn a_type_that_is_no_leaf_is_reused_with_a_warning() {
     let llvm = llvm();
-    llvm.ok("apply uimm7").says("no ImmLeaf").says("seal5_uimm7");
+    llvm.ok("apply uimm7").says("not an ImmLeaf").says("seal5_uimm7");
     assert_eq!(llvm.head(), llvm.id("old"));
     llvm.ok("status").says("uimm7");
     llvm.ok("apply seal5_uimm7");

@@ -127,9 +127,10 @@ fn passes(major: u32, llc: bool) {
     }
     assert_eq!(list(&report, "types").count(), 34 + 5, "the manifest's types and the example's");
     let warnings: Vec<_> = list(&report, "warnings").map(Value::to_string).collect();
-    let lax = warnings.iter().any(|warning| warning.contains("`uimmlog2xlen` is lax on RV32"));
+    let lax =
+        warnings.iter().any(|warning| warning.contains("`uimmlog2xlen` is too permissive on RV32"));
     assert_eq!(lax, major < 20, "{warnings:#?}");
-    assert!(!warnings.iter().any(|warning| warning.contains("its bits")), "{warnings:#?}");
+    assert!(!warnings.iter().any(|warning| warning.contains("encoding (")), "{warnings:#?}");
 
     let tests = ["MC/RISCV/xdemo-valid.s", "MC/RISCV/xdemo-invalid.s", "CodeGen/RISCV/xdemo.ll"];
     let tools = Path::new(report["tools"].as_str().unwrap());
@@ -193,18 +194,18 @@ fn each_missing_case_and_each_range_off_by_one_fails_its_own_type() {
 
     let report = verify(&llvm, 17, &["--json"]).exits(1).json();
     fails(&report, "uimm13", "assemble 8192", "aborts: Unknown match type");
-    fails(&report, "uimm14", "assemble 16384", "taken as 16384");
-    fails(&report, "uimm15", "assemble 0", "refused");
+    fails(&report, "uimm14", "assemble 16384", "accepted as 16384");
+    fails(&report, "uimm15", "assemble 0", "rejected");
     fails(&report, "uimm17", "assemble 131072", "[1, 131071]");
     fails(&report, "uimm18", "read verifyInstruction", "there is none");
     fails(&report, "uimm4_plus1", "assemble 1", "bits 0x1");
-    fails(&report, "uimm6gt3", "disassemble 0x3", "taken as 3");
+    fails(&report, "uimm6gt3", "disassemble 0x3", "accepted as 3");
     let mut broken = failed_types(&report);
     assert_eq!(broken.len(), 7, "{broken:?}");
 
     let report = verify(&llvm, 17, &["--json", "--llc"]).exits(1).json();
     fails(&report, "uimm18", "verify 0", "aborts: Unexpected operand type");
-    fails(&report, "uimm19", "verify -1", "taken");
+    fails(&report, "uimm19", "verify -1", "accepted");
     fails(&report, "uimm21", "select 2097151", "the pattern does not match");
     broken.extend(["uimm19", "uimm21"]);
     assert_eq!(failed_types(&report), broken);
@@ -216,7 +217,7 @@ fn a_part_that_the_build_needs_is_named_when_it_is_missing() {
     let _turn = turn();
     let llvm = patched(17);
     remove(&llvm, DEFS, "def uimm13 ", "\n}\n");
-    verify(&llvm, 17, &[]).exits(1).says("no def of an operand `uimm13`");
+    verify(&llvm, 17, &[]).exits(1).says("does not define the operand `uimm13`");
 
     llvm.git("checkout .");
     remove(&llvm, PARSER, "bool isSeal5UImm13(", "\n  }\n");
@@ -231,7 +232,7 @@ fn a_part_that_the_build_needs_is_named_when_it_is_missing() {
 
 #[test]
 #[ignore = "needs real LLVM: run scripts/test"]
-fn a_compiler_error_names_the_patch_that_brought_its_line() {
+fn a_compiler_error_names_the_patch_that_added_its_line() {
     let _turn = turn();
     let llvm = checkout(17);
     let file = format!("{BACKEND}/MCTargetDesc/RISCVMatInt.cpp");
@@ -243,7 +244,7 @@ fn a_compiler_error_names_the_patch_that_brought_its_line() {
     llvm.ok("apply --example");
     let place = format!("{file}:{}", llvm.read(&file).lines().count());
     let ran = verify(&llvm, 17, &[]).exits(1).says(&place);
-    ran.says("RISCVMatInt.cpp does not compile").says("the patch typo brought this line");
+    ran.says("RISCVMatInt.cpp does not compile").says("the patch typo added this line");
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn author(field: &MailHeader) -> Option<Author> {
 fn date(value: &str) -> Result<(i64, i32), Problem> {
     let parser = jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true);
     let time = parser.parse_zoned_datetime(value.trim()).map_err(|_| {
-        Problem::new(format!("{value:?} is not a mail's date"))
+        Problem::new(format!("{value:?} is not a valid mail date"))
             .hint("write it like `Mon, 3 Feb 2025 04:05:06 +0100`")
     })?;
     Ok((time.timestamp().as_second(), time.offset().seconds()))
@@ -185,7 +185,7 @@ fn split_mail<'a>(text: &'a [u8], options: &ParseOptions) -> Result<MailParts<'a
     let next = rest.lines().next().unwrap_or_default().trim_ascii();
     if in_mbox && !next.is_empty() && next != b"---" {
         let hint = "write `Key: value`, and end the headers with an empty line";
-        return fail(first_line, Problem::new("this is no mail header").hint(hint));
+        return fail(first_line, Problem::new("invalid mail header").hint(hint));
     }
     if fields.get_first_header("Subject").is_none() {
         if in_mbox {
@@ -230,8 +230,8 @@ impl Message {
         let is_mail = !fields.is_empty();
         let (prose, diff_at) = split_prose(&body);
         if !is_mail && prose.contains_str("\x1b[") {
-            let problem = Problem::new("the patch holds terminal colour codes");
-            return Err(fail(problem.hint("make it again with `--no-color`")));
+            let problem = Problem::new("the patch contains terminal colour codes");
+            return Err(fail(problem.hint("regenerate it with `--no-color`")));
         }
         let prose = decode(prose, &kind).map_err(fail)?;
         let (in_body, prose) =

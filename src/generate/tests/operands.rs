@@ -73,7 +73,7 @@ fn types_are_reused_or_made_once_in_any_order_and_a_second_run_changes_nothing()
 fn a_type_that_is_no_leaf_is_reused_with_a_warning() {
     let (_, provisions) = apply(&fixture(OLD), "uimm7");
     let warning = provisions[0].warnings[0].to_string();
-    assert!(warning.contains("no ImmLeaf") && warning.contains("`seal5_uimm7`"), "{warning}");
+    assert!(warning.contains("not an ImmLeaf") && warning.contains("`seal5_uimm7`"), "{warning}");
     assert!(provisions[0].changes.is_empty());
 }
 
@@ -150,12 +150,12 @@ fn a_taken_name_is_refused_with_its_place_and_a_way_out() {
         format!("{OLD}//- llvm/include/llvm/Target/Target.td\ndef i32imm : Operand<i32>;\n");
     let cases = [
         (refusal(OLD, custom("bare_symbol", 0, 9)), "here it means unknown range"),
-        (refusal(OLD, custom("ADDI", 0, 9)), "no operand"),
+        (refusal(OLD, custom("ADDI", 0, 9)), "not an operand"),
         (refusal(OLD, custom("field", 0, 9)), "keyword"),
         (refusal(&generic, custom("i32imm", 0, 9)), "Target.td:1"),
         (refusal(&OLD.replace("def uimm5 ", "def seal5_uimm6 "), ty("seal5_uimm6")), "[0, 31]"),
         (refusal(&OLD.replace("isUImm5()", "isOther()"), ty("uimm5")), "no predicate"),
-        (refusal(&OLD.replace("IsUImm<16>()", "mystery()"), ty("uimm16")), "do not tell"),
+        (refusal(&OLD.replace("IsUImm<16>()", "mystery()"), ty("uimm16")), "not be determined"),
     ];
     for (refusal, cause) in cases {
         assert!(refusal.contains(cause), "{refusal}");

@@ -178,7 +178,7 @@ impl Reader<'_> {
             None => {
                 let hint =
                     "name CoreDSL (`.core_desc`), TableGen (`.td`) or Seal5's `settings.yml`";
-                let problem = Problem::new("cannot tell from its name what kind of file this is");
+                let problem = Problem::new("cannot determine the file type from its extension");
                 return Err(problem.at(Place::file(path.display())).hint(hint).bad_input());
             }
         };
@@ -194,7 +194,7 @@ impl Reader<'_> {
         if !self.model_names.insert(model.name.clone()) {
             let name = format!("{} ({})", model.name, path.display());
             let message =
-                format!("there is a model `{}` already, so this one is `{name}`", model.name);
+                format!("model `{}` already exists, so this one is named `{name}`", model.name);
             self.found.warnings.push(Problem::new(message).at(Place::file(path.display())));
             model.name = name;
         }

@@ -62,7 +62,7 @@ impl Field<'_, '_> {
             return unfit("has no known width".into(), "declare its width as a number");
         };
         if width > MAX_BITS.into() {
-            let cause = format!("is {width} bits wide, and an operand holds at most {MAX_BITS}");
+            let cause = format!("is {width} bits wide, and an operand has at most {MAX_BITS}");
             return unfit(cause, "split it into two fields");
         }
         self.pieces.sort_unstable();
@@ -71,7 +71,7 @@ impl Field<'_, '_> {
             if low > next {
                 let cause =
                     format!("has a hole: `{}[{}:{next}]` is not encoded", self.name, low - 1);
-                return unfit(cause, "encode those bits, or make two fields of it");
+                return unfit(cause, "encode those bits, or split it into two fields");
             }
             next = next.max(high.saturating_add(1));
         }
@@ -144,7 +144,7 @@ fn fields<'t, 'a>(
             (Kind::Word(name), Some(range)) => {
                 let piece = piece(scope, range).ok_or_else(|| SyntaxError {
                     line: token.line,
-                    message: format!("the bits of `{name}` are not known numbers"),
+                    message: format!("the bits of `{name}` are not known constants"),
                 })?;
                 field(&mut fields, name, token.line)?.pieces.push(piece);
             }

@@ -32,7 +32,7 @@ fn problem(path: &Path, fault: SyntaxError) -> Problem {
 }
 
 fn not_coredsl(path: &Path, fault: SyntaxError) -> Error {
-    problem(path, fault).hint("mend the CoreDSL at this line or just before it").bad_input()
+    problem(path, fault).hint("fix the CoreDSL at or just before this line").bad_input()
 }
 
 /// Loads a file and its transitive imports, listing each file after its own imports.
@@ -59,9 +59,9 @@ impl ImportLoader<'_> {
             match self.files.text(&import) {
                 Ok(text) => self.load(&import, text)?,
                 Err(error) => self.warnings.extend(error.problems.into_iter().map(|cause| {
-                    Problem::new(format!("import \"{name}\" is left out: {}", cause.message))
+                    Problem::new(format!("import \"{name}\" was skipped: {}", cause.message))
                         .at(place.clone())
-                        .hint("`X`, `F` and `V` count as register files without it")
+                        .hint("`X`, `F` and `V` are assumed to be register files")
                 })),
             }
         }
@@ -98,7 +98,7 @@ pub fn read(
         let mut lines = HashMap::new();
         for set in outline.sets.iter().filter(|set| !set.is_core || !set.instructions.is_empty()) {
             if let Some(first) = lines.insert(set.name, set.line) {
-                let message = format!("set `{}` is defined on line {first} already", set.name);
+                let message = format!("set `{}` is already defined on line {first}", set.name);
                 report.problems.push(
                     problem(path, SyntaxError { line: set.line, message }).hint("rename one"),
                 );
@@ -177,23 +177,22 @@ impl<'a> Report<'a> {
             let declare = "if that is wrong, declare it under `operands:`";
             let (finding, hint) = match doubt {
                 Doubt::Unused => (
-                    "is not used in the behaviour, and counts as an unsigned immediate".into(),
+                    "is not used in the behaviour, so it is treated as an unsigned immediate"
+                        .into(),
                     declare,
                 ),
                 Doubt::Resized => (
-                    "is cast to a signed type of another width, and counts as signed".into(),
-                    "CoreDSL extends a field with zeros there: cast it with `(signed)` first",
+                    "is cast to a signed type of another width, and is treated as signed".into(),
+                    "CoreDSL zero-extends the field there: cast it with `(signed)` first",
                 ),
                 Doubt::IndexesUnknown(array) => (
                     format!(
-                        "indexes `{array}`, which nothing declares, and counts as an immediate"
+                        "indexes `{array}`, which is not declared, so it is treated as an immediate"
                     ),
                     "if that is a register file, import its declaration",
                 ),
                 Doubt::EncodedWidth(width) => (
-                    format!(
-                        "is encoded as {width} bits wide, and counts as wide as it is declared"
-                    ),
+                    format!("is encoded as {width} bits wide, but its declared width is used"),
                     "make the declaration and the encoding agree",
                 ),
             };

@@ -220,7 +220,7 @@ fn an_unused_field_is_unsigned_with_one_note_for_all_instructions() {
 fn an_index_into_an_undeclared_array_is_an_immediate_with_a_note() {
     let (fields, warnings) = one("encoding: f[1:0]; behavior: Q[f] = 0;").unwrap();
     assert_eq!(fields, "f:uimm2");
-    assert!(warnings.contains("indexes `Q`, which nothing declares"), "{warnings}");
+    assert!(warnings.contains("indexes `Q`, which is not declared"), "{warnings}");
     assert_eq!(one("encoding: f[1:0]; behavior: MEM[f] = ROM[f];").unwrap().1, "");
 }
 
@@ -244,7 +244,7 @@ fn broken_text_is_refused_with_its_line() {
         "main:4: in `I`: expected `::` or `;`, found `behavior`",
     );
     refused("encoding: f[4:0];\nbehaviour: {}", "main:4: expected `operands:`");
-    refused("encoding: f[N:0];", "the bits of `f` are not known numbers");
+    refused("encoding: f[N:0];", "the bits of `f` are not known constants");
     refused("encoding: f;", "a piece like `imm[4:0]`");
     refused("behavior: {}", "main:2: `I` has no `encoding:`");
     refused("encoding: 0; behavior: X[(1] = 0;", "main:3: `]` closes the `(` of line 3");
@@ -300,7 +300,7 @@ fn a_files_own_sets_are_read_with_what_its_imports_declare() {
         ["A.SHIFT n:uimm5", "A.SHIFT[XLEN==64] n:uimm6", "A.LONG i:simm32", "Own.K k:uimm2"];
     assert_eq!(lines, expected);
     assert_eq!(warnings.len(), 1, "{warnings:?}");
-    assert!(warnings[0].starts_with("main:2: import \"gone/RV32I.core_desc\" is left out"));
+    assert!(warnings[0].starts_with("main:2: import \"gone/RV32I.core_desc\" was skipped"));
 }
 
 #[test]
@@ -325,7 +325,10 @@ fn imports_without_end_are_refused() {
 #[test]
 fn a_set_defined_twice_is_refused_and_a_file_without_instructions_gets_a_note() {
     let error = read_all("//- main\nInstructionSet A {}\nInstructionSet A {}").unwrap_err();
-    assert!(error.to_string().starts_with("main:2: set `A` is defined on line 1"), "{error}");
+    assert!(
+        error.to_string().starts_with("main:2: set `A` is already defined on line 1"),
+        "{error}"
+    );
     let (_, warnings) = read_all("//- main\nInstructionSet A combines B;").unwrap();
     assert!(warnings[0].contains("no instruction of its own"));
 }

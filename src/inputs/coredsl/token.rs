@@ -162,7 +162,7 @@ pub fn tokens(mut rest: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
             open.push((first, line, std::mem::take(&mut tokens)));
         } else if ")]}".contains(first) {
             let (bracket, opened, outer) =
-                open.pop().ok_or_else(|| fault(format!("`{first}` closes nothing")))?;
+                open.pop().ok_or_else(|| fault(format!("unmatched `{first}`")))?;
             if closer(bracket) != first {
                 return Err(fault(format!("`{first}` closes the `{bracket}` of line {opened}")));
             }
@@ -172,7 +172,7 @@ pub fn tokens(mut rest: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
             length = OPERATORS.iter().find(|op| rest.starts_with(**op)).map_or(1, |op| op.len());
             push(Kind::Punct(&rest[..length]));
         } else {
-            return Err(fault(format!("{first:?} is no part of CoreDSL")));
+            return Err(fault(format!("{first:?} is not valid in CoreDSL")));
         }
         let (read, after) = rest.split_at(length);
         line += read.bytes().filter(|&byte| byte == b'\n').count();

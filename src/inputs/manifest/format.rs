@@ -21,7 +21,7 @@ pub struct Manifest {
     /// CoreDSL, TableGen, Seal5 settings, quilt series, folders of patches and patch files.
     #[serde(default)]
     pub from: Vec<At<String>>,
-    /// Immediate types that no name spells.
+    /// Custom immediate types, for ranges that a name like "uimm12" cannot express.
     #[serde(default)]
     pub operand: Vec<At<Operand>>,
     /// One commit each.
@@ -34,14 +34,14 @@ pub struct Manifest {
 pub struct Operand {
     /// The name of the TableGen def.
     pub name: String,
-    /// The least value.
+    /// The minimum value.
     pub min: i64,
-    /// The greatest value.
+    /// The maximum value.
     pub max: i64,
     /// Values are multiples of this power of two; 1 if absent.
     #[schemars(range(min = 1))]
     pub step: Option<i64>,
-    /// Whether zero is left out.
+    /// Whether zero is excluded.
     #[serde(default)]
     pub nonzero: bool,
     /// What the instruction's field receives: the value (if absent), value / step, or value - 1.
@@ -97,7 +97,7 @@ pub struct Add {
     pub from: At<String>,
     /// The executable bit; if absent, that of `from`.
     pub executable: Option<bool>,
-    /// Whether a different file at `path` gives way.
+    /// Whether to overwrite a different file at `path`.
     #[serde(default)]
     pub replace: bool,
 }
@@ -142,7 +142,7 @@ impl JsonSchema for Choices {
     }
 }
 
-/// A value that knows where in the manifest it stands.
+/// A value with its position in the manifest.
 #[derive(Deserialize)]
 #[serde(transparent)]
 pub struct At<T>(Spanned<T>);

@@ -123,7 +123,7 @@ impl Reader<'_> {
             Err(problem("needs more than 32 bits", "narrow its range"))
         } else {
             Values::new(min, max, step, nonzero)
-                .ok_or_else(|| problem("holds no value", "check `min`, `max` and `step`"))
+                .ok_or_else(|| problem("has an empty range", "check `min`, `max` and `step`"))
                 .and_then(|values| ImmType::custom(name, values, encoding))
         };
         self.keep(operand.offset(), ty)
@@ -200,7 +200,8 @@ impl Reader<'_> {
         placements.extend(entry.insert.iter().map(|i| Placement::Insert(self.insertion(i))));
         let message = entry.message.as_deref().map(str::trim).filter(|text| !text.is_empty());
         if patches.len() > 1 && (message.is_some() || !placements.is_empty()) {
-            let cause = format!("the file holds {} patches, so it must stand alone", patches.len());
+            let cause =
+                format!("the file has {} patches, so it needs its own entry", patches.len());
             let hint = "move `add`, `insert`, `builtin` and `message` to a patch of their own";
             self.report(entry.offset(), Problem::new(cause).hint(hint));
             return Vec::new();

@@ -117,13 +117,13 @@ insert = [{ path = "../x", at = "end", text = "x" }, { path = "x", at = [], txt 
 operands = []
 "#;
     let expected = [
-        "m.toml:1: `operands` takes text in quotes",
+        "m.toml:1: `operands` must be a string",
         "m.toml:2: unknown key `Name`\nhint: did you mean `name`?",
         "m.toml:3: the key `max` is missing",
         "m.toml:6: `encoding` cannot be \"shift\"\nhint: did you mean `shifted`?",
         "m.toml:9: unknown key `flie`\nhint: did you mean `file`?",
         "m.toml:10: `stage` is out of range",
-        "m.toml:13: `llvm` takes text in quotes",
+        "m.toml:13: `llvm` must be a string",
         "m.toml:14: `at` is empty",
         "m.toml:14: unknown key `txt`\nhint: did you mean `text`?",
         "m.toml:15: unknown key `operands`\nhint: move it above",
@@ -138,14 +138,13 @@ operands = []
 }
 
 #[test]
-fn a_name_stands_for_one_thing() {
+fn duplicate_and_reserved_names_are_refused() {
     let files = |names: &[&str]| {
         let entry = |name| format!("[[patch]]\nname = '{name}'\nfile = 'x'\n");
         let entries: String = names.iter().map(entry).collect();
         format!("//- m.toml\noperands = ['uimm5']\n{entries}//- x\n{}", diff("b"))
     };
-    let expected =
-        ["m.toml:2: every series has a tag `base`", "m.toml:8: two patches are named `a`"];
+    let expected = ["m.toml:2: the name `base` is reserved", "m.toml:8: two patches are named `a`"];
     check_faults(&files(&["base", "a", "a"]), &expected);
     check_faults(&files(&["uimm5"]), &["m.toml:2: a patch and an operand are named `uimm5`"]);
 }

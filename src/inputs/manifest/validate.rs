@@ -66,12 +66,12 @@ fn wrong_type(key: &str, schema: &Schema) -> Problem {
         ["array"] if of_tables => ("a list of tables", "[{ … }]` or `[[…]]"),
         ["array"] => ("a list of strings", "[\"…\"]"),
         ["object"] => ("a list of tables", "[{ … }]"),
-        ["integer"] => ("a whole number", "1"),
+        ["integer"] => ("an integer", "1"),
         ["boolean"] => ("true or false", "true"),
-        ["string"] => ("text in quotes", "\"…\""),
-        _ => ("text in quotes, or a list of such", "\"…\""),
+        ["string"] => ("a string", "\"…\""),
+        _ => ("a string or a list of strings", "\"…\""),
     };
-    Problem::new(format!("`{key}` takes {kind}")).hint(format!("write it like `{example}`"))
+    Problem::new(format!("`{key}` must be {kind}")).hint(format!("write it like `{example}`"))
 }
 
 /// Returns whether to keep the value.

@@ -82,8 +82,9 @@ impl Artifact {
         let path = repo_path(dest)?;
         let key = self.key.filter(|key| !key.is_empty());
         if key.is_none() && (self.line.is_some() || self.start.is_some()) {
-            let problem =
-                refuse(format!("`{dest}` is patched by line, which Seal5 cannot do either"));
+            let problem = refuse(format!(
+                "`{dest}` is patched by line number, which Seal5 does not support either"
+            ));
             return Err(problem.hint("give the `key` of a marker").bad_input());
         }
         let text = match (self.content, self.src_path) {

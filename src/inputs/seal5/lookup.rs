@@ -70,8 +70,8 @@ impl<'a> Lookup<'a> {
             folders.chain([self.home.join("patches/llvm")]).map(|folder| folder.join(&name));
         paths.find(|path| self.exists(path)).ok_or_else(|| {
             let cause = match bundled {
-                Some(folder) => format!("`{}` holds no `{name}`", folder.display()),
-                None => format!("no installed Seal5 was found to take `{name}` from"),
+                Some(folder) => format!("`{}` does not contain `{name}`", folder.display()),
+                None => format!("no Seal5 installation was found to provide `{name}`"),
             };
             let first = given.and_then(|error| error.problems.into_iter().next());
             let first =

@@ -79,7 +79,7 @@ fn flow(settings: &Settings) -> Result<Seal5Flow> {
         {
             let problem = refuse(
                 &["git:", &format!("{key}:")],
-                format!("git cannot take {value:?} as `{key}`"),
+                format!("git does not accept {value:?} as `{key}`"),
             );
             return Err(problem.hint("write one line, and no `<` or `>` in a name").bad_input());
         }
@@ -147,7 +147,7 @@ impl<'a> PatchStep<'a> {
                 let hint = "no Python is run here: compare `settings.llvm.state.version.major` or \
                         `….triple` with numbers, or use `enable`";
                 let message =
-                    format!("cannot decide `onlyif: {text}` of `{}`: {cause}", entry.name);
+                    format!("cannot evaluate `onlyif: {text}` of `{}`: {cause}", entry.name);
                 Problem::new(message).at(self.place(entry)).hint(hint).bad_input()
             },
         )
@@ -250,11 +250,12 @@ impl<'a> PatchStep<'a> {
         match self.fill(&mut patch, entry, &place) {
             Err(error) if !holds => {
                 let cause = error.problems.first().map_or("", |problem| &problem.message);
-                let message =
-                    format!("`{title}` is for another LLVM, and a rebase will lack it: {cause}");
+                let message = format!(
+                    "`{title}` is for another LLVM, and will be missing after a rebase: {cause}"
+                );
                 self.input
                     .warnings
-                    .push(Problem::new(message).at(place).hint("mend it, or set `enable: false`"));
+                    .push(Problem::new(message).at(place).hint("fix it, or set `enable: false`"));
                 Ok(None)
             }
             filled => filled.map(|()| Some(patch)),
@@ -265,7 +266,7 @@ impl<'a> PatchStep<'a> {
         if let Some(index) = entry.index.as_ref().filter(|path| !path.as_os_str().is_empty()) {
             patch.placements = index::read(&self.lookup, &self.lookup.find(index, None, place)?)?;
         } else {
-            // Seal5 makes one commit of a file, however many messages it holds.
+            // Seal5 makes one commit of a file, however many messages it contains.
             let parts = patch_file(self.lookup.files, &self.lookup.patch_file(entry, place)?)?;
             let diff = parts.iter().map(|part| &*part.diff).collect::<Vec<_>>().concat();
             match ignore_rules(&diff) {
@@ -333,7 +334,7 @@ impl<'a> PatchStep<'a> {
                     first.name
                 ),
             };
-            let hint = "if this tree does not hold them, set `applied: false`";
+            let hint = "if this tree does not contain them, set `applied: false`";
             self.input.warnings.push(Problem::new(message).at(self.place(first)).hint(hint));
         }
     }

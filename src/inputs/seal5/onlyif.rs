@@ -36,7 +36,7 @@ pub fn when(text: &str, version: Version, base_commit: Option<&str>) -> Result<W
     let mut parser = Parser { rest: &tokens, version, base_commit };
     let condition = parser.any_of().filter(|_| parser.rest.is_empty());
     let condition = condition.ok_or_else(|| match parser.rest.first() {
-        Some(token) => format!("`{token}` is not understood"),
+        Some(token) => format!("`{token}` is not supported"),
         None => "it ends too early".to_owned(),
     })?;
     let comparisons = match condition.exact {

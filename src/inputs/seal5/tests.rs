@@ -100,11 +100,11 @@ fn commits_get_the_author_and_prefix_of_the_settings() {
     assert_eq!(header(""), "a-b Seal5 <example@example.com> [Seal5] Apply patch: a b");
     let git = "git: {author: Acme, mail: a@example.org, prefix: null}";
     assert_eq!(header(git), "a-b Acme <a@example.org> Apply patch: a b");
-    refused("git: {author: \"A\\nB\"}\npatches: []", "settings.yml:1: git cannot take");
+    refused("git: {author: \"A\\nB\"}\npatches: []", "settings.yml:1: git does not accept");
 }
 
 #[test]
-fn a_patch_file_is_sought_as_given_then_under_patches_then_among_the_bundled() {
+fn a_patch_file_is_looked_up_as_given_then_under_patches_then_among_the_bundled() {
     let cases = [
         ("{name: own, file: llvm/own.patch}", "b/own"),
         ("{name: gitignore, file: fix.patch}", "b/f"),
@@ -116,7 +116,7 @@ fn a_patch_file_is_sought_as_given_then_under_patches_then_among_the_bundled() {
         assert!(String::from_utf8_lossy(&diff).contains(&format!("+++ {path}\n")), "{entry}");
     }
     refused("patches: [{name: gitignore, file: typo.patch}]", "`typo.patch` does not exist");
-    refused("patches: [{name: other}]", "`bundled` holds no `other.patch`");
+    refused("patches: [{name: other}]", "`bundled` does not contain `other.patch`");
 }
 
 fn shown(placement: &Placement) -> String {
@@ -182,7 +182,7 @@ const MARKER_ENTRIES: &str = "patches:
 ";
 
 #[test]
-fn one_marker_patch_stands_for_all_of_seal5s_on_any_llvm() {
+fn one_marker_patch_replaces_all_of_seal5s_on_any_llvm() {
     for version in ["18.1.8", "19.1.7", "22.1.8"] {
         let input = on(version, &[], MARKER_ENTRIES).unwrap();
         assert_eq!(names(&input), ["gitignore", "insert_markers"]);
@@ -244,7 +244,7 @@ fn conditions_become_version_ranges() {
 fn what_seal5_would_not_do_either_is_refused_by_name() {
     refused(
         "patches:\n- {name: a, onlyif: settings.riscv.xlen == 32}",
-        "yml:2: cannot decide `onlyif: settings.riscv.xlen == 32` of `a`",
+        "yml:2: cannot evaluate `onlyif: settings.riscv.xlen == 32` of `a`",
     );
     refused("patches: [{name: a, target: gcc}]", "`a` has the target `gcc`");
     refused("patches: [{name: a, stage: 6}]", "`a` has stage 6");

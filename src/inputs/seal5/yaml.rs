@@ -29,7 +29,7 @@ fn check_brackets(path: &Path, text: &str) -> Result<()> {
     too_deep.map_or(Ok(()), |offset| {
         Err(Problem::new(format!("more than {MAX_OPEN_BRACKETS} brackets are open here"))
             .at(Place::offset(path.display(), text.as_bytes(), offset))
-            .hint("mend the YAML, or move such text to a file that `src_path` names")
+            .hint("fix the YAML, or move such text to a file that `src_path` names")
             .bad_input())
     })
 }
@@ -41,7 +41,7 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str, kind: &str) -> Result
         let line = cause.location().map(|at| at.line());
         Problem::new(format!("cannot read it as {kind}: {cause}"))
             .at(Place { file: path.display().to_string(), line })
-            .hint("mend the YAML, or let Seal5 write the file again")
+            .hint("fix the YAML, or let Seal5 write the file again")
             .bad_input()
     })
 }
@@ -105,7 +105,7 @@ impl Lines {
     pub fn likely_typos(&self, others: &OtherKeys, ours: &[&str]) -> Vec<Problem> {
         let problem = |key: &String| {
             let (meant, ..=1) = nearest(key, ours.iter().copied())? else { return None };
-            let problem = Problem::new(format!("`{key}` is no key of Seal5's"));
+            let problem = Problem::new(format!("unknown Seal5 key `{key}`"));
             Some(problem.at(self.find(1, &[&format!("{key}:")])).hint(format!("write `{meant}`")))
         };
         others.keys().filter_map(problem).collect()

@@ -167,8 +167,8 @@ impl<'a> ManifestEditor<'a> {
             layout::remove(from, index);
             if rest.iter().any(|update| update.listed_in == ListedIn::FromList(index)) {
                 let message =
-                    format!("`{item}` has left `from`, since its list of patches changed");
-                self.warn(message, "each of its patches has a `[[patch]]` now");
+                    format!("removed `{item}` from `from`, because its patch list changed");
+                self.warn(message, "each of its patches now has its own `[[patch]]`");
             }
         }
 
@@ -210,7 +210,8 @@ impl<'a> ManifestEditor<'a> {
             let (old, now) = (old.get(&patch.name).copied(), now.get(&patch.name).copied());
             if self.foreign.contains(&patch.name) {
                 if new_content(old, patch).is_some() || old.is_some_and(|old| old != patch) {
-                    let message = format!("`{}` comes from Seal5, so its files stay", patch.name);
+                    let message =
+                        format!("`{}` comes from Seal5, so its files are not updated", patch.name);
                     self.warn(message, "`export` writes out the patch as it is now");
                 }
                 continue;
@@ -247,8 +248,8 @@ impl<'a> ManifestEditor<'a> {
     }
 
     fn warn_still_requested(&mut self, name: &str) {
-        let message = format!("a file in `from` still asks for `{name}`");
-        self.warn(message, "take it out there, or the next `apply` brings it back");
+        let message = format!("a file in `from` still requests `{name}`");
+        self.warn(message, "remove it there, or the next `apply` will add it again");
     }
 }
 
@@ -315,7 +316,7 @@ pub fn write_back(
     let after = manifest::read(&editor.draft, path, options)?.request;
     let request = editor.read_back(&after)?;
     if new.seal5.is_some() && after.seal5.is_none() {
-        let message = "the manifest does not make Seal5's tags".to_owned();
+        let message = "the manifest does not create Seal5's tags".to_owned();
         editor
             .warn(message, "to keep them, name Seal5's settings in `from` instead of its patches");
     }

@@ -192,7 +192,7 @@ fn a_bad_anchor_says_what_to_write() {
         ("after thing A", "def, defm, include"),
         ("end of include a.h", "has no body"),
         ("after def", "give the construct's name"),
-        ("after def A B", "one word too many"),
+        ("after def A B", "unexpected word `B`"),
         ("after def A in", "needs a function"),
         ("marker", "key"),
     ];

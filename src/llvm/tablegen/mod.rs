@@ -162,7 +162,7 @@ pub fn read(tree: &dyn Tree) -> Result<(Vec<File>, Definitions)> {
     let files = load(tree)?;
     if files.len() == 1 {
         let message = format!("this LLVM has no RISC-V backend: {} is missing", paths::ROOT);
-        return Err(Problem::new(message).hint("use a commit that holds the backend").refused());
+        return Err(Problem::new(message).hint("use a commit that contains the backend").refused());
     }
     let definitions = walk::walk(&files).map_err(Problem::refused)?;
     Ok((files, definitions))

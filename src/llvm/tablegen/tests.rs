@@ -87,7 +87,7 @@ fn cycles_and_blow_ups_end() {
         "foreach i = 0...99999999999 in def a#i : Op<i>;",
     ];
     for text in endless {
-        check(text, &["TableGen expands to more than can be scanned"]);
+        check(text, &["TableGen expands beyond the scanner's limit"]);
     }
     for text in
         ["let a = 1 in ".repeat(10_000), "multiclass M : M { def a : Operand; } defm m : M;".into()]

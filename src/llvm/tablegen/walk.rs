@@ -167,7 +167,7 @@ impl<'a> Walk<'a> {
                 self.statement(statement, context)?;
             }
             if !self.eval.spend(10) {
-                return Err(Problem::new("TableGen expands to more than can be scanned")
+                return Err(Problem::new("TableGen expands beyond the scanner's limit")
                     .at(self.place(statement, context))
                     .hint("look for a class, a loop or an include that never ends"));
             }

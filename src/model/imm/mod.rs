@@ -61,7 +61,7 @@ impl ImmType {
             return refuse("is not a TableGen name", hint);
         }
         if !values.step.unsigned_abs().is_power_of_two() || values.step < 1 {
-            return refuse("has a step that is no power of two", "use 1, 2, 4, 8 and so on");
+            return refuse("has a step that is not a power of two", "use 1, 2, 4, 8 and so on");
         }
         match encoding {
             Encoding::ShiftedRight(by) if by == 0 || u32::from(by) != values.step.ilog2() => {
@@ -172,7 +172,7 @@ mod tests {
     }
 
     #[test]
-    fn names_spell_their_values() {
+    fn names_determine_their_values() {
         let cases = [
             ("uimm12", "[0, 4095]"),
             ("simm1", "[-1, 0]"),
@@ -195,19 +195,19 @@ mod tests {
     }
 
     #[test]
-    fn senseless_names_are_refused_with_their_cause() {
+    fn invalid_names_are_refused_with_their_cause() {
         let cases = [
             ("uimm0", "width"),
             ("uimm65", "width"),
             ("uimm05", "width"),
             ("imm5", "`uimm5` or `simm5`"),
             ("UIMM5", "write `uimm5`"),
-            ("uimm4_lsb0000", "leave none"),
-            ("uimm4gt15", "no value"),
+            ("uimm4_lsb0000", "none to encode"),
+            ("uimm4gt15", "range is empty"),
             ("uimm4gt1ge2", "repeats"),
-            ("uimm5_lsb0_plus1", "does not mix"),
-            ("simm12_lo", "no known suffix"),
-            ("uimm5_", "no known suffix"),
+            ("uimm5_lsb0_plus1", "cannot be combined"),
+            ("simm12_lo", "unknown suffix"),
+            ("uimm5_", "unknown suffix"),
         ];
         for (name, cause) in cases {
             let problem = name.parse::<ImmType>().unwrap_err().to_string();

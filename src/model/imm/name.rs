@@ -40,7 +40,7 @@ fn suffixes(mut rest: &str) -> Result<Suffixes, String> {
         } else if let Some((k, after)) = bound("gt").map(|(k, r)| (k + 1, r)).or(bound("ge")) {
             (found.at_least.replace(k).is_some(), after)
         } else {
-            return Err(format!("`{rest}` is no known suffix"));
+            return Err(format!("unknown suffix `{rest}`"));
         };
         if repeated {
             return Err(format!("`{rest}` repeats a kind of suffix"));
@@ -70,16 +70,16 @@ fn shape(name: &str) -> Result<Shape, String> {
     let suffixes = suffixes(rest)?;
     let low_zeros = suffixes.low_zeros.unwrap_or(0);
     if low_zeros >= bits32.into() {
-        return Err(format!("{low_zeros} low zero bits leave none of its {bits32} to encode"));
+        return Err(format!("{low_zeros} low zero bits of {bits32} leave none to encode"));
     }
     if suffixes.plus_one && low_zeros > 0 {
-        return Err("`_plus1` does not mix with `_lsb0…`".into());
+        return Err("`_plus1` cannot be combined with `_lsb0…`".into());
     }
     let values = |bits: u8| {
         let min = if signed { -(1 << (bits - 1)) } else { 0 } + i64::from(suffixes.plus_one);
         let max = min + (1 << bits) - 1;
         let min = min.max(suffixes.at_least.unwrap_or(min));
-        Values::new(min, max, 1 << low_zeros, suffixes.nonzero).ok_or("it holds no value")
+        Values::new(min, max, 1 << low_zeros, suffixes.nonzero).ok_or("its range is empty")
     };
     Ok(Shape {
         signed,

@@ -198,7 +198,7 @@ mod tests {
     }
 
     #[test]
-    fn an_entry_serves_while_the_files_that_it_read_are_the_same() {
+    fn an_entry_is_valid_while_the_files_that_it_read_are_the_same() {
         let root = TempDir::new().unwrap();
         let cache = Cache::open(root.path()).unwrap();
         let (old, new) = (put(&cache, "cc", &[("a", "1")]), put(&cache, "cc", &[("a", "2")]));

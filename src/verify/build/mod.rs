@@ -152,6 +152,6 @@ fn new_intrinsics(table: &Table, entry: &CacheEntry, toolchain: &Toolchain) -> O
         entry.outputs.keys().filter_map(|name| fs::read_to_string(entry.dir.join(name)).ok());
     (texts.map(count).sum::<usize>() != prebuilt).then(|| {
         Problem::new("the worktree's RISC-V intrinsics differ from the prebuilt LLVM's")
-            .hint("the checks call none; to try your own, use a full build, not the llc built here")
+            .hint("the checks use none; to test your own, use a full build instead of this llc")
     })
 }

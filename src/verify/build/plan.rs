@@ -137,7 +137,7 @@ impl Plan {
             self.source(format!("{path}/{}", name.trim_start_matches("./"))).ok_or_else(|| {
                 Problem::new(format!("`{name}` is listed, but there is no such file"))
                     .at(Place::file(format!("{path}/CMakeLists.txt")))
-                    .hint("add the file, or take it off the list")
+                    .hint("add the file, or remove it from the list")
                     .refused()
             })
         };

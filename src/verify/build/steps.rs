@@ -72,7 +72,7 @@ impl Steps<'_> {
         let (name, list) = (file_name(&table.output), raw.path().join("dependencies"));
         let mut command = Command::new(&self.toolchain.tblgen);
         command.args(arguments).arg("-o").arg(raw.path().join(name)).arg("-d").arg(&list);
-        self.run(&mut command, format!("TableGen fails to make {name}"))?;
+        self.run(&mut command, format!("TableGen failed to generate {name}"))?;
 
         let mut digests = Inputs::new();
         let schedules = table.flags.iter().any(|flag| flag == "-gen-subtarget");
@@ -93,7 +93,7 @@ impl Steps<'_> {
             }
             std::io::Result::Ok(read)
         };
-        let read = keep().context(|| format!("keep {name} in the cache"))?;
+        let read = keep().context(|| format!("store {name} in the cache"))?;
         Ok(self.cache.store(&key, read, made, &digests)?)
     }
 
@@ -169,7 +169,7 @@ impl Steps<'_> {
         let made = self.cache.scratch()?;
         for (tool, name) in tools.iter().flat_map(|t| t.outputs.keys().map(move |name| (t, name))) {
             link_or_copy(&tool.dir.join(name), &made.path().join(name))
-                .context(|| format!("keep {name}"))?;
+                .context(|| format!("store {name} in the cache"))?;
         }
         self.cache.store(&key, Inputs::new(), made, &Inputs::new())
     }

@@ -29,7 +29,7 @@ fn install_hint(major: u32) -> String {
     format!(
         "install one with `apt install llvm-{major}-dev`, or with `micromamba create -p DIR -c \
          conda-forge llvmdev={major}` and pass `--llvm-prefix DIR`; a build directory of LLVM \
-         {major} serves too, after `ninja llvm-config llvm-tblgen llvm-mc llc`"
+         {major} also works, after `ninja llvm-config llvm-tblgen llvm-mc llc`"
     )
 }
 
