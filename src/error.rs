@@ -66,7 +66,7 @@ impl Problem {
         Error { kind: Kind::BadInput, problems: vec![self] }
     }
 
-    /// The request is sound, but cannot be done here.
+    /// The request is valid, but cannot be done here.
     pub fn refused(self) -> Error {
         Error { kind: Kind::Refused, problems: vec![self] }
     }
@@ -105,12 +105,24 @@ impl Error {
         if problems.is_empty() { Ok(()) } else { Err(Self { kind, problems }) }
     }
 
-    /// Gives a next step to each cause that has none.
+    /// Adds a hint to each cause that has none.
     pub fn hint(mut self, hint: &str) -> Self {
         for problem in &mut self.problems {
             problem.hint.get_or_insert_with(|| hint.into());
         }
         self
+    }
+
+    /// Puts `prefix` before each message.
+    pub fn prefixed(mut self, prefix: &str) -> Self {
+        self.problems.iter_mut().for_each(|problem| problem.message.insert_str(0, prefix));
+        self
+    }
+
+    /// Replaces every hint.
+    pub fn with_only_hint(mut self, hint: &str) -> Self {
+        self.problems.iter_mut().for_each(|problem| problem.hint = None);
+        self.hint(hint)
     }
 
     /// The causes of this error and of `others`, each once.

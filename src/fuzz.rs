@@ -122,7 +122,7 @@ pub fn patches(data: &[u8]) {
     _ = Diff::parse(&bundle.bytes(path).unwrap_or_default());
     for patch in inputs::patch_file(&bundle, path).unwrap_or_default() {
         let diff = Diff::parse(&patch.diff).expect("a patch's diff parses");
-        _ = (diff.apply(&tree), diff.is_applied(&tree), diff.paths(), diff.added_lines());
+        _ = (diff.apply(&tree), diff.unapply(&tree), diff.paths(), diff.added_lines());
         let mail = [b"//- a.patch\n", &diff::mail(&patch.header, &patch.diff)[..]].concat();
         if mail.find_iter("//- ").count() == 1 {
             let again = inputs::patch_file(&Bundle(&mail), path).expect("our own mail parses");

@@ -2,7 +2,9 @@
 //!
 //! The product is the `seal5-patch` command; `docs/architecture.md` maps the code.
 
+mod build;
 mod cli;
+mod commands;
 mod diff;
 mod error;
 #[cfg(fuzzing)]
@@ -12,7 +14,7 @@ mod git;
 mod inputs;
 mod llvm;
 mod model;
-mod series;
+mod stack;
 mod tree;
 mod verify;
 

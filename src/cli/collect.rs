@@ -1,6 +1,6 @@
 //! Renders the types that files need, and what the LLVM here has of them.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
@@ -10,72 +10,41 @@ use super::{
     table::table,
 };
 use crate::{
+    commands::{self, collect::Availability},
     error::{Error, Kind, Problem, Result},
-    generate::{self, Collision, Provision, Wanted},
-    inputs::collect::{self, Collection, Model, Need, Needs, Set},
-    llvm::Inventory,
-    model::{
-        TypeState,
-        imm::{ImmType, Meaning},
-    },
-    series::{Session, disagreements},
+    inputs::collect::{self, Model, Need, Needs, Set},
+    model::{TypeState, imm::ImmType},
 };
 
-/// What the tree has of a type.
-struct Presence {
-    exists: bool,
-    state: String,
-    meaning: Option<Meaning>,
-}
-
-fn presences(
-    session: &Session<'_>,
-    found: &Collection,
-    terminal: &Terminal,
-) -> Result<BTreeMap<ImmType, Presence>> {
-    let tree = session.repo().worktree(session.head())?;
-    let wanted: Vec<_> =
-        found.needs().into_keys().map(|ty| Wanted { ty, inferred: false }).collect();
-    if let Some(supported) = &found.supported {
-        terminal.warn(disagreements(supported, &Inventory::scan(&tree)?));
+fn state(ty: &Availability) -> String {
+    match &ty.state {
+        _ if ty.is_in_tree() => "exists".into(),
+        _ if ty.is_listed => "listed as supported".into(),
+        Some(TypeState::Completed) => "incomplete, would be completed".into(),
+        Some(TypeState::Aliased { to }) => format!("would be added as an alias of {to}"),
+        Some(_) => "would be added".into(),
+        None => "name collision".into(),
     }
-    let provisions = generate::operands(&tree, &wanted)?;
-    let presence = |(Wanted { ty, .. }, provision): (Wanted, Result<Provision, Collision>)| {
-        let listed =
-            found.supported.as_ref().is_some_and(|supported| supported.names.contains(ty.name()));
-        let (exists, state) = match provision.as_ref().map(|provision| &provision.state) {
-            Ok(TypeState::Reused | TypeState::Defined) => (true, "exists".into()),
-            _ if listed => (true, "listed as supported".into()),
-            Ok(TypeState::Completed) => (false, "incomplete, would be completed".into()),
-            Ok(TypeState::Aliased { to }) => (false, format!("would be added as an alias of {to}")),
-            Ok(TypeState::Generated) => (false, "would be added".into()),
-            Err(_) => (false, "name collision".into()),
-        };
-        let (meaning, warnings) = provision
-            .map_or_else(|Collision(problem)| (None, vec![problem]), |p| (p.meaning, p.warnings));
-        terminal.warn(warnings);
-        (ty, Presence { exists, state, meaning })
-    };
-    Ok(wanted.into_iter().zip(provisions).map(presence).collect())
 }
 
 pub fn run(files: &[PathBuf], sets: &[String], check: bool, terminal: &Terminal) -> Result<Output> {
     let mut found = collect::collect(files, sets)?;
     terminal.warn(found.warnings.drain(..));
-    let here = terminal.session(|session| {
-        let version = session.version()?;
-        Ok(presences(session, &found, terminal).map(|presences| (version, presences)))
+    let here = terminal.open(|stack| {
+        let version = stack.version()?;
+        Ok(commands::collect::run(stack, &found).map(|available| (version, available)))
     });
     // Outside an LLVM worktree the report is about the files alone.
     let here = if check { Some(here??) } else { here.ok().transpose()? };
     let needs = found.needs();
-    let presence = |ty: &ImmType| here.as_ref().and_then(|(_, presences)| presences.get(ty));
+    let availability = |ty: &ImmType| here.as_ref().and_then(|(_, available)| available.get(ty));
 
     let mut text: String = found.models.iter().map(model_text).collect();
     text += &format!("{} {}\n", paint(BOLD, "Overall:"), names(&needs));
     let line = |(ty, places): (&ImmType, &Vec<_>)| {
-        let state = presence(ty).map(|p| paint(if p.exists { GOOD } else { NOTABLE }, &p.state));
-        let meaning = presence(ty).and_then(|p| p.meaning).map(|meaning| meaning.to_string());
+        let state =
+            availability(ty).map(|p| paint(if p.exists() { GOOD } else { NOTABLE }, state(p)));
+        let meaning = availability(ty).and_then(|p| p.meaning).map(|meaning| meaning.to_string());
         let first = places.first().map(ToString::to_string);
         vec![
             ty.to_string(),
@@ -91,12 +60,13 @@ pub fn run(files: &[PathBuf], sets: &[String], check: bool, terminal: &Terminal)
         "places": object(needs.iter().map(|(ty, places)| (ty.name(), json!(places)))),
         "models": object(found.models.iter().map(|model| (&*model.name, model_json(model)))),
     });
-    if let Some((version, presences)) = &here {
-        let entry =
-            |p: &Presence| json!({ "exists": p.exists, "state": p.state, "meaning": p.meaning });
-        json["llvm"] = json!({ "version": version, "types": object(presences.iter().map(|(ty, p)| (ty.name(), entry(p)))) });
+    if let Some((version, available)) = &here {
+        let entry = |p: &Availability| json!({ "exists": p.exists(), "state": state(p), "meaning": p.meaning });
+        let types = object(available.iter().map(|(ty, p)| (ty.name(), entry(p))));
+        json["llvm"] = json!({ "version": version, "types": types });
     }
-    let missing = needs.iter().filter(|(ty, _)| check && presence(ty).is_some_and(|p| !p.exists));
+    let missing =
+        needs.iter().filter(|(ty, _)| check && availability(ty).is_some_and(|p| !p.exists()));
     let problems = missing.map(|(ty, places)| {
         let problem = Problem::new(format!("this LLVM lacks `{ty}`, or a part of it"));
         Problem {

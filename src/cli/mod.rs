@@ -1,12 +1,12 @@
 //! Arguments, rendering and progress: the only code that prints.
 
-mod apply;
 mod args;
 mod collect;
-mod diff;
 mod manual;
+mod notices;
 mod output;
 mod progress;
+mod rows;
 mod scan;
 mod series;
 mod table;
@@ -17,14 +17,21 @@ use std::{cell::RefCell, env, path::Path, process::ExitCode};
 use clap::Parser;
 
 use self::{
-    args::{Cli, Command, Rebase},
+    args::{Cli, Command},
     output::Output,
     progress::Bar,
 };
 use crate::{
+    commands::{
+        self,
+        apply::{ApplyOptions, named_type},
+        rebase,
+        refresh::Adopt,
+    },
     error::{Place, Problem, Result},
-    git::Repo,
-    series::{Adopt, Move, Session},
+    model::Notice,
+    stack::{Stack, open_repo},
+    verify::Progress,
 };
 
 /// Runs `seal5-patch` with this process's arguments.
@@ -33,26 +40,27 @@ pub fn main() -> ExitCode {
     let terminal = Terminal::default();
     let result = run(cli.dir.as_deref(), cli.command, &terminal);
     terminal.bar.clear();
-    output::print(result, &terminal.warnings.take(), cli.json)
+    let warnings: Vec<_> = terminal.notices.take().into_iter().map(notices::describe).collect();
+    output::print(result, &warnings, cli.json)
 }
 
 /// What a command tells the user besides its result.
 #[derive(Default)]
 struct Terminal {
-    warnings: RefCell<Vec<Problem>>,
+    notices: RefCell<Vec<Notice>>,
     bar: Bar,
 }
 
 impl Terminal {
     fn warn(&self, problems: impl IntoIterator<Item = Problem>) {
-        self.warnings.borrow_mut().extend(problems);
+        self.notices.borrow_mut().extend(problems.into_iter().map(Notice::from));
     }
 
-    /// Runs `command` in the worktree that holds the current directory.
-    fn session<T>(&self, command: impl FnOnce(&Session<'_>) -> Result<T>) -> Result<T> {
-        let repo = Repo::discover()?;
+    /// Runs `command` in the worktree that contains the current directory.
+    fn open<T>(&self, command: impl FnOnce(&Stack) -> Result<T>) -> Result<T> {
+        let repo = open_repo()?;
         let progress = |done, total| self.bar.show("checking out", done, total);
-        command(&Session::open(&repo, command_line(), &self.warnings, &progress)?)
+        command(&Stack::open(&repo, command_line(), &self.notices, &progress)?)
     }
 }
 
@@ -73,44 +81,55 @@ fn command_line() -> String {
 fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Output> {
     if let Some(dir) = dir {
         env::set_current_dir(dir).map_err(|cause| {
-            let problem = Problem::new(format!("cannot go there: {cause}"));
+            let problem = Problem::new(format!("cannot change to this folder: {cause}"));
             problem.at(Place::file(dir.display())).hint("give -C your LLVM checkout").bad_input()
         })?;
     }
     match command {
-        Command::Scan { rev, supported } => {
-            terminal.session(|session| scan::run(session, rev, supported, terminal))
-        }
+        Command::Scan { rev, supported } => scan::render(
+            &terminal.open(|stack| commands::scan::run(stack, rev.as_deref()))?,
+            supported,
+        ),
         Command::Collect { files, sets, check } => collect::run(&files, &sets, check, terminal),
-        Command::Apply(args) => apply::run(&args, terminal),
-        Command::Status => terminal.session(|session| series::status(&session.status()?)),
-        Command::Revert { tag, to } => terminal.session(|session| {
-            let keep_up_to = to.is_some();
+        Command::Apply(args) => apply(args, terminal),
+        Command::Status => series::status(&terminal.open(commands::status::run)?),
+        Command::Revert { tag, to } => {
+            let (keep_up_to, tag) = (to.is_some(), to.or(tag).unwrap_or_default());
             series::changed(
-                session.revert(&to.or(tag).unwrap_or_default(), keep_up_to)?,
+                &terminal.open(|stack| commands::revert::run(stack, &tag, keep_up_to))?,
                 "Reverted",
             )
+        }
+        Command::Rebase(args) => terminal.open(|stack| match args.rev {
+            Some(rev) => series::rebased(rebase::start(stack, rev, args.name, args.accept)?),
+            None if args.abort => series::changed(&rebase::abort(stack)?, "Aborted the rebase"),
+            None if args.skip => series::rebased(rebase::skip(stack)?),
+            None => series::rebased(rebase::resume(stack)?),
         }),
-        Command::Rebase(args) => terminal.session(|session| rebase(session, args)),
-        Command::Check { revs, manifest } => terminal.session(|session| {
-            let request = apply::request_to_check(session, manifest, terminal)?;
-            series::forecasts(session.check(&revs, request)?, terminal)
-        }),
-        Command::Undo { list: true } => {
-            terminal.session(|session| series::undo_list(&session.undo_list()?))
-        }
-        Command::Undo { list: false } => {
-            terminal.session(|session| series::undone(session.undo()?))
-        }
-        Command::Export { folder } => {
-            terminal.session(|session| series::exported(&session.export(&folder)?, &folder))
-        }
-        Command::Refresh { adopt, base, manifest, name } => terminal.session(|session| {
+        Command::Check { revs, manifest } => series::forecasts(
+            terminal.open(|stack| commands::check::run(stack, &revs, manifest))?,
+            terminal,
+        ),
+        Command::Undo { list: true } => series::undo_list(&terminal.open(commands::undo::list)?),
+        Command::Undo { list: false } => series::undone(terminal.open(commands::undo::run)?),
+        Command::Export { folder } => series::exported(
+            &terminal.open(|stack| commands::export::run(stack, &folder))?,
+            &folder,
+        ),
+        Command::Refresh { adopt, base, manifest, name } => {
             let adopt = base.map_or(if adopt { Adopt::Own } else { Adopt::None }, Adopt::Since);
-            series::changed(session.refresh(&adopt, manifest, name)?, "Refreshed")
-        }),
+            let report =
+                terminal.open(|stack| commands::refresh::run(stack, &adopt, manifest, name))?;
+            series::changed(&report, "Refreshed")
+        }
         Command::Verify { types, llvm_prefix, llc } => {
-            terminal.session(|session| verify::run(session, types, llvm_prefix, llc, terminal))
+            let bar = &terminal.bar;
+            let progress = |Progress { stage, done, total }| bar.show(stage, done, total);
+            verify::render(
+                &terminal.open(|stack| {
+                    commands::verify::run(stack, types, llvm_prefix, llc, &progress)
+                })?,
+            )
         }
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man(),
@@ -118,13 +137,17 @@ fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Outp
     }
 }
 
-fn rebase(session: &Session<'_>, args: Rebase) -> Result<Output> {
-    match args.rev {
-        Some(rev) => {
-            series::rebased(session.rebase(Move { rev, name: args.name, accept: args.accept })?)
+fn apply(args: args::Apply, terminal: &Terminal) -> Result<Output> {
+    let args::Apply { types, from, manifest, example, name, stages, sets, seal5_patches, dry_run } =
+        args;
+    let options =
+        ApplyOptions { types, from, manifest, example, name, stages, sets, seal5_patches, dry_run };
+    match terminal.open(|stack| commands::apply::run(stack, &options)) {
+        Ok((report, None)) => series::changed(&report, "Applied"),
+        Ok((report, Some(diff))) => series::dry_run(&report, &diff),
+        // Wrong names are reported together with whatever else is wrong, even outside LLVM.
+        Err(error) => {
+            Err(error.and(options.types.iter().filter_map(|name| named_type(name).err())))
         }
-        None if args.abort => series::changed(session.abort_rebase(true)?, "Aborted the rebase"),
-        None if args.skip => series::rebased(session.skip_rebase()?),
-        None => series::rebased(session.continue_rebase()?),
     }
 }

@@ -19,13 +19,26 @@ pub const NOTABLE: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 pub const HINT: Style = AnsiColor::Cyan.on_default();
 
-/// The streams drop the colour if they are no terminal, or if `NO_COLOR` is set.
+/// The streams drop the colour if they are not a terminal, or if `NO_COLOR` is set.
 pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
 pub fn count(n: usize, one: &str, many: &str) -> String {
     format!("{n} {}", if n == 1 { one } else { many })
+}
+
+/// `word` as a shell needs it.
+pub fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=+".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    shlex::try_quote(word).unwrap_or_default().into_owned()
+}
+
+pub fn git_command(name: &str, arguments: &[String]) -> String {
+    arguments.iter().fold(format!("git {name}"), |line, word| format!("{line} {}", quoted(word)))
 }
 
 /// A command's result in both forms. It can have a result and still fail, as `check` does.
@@ -81,9 +94,10 @@ pub fn print(result: Result<Output>, warnings: &[Problem], as_json: bool) -> Exi
         Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
         written => failure = failure.or(written.context(|| "write the result".into()).err()),
     }
-    let mut said = render(&paint(NOTABLE.bold(), "warning:"), warnings);
-    said.extend(failure.iter().map(|error| render(&paint(BAD.bold(), "error:"), &error.problems)));
+    let mut messages = render(&paint(NOTABLE.bold(), "warning:"), warnings);
+    messages
+        .extend(failure.iter().map(|error| render(&paint(BAD.bold(), "error:"), &error.problems)));
     // With stderr gone too, the exit status is all that is left to tell.
-    anstream::stderr().write_all(said.as_bytes()).ok();
+    anstream::stderr().write_all(messages.as_bytes()).ok();
     failure.map_or(ExitCode::SUCCESS, |error| ExitCode::from(error.kind as u8))
 }

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::{
-    Terminal,
     output::{BOLD, NOTABLE, Output, paint},
     table::{table, wrapped},
 };
@@ -11,21 +10,9 @@ use crate::{
     error::Result,
     llvm::{Inventory, Operand, Part, paths::BACKEND},
     model::imm::ImmType,
-    series::Session,
 };
 
-pub fn run(
-    session: &Session<'_>,
-    rev: Option<String>,
-    supported: bool,
-    terminal: &Terminal,
-) -> Result<Output> {
-    let repo = session.repo();
-    let mut inventory = match rev {
-        Some(rev) => Inventory::scan(&repo.view(repo.commit(repo.resolve(&rev)?)?.tree))?,
-        None => Inventory::scan(&repo.worktree(session.head())?)?,
-    };
-    terminal.warn(inventory.warnings.drain(..));
+pub fn render(inventory: &Inventory, supported: bool) -> Result<Output> {
     let names = inventory
         .operands
         .iter()
@@ -39,17 +26,18 @@ pub fn run(
     let mut complete: Vec<ImmType> =
         names.filter(usable).filter_map(|name| name.parse().ok()).collect();
     complete.sort();
+    let partial = |(ty, missing): (&ImmType, _)| json!({ "name": ty.name(), "missing": missing });
     let json = json!({
         "llvm": { "version": inventory.version },
         "enums": inventory.enums,
         "predicates": inventory.predicates,
         "operands": inventory.operands.iter().map(operand_json).collect::<Vec<_>>(),
-        "types_without_def": inventory.without_def().iter().map(|(ty, missing)| json!({ "name": ty.name(), "missing": missing })).collect::<Vec<_>>(),
-    "supported_imm_types": complete,
+        "types_without_def": Vec::from_iter(inventory.without_def().iter().map(partial)),
+        "supported_imm_types": complete,
     });
     let list = || complete.iter().map(|ty| format!("- {ty}\n")).collect::<String>();
     Output::new(
-        if supported { format!("supported_imm_types:\n{}", list()) } else { text(&inventory) },
+        if supported { format!("supported_imm_types:\n{}", list()) } else { text(inventory) },
         json,
     )
 }

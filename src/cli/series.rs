@@ -2,65 +2,55 @@
 
 use std::{collections::HashSet, path::Path};
 
-use serde_json::json;
+use anstyle::Style;
+use bstr::ByteSlice;
+use serde_json::{Value, json};
 
 use super::{
-    Terminal, diff,
-    output::{BAD, BOLD, GOOD, NOTABLE, Output, count, paint},
+    Terminal, notices,
+    output::{BAD, BOLD, GOOD, HINT, NOTABLE, Output, count, git_command, paint, quoted},
+    rows,
     table::table,
 };
 use crate::{
+    commands::{
+        check::Forecast,
+        export::Exported,
+        status::{Operation, Status},
+    },
     error::{Error, Kind, Problem, Result},
-    series::{Exported, Fate, Forecast, Logged, Report, Row, Status, Summary},
+    model::{Entry, Row},
+    stack::{LoggedCommand, RemoteState, Report, Summary},
     tree::Id,
 };
 
-fn fate(fate: Fate) -> String {
-    let style = match fate {
-        Fate::Clean => GOOD,
-        _ if fate.is_failure() => BAD,
-        _ => NOTABLE,
-    };
-    paint(style, fate)
+fn title(Summary { name, llvm, base, .. }: &Summary) -> String {
+    format!("Series {} on LLVM {llvm}, base {}\n", paint(BOLD, name), base.short())
 }
 
-/// One line for each entry, with its fate or else its state.
-fn rows(rows: &[Row], fates: bool) -> String {
-    let line = |row: &Row| {
-        let tag = row.tag.as_deref().and_then(|tag| tag.rsplit('/').next()).unwrap_or_default();
-        let (verdict, detail) = match (fates, row.meaning) {
-            (true, Some(_)) if row.fate != Fate::Aliased => {
-                (fate(row.fate), format!("{}: {}", row.state, row.detail))
-            }
-            _ if fates || row.fate == Fate::Merged => (fate(row.fate), row.detail.clone()),
-            _ => (row.state.to_owned(), row.detail.clone()),
-        };
-        vec![row.name.clone(), verdict, tag.to_owned(), detail]
-    };
-    table(&["ENTRY", if fates { "FATE" } else { "STATE" }, "TAG", "DETAIL"], rows.iter().map(line))
-}
-
-fn title(series: &Summary) -> String {
-    let Summary { name, llvm, base, .. } = series;
-    format!(
-        "Series {} on LLVM {llvm}, base {} (seal5/{name}/{llvm}/base)\n",
-        paint(BOLD, name),
-        base.short()
-    )
-}
-
-fn report(report: &Report, fates: bool) -> String {
-    let mut text =
-        report.series.as_ref().map(title).unwrap_or_default() + &rows(&report.patches, fates);
+fn report_text(report: &Report, fates: bool) -> String {
+    let mut text = report.series.as_ref().map(title).unwrap_or_default();
+    text += &rows::to_table(&report.rows, fates);
     if !report.removed.is_empty() {
         let names: Vec<_> = report.removed.iter().map(ToString::to_string).collect();
-        text += &format!("Taken out: {}\n", names.join(", "));
+        text += &format!("Removed: {}\n", names.join(", "));
     }
-    text.extend(report.written.iter().map(|path| format!("Wrote {path}\n")));
+    text.extend(report.written.iter().map(|path| format!("Wrote {}\n", path.display())));
     text
 }
 
-fn verdict(report: &Report, done: &str) -> String {
+fn report_json(report: &Report) -> Value {
+    json!({
+        "series": report.series,
+        "head": report.head,
+        "changed": report.changed,
+        "patches": rows::all_to_json(&report.rows),
+        "removed": report.removed,
+        "written": Vec::from_iter(report.written.iter().map(|path| path.display().to_string())),
+    })
+}
+
+fn last_line(report: &Report, done: &str) -> String {
     match (report.changed, &report.series) {
         (false, _) => "Nothing to do.\n".into(),
         (true, Some(_)) => format!("{done}; HEAD is {}.\n", report.head.short()),
@@ -70,40 +60,50 @@ fn verdict(report: &Report, done: &str) -> String {
     }
 }
 
-pub fn changed(done: Report, verb: &str) -> Result<Output> {
-    Output::new(report(&done, false) + &verdict(&done, verb), &done)
+pub fn changed(report: &Report, done: &str) -> Result<Output> {
+    Output::new(report_text(report, false) + &last_line(report, done), report_json(report))
 }
 
-pub fn previewed(plan: Report) -> Result<Output> {
-    let diff: String = plan.files.iter().map(diff::render).collect();
-    let files = count(plan.files.len(), "file", "files");
-    let text = format!("{}Dry run: {files} would change.\n\n{diff}", report(&plan, false));
-    let mut output = Output::new(text, &plan)?;
-    output.json["diff"] = anstream::adapter::strip_str(&diff).to_string().into();
+pub fn dry_run(report: &Report, diff: &[u8]) -> Result<Output> {
+    let (diff, mut in_header, mut files) = (diff.to_str_lossy(), false, 0);
+    let coloured = diff.split_terminator('\n').map(|line| {
+        let opens = line.starts_with("diff --git ");
+        (in_header, files) =
+            ((in_header || opens) && !line.starts_with("@@"), files + usize::from(opens));
+        let style = match line.as_bytes().first() {
+            _ if in_header => BOLD,
+            Some(b'+') => GOOD,
+            Some(b'-') => BAD,
+            Some(b'@') => HINT,
+            _ => Style::new(),
+        };
+        paint(style, line) + "\n"
+    });
+    let (coloured, files) = (String::from_iter(coloured), count(files, "file", "files"));
+    let text =
+        format!("{}Dry run: {files} would change.\n\n{coloured}", report_text(report, false));
+    let mut output = Output::new(text, report_json(report))?;
+    output.json["diff"] = json!(diff);
     Ok(output)
 }
 
-pub fn rebased(mut done: Report) -> Result<Output> {
-    let text = match (&done.failure, done.changed) {
-        (None, _) => report(&done, true) + &verdict(&done, "Rebased"),
-        (Some(_), true) => rows(&done.patches, true) + "Stopped at the first conflict.\n",
-        (Some(_), false) => rows(&done.patches, true) + "Nothing was changed.\n",
+pub fn rebased(report: Report) -> Result<Output> {
+    let text = match (&report.failure, report.changed) {
+        (None, _) => report_text(&report, true) + &last_line(&report, "Rebased"),
+        (Some(_), true) => rows::to_table(&report.rows, true) + "Stopped at the first conflict.\n",
+        (Some(_), false) => rows::to_table(&report.rows, true) + "Nothing was changed.\n",
     };
-    let failure = done.failure.take();
-    Ok(Output::new(text, &done)?.failing(failure))
+    Ok(Output::new(text, report_json(&report))?.failing(report.failure))
 }
 
 pub fn status(status: &Status) -> Result<Output> {
     let mut text = match &status.series {
-        Some(series) => title(series) + &rows(&status.patches, false),
+        Some(series) => title(series) + &rows::to_table(&status.rows, false),
         None => format!("No series is applied on this LLVM {}.\n", status.llvm),
     };
     if !status.commits.is_empty() {
         text += "Your own commits on top:\n";
-        let line = |row: &Row| {
-            format!("  {} {}\n", row.commit.map(Id::short).unwrap_or_default(), row.name)
-        };
-        text.extend(status.commits.iter().map(line));
+        text.extend(status.commits.iter().map(|row| format!("  {}\n", rows::name(&row.entry))));
     }
     if !status.edited.is_empty() {
         let edited = paint(NOTABLE, status.edited.join(", "));
@@ -111,51 +111,94 @@ pub fn status(status: &Status) -> Result<Output> {
             "Amended or reordered with git: {edited}\n  Keep that with `seal5-patch refresh`.\n"
         );
     }
-    match (&status.operation, &status.push) {
-        (Some(operation), _) => {
-            text += &format!("In progress: {}\n", paint(NOTABLE, operation));
-            if !operation.starts_with("git") {
-                text += "  End it with `seal5-patch rebase --continue`, `--skip` or `--abort`.\n";
-            }
+    let operation = status.operation.as_ref().map(|operation| match operation {
+        Operation::Rebase { onto, at } => format!("rebase onto {onto}, stopped at {at}"),
+        Operation::Git(command) => format!("git {command}"),
+    });
+    let push = status.push.as_ref().map(|push| git_command("push", &push.arguments));
+    let remote = status.push.as_ref().and_then(|push| push.blocked_by.as_ref());
+    let combine = remote.map(|remote| {
+        [
+            git_command("fetch", &remote.fetch),
+            format!("seal5-patch rebase {}", quoted(&remote.name)),
+        ]
+    });
+    if let Some(operation) = &operation {
+        text += &format!("In progress: {}\n", paint(NOTABLE, operation));
+        if matches!(status.operation, Some(Operation::Rebase { .. })) {
+            text += "  End it with `seal5-patch rebase --continue`, `--skip` or `--abort`.\n";
         }
-        (None, Some(push)) => text += &format!("To share it: {push}\n"),
-        (None, None) => {}
+    } else if let Some(push) = &push {
+        if let Some((RemoteState { name, has_diverged, .. }, [fetch, rebase])) =
+            remote.zip(combine.as_ref())
+        {
+            let state = match has_diverged {
+                true => format!("This branch and {name} have diverged"),
+                false => format!("This branch is behind {name}"),
+            };
+            text += &format!(
+                "{}, so git refuses the push below. To combine both:\n  {fetch}\n  {rebase}\n",
+                paint(NOTABLE, state)
+            );
+        }
+        text += &format!("To share it: {push}\n");
     }
-    let mut output = Output::new(text, status)?;
-    output.json["llvm"] = json!({ "version": status.llvm });
-    Ok(output)
+
+    let own_commit = |row: &Row| {
+        let mut json = rows::to_json(row);
+        if let Entry::Commit { subject, .. } = &row.entry {
+            json["name"] = json!(subject);
+        }
+        json
+    };
+    let json = json!({
+        "llvm": { "version": status.llvm },
+        "head": status.head,
+        "series": status.series,
+        "patches": rows::all_to_json(&status.rows),
+        "commits": Vec::from_iter(status.commits.iter().map(own_commit)),
+        "tags": status.tags,
+        "edited": status.edited,
+        "operation": operation,
+        "push": push,
+        "remote": remote.map(|it| json!({ "branch": it.name, "diverged": it.has_diverged, "combine": combine })),
+    });
+    Output::new(text, json)
 }
 
 pub fn forecasts(forecasts: Vec<Forecast>, terminal: &Terminal) -> Result<Output> {
     let mut seen = HashSet::new();
-    let entries = forecasts
-        .iter()
-        .flat_map(|forecast| &forecast.patches)
-        .filter(|row| seen.insert(&row.name));
-    let lines = entries.map(|entry| {
+    let all_rows = forecasts.iter().flat_map(|forecast| &forecast.rows);
+    let lines = all_rows.filter(|row| seen.insert(row.entry.key())).map(|first| {
         let cells = forecasts.iter().map(|forecast| {
-            let row = forecast.patches.iter().find(|row| row.name == entry.name);
-            row.map_or("-".into(), |row| fate(row.fate))
+            let row = forecast.rows.iter().find(|row| row.entry == first.entry);
+            row.map_or("-".into(), |row| rows::fate(row.fate))
         });
-        std::iter::once(entry.name.clone()).chain(cells).collect()
+        std::iter::once(rows::name(&first.entry)).chain(cells).collect()
     });
-    let heading: Vec<_> =
-        std::iter::once("ENTRY").chain(forecasts.iter().map(|forecast| &*forecast.rev)).collect();
-    let text = table(&heading, lines);
+    let revs = forecasts.iter().map(|forecast| forecast.rev.as_str());
+    let text = table(&Vec::from_iter(std::iter::once("ENTRY").chain(revs)), lines);
 
-    let all = |of: fn(&Forecast) -> &Vec<Problem>| {
-        let located = forecasts.iter().flat_map(|forecast| {
-            let on = |problem: &Problem| Problem {
-                message: format!("on {}: {}", forecast.rev, problem.message),
-                ..problem.clone()
-            };
-            of(forecast).iter().map(on)
-        });
-        located.collect::<Vec<_>>()
-    };
-    terminal.warn(all(|forecast| &forecast.warnings));
-    let failure = Error::check(Kind::Refused, all(|forecast| &forecast.failures)).err();
-    Ok(Output::new(text, json!({ "revisions": forecasts }))?.failing(failure))
+    let (mut revisions, mut all_failures) = (Vec::new(), Vec::new());
+    for Forecast { rev, commit, llvm, rows, failures, notices } in forecasts {
+        let warnings: Vec<_> = notices.into_iter().map(notices::describe).collect();
+        let on_rev = |problem: &Problem| Problem {
+            message: format!("on {rev}: {}", problem.message),
+            ..problem.clone()
+        };
+        terminal.warn(warnings.iter().map(on_rev));
+        all_failures.extend(failures.iter().map(on_rev));
+        revisions.push(json!({
+            "rev": rev,
+            "commit": commit,
+            "llvm": llvm,
+            "patches": rows::all_to_json(&rows),
+            "failures": failures,
+            "warnings": warnings,
+        }));
+    }
+    let failure = Error::check(Kind::Refused, all_failures).err();
+    Ok(Output::new(text, json!({ "revisions": revisions }))?.failing(failure))
 }
 
 pub fn undone((command, head): (String, Id)) -> Result<Output> {
@@ -163,8 +206,8 @@ pub fn undone((command, head): (String, Id)) -> Result<Output> {
     Output::new(text, json!({ "undone": command, "head": head }))
 }
 
-pub fn undo_list(log: &[Logged]) -> Result<Output> {
-    let line = |entry: &Logged| {
+pub fn undo_list(log: &[LoggedCommand]) -> Result<Output> {
+    let line = |entry: &LoggedCommand| {
         let time = jiff::Timestamp::from_second(entry.time).map(|time| time.to_string());
         vec![time.unwrap_or_default(), entry.from.short(), entry.to.short(), entry.command.clone()]
     };
@@ -177,8 +220,7 @@ pub fn exported(exported: &Exported, dir: &Path) -> Result<Output> {
     let files: String =
         exported.files.iter().map(|file| format!("  {}\n", file.display())).collect();
     let (patches, base) = (count(exported.files.len(), "patch", "patches"), exported.base.short());
-    let dir = dir.to_string_lossy();
-    let dir = shlex::try_quote(&dir).unwrap_or_default();
+    let dir = quoted(&dir.to_string_lossy());
     let text = format!(
         "{files}Exported {patches}. On {base}: git am --keep-cr --keep-non-patch {dir}/*.patch\n"
     );

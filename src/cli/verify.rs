@@ -1,49 +1,15 @@
-//! Runs `verify` on the series' types and the named ones, and renders what it found.
-
-use std::path::PathBuf;
+//! Renders what `verify` found.
 
 use super::{
-    Terminal,
     output::{BAD, GOOD, Output, count, paint},
     table::table,
 };
 use crate::{
     error::{Error, Kind, Problem, Result},
-    series::Session,
-    verify::{self, Failure, Job, Progress, Tried, TypeToCheck},
+    verify::{Failure, Report, Tried},
 };
 
-pub fn run(
-    session: &Session<'_>,
-    named: Vec<String>,
-    prefix: Option<PathBuf>,
-    llc: bool,
-    terminal: &Terminal,
-) -> Result<Output> {
-    session.version()?;
-    let mut subjects: Vec<_> = session
-        .operand_types()?
-        .into_iter()
-        .map(|(name, meaning)| TypeToCheck { name, meaning })
-        .collect();
-    for name in named {
-        if subjects.iter().all(|subject| subject.name != name) {
-            subjects.push(TypeToCheck { name, meaning: None });
-        }
-    }
-    let job = Job {
-        worktree: session.repo().root().into(),
-        files: &session.repo().worktree(session.head())?,
-        subjects,
-        prefix,
-        llc,
-        blame: &session.blamer()?,
-    };
-    let bar = &terminal.bar;
-    let mut report =
-        verify::run(&job, &|Progress { stage, done, total }| bar.show(stage, done, total))?;
-    terminal.warn(report.warnings.drain(..));
-
+pub fn render(report: &Report) -> Result<Output> {
     let line = |tried: &Tried| {
         let result = if tried.failed == 0 {
             paint(GOOD, "ok")
@@ -67,5 +33,5 @@ pub fn run(
             Problem { hint: hint.clone(), ..Problem::new(message) }
         });
     let failure = Error::check(Kind::Refused, problems.collect()).err();
-    Ok(Output::new(text, &report)?.failing(failure))
+    Ok(Output::new(text, report)?.failing(failure))
 }

@@ -1,4 +1,4 @@
-//! Applies a diff to a tree, and tells whether a tree holds it already.
+//! Applies a diff to a tree, forwards or in reverse.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +18,7 @@ use crate::{
 #[derive(Debug)]
 pub struct Applied {
     pub changes: Changes,
-    /// Every hunk's old lines stand exactly once in its file, and its new lines are not there.
+    /// No hunk could have gone to another place, or has been applied before.
     pub certain: bool,
 }
 
@@ -30,11 +30,11 @@ struct Patched {
     drift: usize,
 }
 
-fn misfit(path: &RepoPath, message: &str) -> Problem {
+fn mismatch(path: &RepoPath, message: &str) -> Problem {
     Problem::new(message).at(Place::file(path))
 }
 
-fn hunk_misfit(
+fn hunk_mismatch(
     path: &RepoPath,
     number: usize,
     hunk: &Hunk,
@@ -89,7 +89,7 @@ fn patch_text(path: &RepoPath, hunks: &[Hunk], data: &[u8]) -> Result<Patched, V
         // A hunk with both kinds of line end means each of them.
         let either = || if hunk.has_mixed_line_ends() { None } else { find(LineEnds::Either) };
         let Some((at, ends)) = find(LineEnds::Exact).or_else(either) else {
-            problems.push(hunk_misfit(path, index + 1, hunk, old, &text));
+            problems.push(hunk_mismatch(path, index + 1, hunk, old, &text));
             continue;
         };
         certain = certain
@@ -121,12 +121,12 @@ impl Section {
             Body::Binary { forward, .. } => {
                 let fits = self.action.source().is_none() || self.starts_from(data);
                 let new = fits.then(|| forward.apply(data)).flatten();
-                let other = || vec![misfit(path, "the binary patch is for other contents")];
+                let other = || vec![mismatch(path, "the binary patch is for other contents")];
                 whole(new.ok_or_else(other)?.into())
             }
         };
         if self.action.target().is_none() && !patched.data.is_empty() {
-            return Err(vec![misfit(
+            return Err(vec![mismatch(
                 path,
                 "the patch deletes the file, but not all that it holds",
             )]);
@@ -150,11 +150,14 @@ impl Section {
                 if is_link(old.mode) != self.old_mode.or(self.new_mode).is_some_and(is_link)
                     && (self.old_mode.is_some() || !self.keeps_contents()) =>
             {
-                return Err(vec![misfit(path, "only one of the file and the patch is a symlink")]);
+                return Err(vec![mismatch(
+                    path,
+                    "only one of the file and the patch is a symlink",
+                )]);
             }
             (Some(old), _) => old,
             (None, Some(path)) if !from_nothing => {
-                return Err(vec![misfit(path, "the patch needs this file, which is not there")]);
+                return Err(vec![mismatch(path, "the patch needs this file, which is not there")]);
             }
             (None, _) => File::regular(Bytes::default()),
         };
@@ -167,8 +170,8 @@ impl Section {
         matches!(&self.body, Body::Text(hunks) if hunks.is_empty())
     }
 
-    /// What the file was before, if `file` is what this section makes.
-    fn undo(&self, file: &File) -> Option<File> {
+    /// What the file was before, if `file` is what this section makes, and whether that is certain.
+    fn undo(&self, file: &File) -> Option<(File, bool)> {
         let changes_mode = self.old_mode != self.new_mode;
         if changes_mode && self.new_mode.is_some_and(|mode| mode != file.mode) {
             return None;
@@ -184,7 +187,8 @@ impl Section {
         {
             return None;
         }
-        Some(File { mode: self.old_mode.unwrap_or(file.mode), data: undone.data })
+        let certain = undone.certain || undone.drift == 0;
+        Some((File { mode: self.old_mode.unwrap_or(file.mode), data: undone.data }, certain))
     }
 }
 
@@ -216,7 +220,8 @@ impl Diff {
             if let Some(path) = action.target().filter(|_| !matches!(action, Action::Edit(_))) {
                 let displaces = now.read(path)?.is_some();
                 if displaces && !leaving.contains(path) {
-                    problems.push(misfit(path, "the patch adds this file, which is there already"));
+                    problems
+                        .push(mismatch(path, "the patch adds this file, which is there already"));
                     continue;
                 }
                 if displaces {
@@ -228,30 +233,38 @@ impl Diff {
                     certain &= sure;
                     now.changes.extend(action.target().map(|path| (path.clone(), Some(file))));
                 }
-                Err(misfits) => problems.extend(misfits),
+                Err(mismatchs) => problems.extend(mismatchs),
             }
         }
         let applied = Applied { changes: now.changes, certain };
         Ok(if problems.is_empty() { Ok(applied) } else { Err(problems) })
     }
 
-    /// Whether the tree holds all of the diff already.
-    pub fn is_applied(&self, tree: &dyn Tree) -> Result<bool> {
+    /// Takes the diff back. `None` unless the tree has all that it makes.
+    pub fn unapply(&self, tree: &dyn Tree) -> Result<Option<Applied>> {
         let targets: BTreeSet<_> = self.sections.iter().filter_map(|s| s.action.target()).collect();
-        let mut before = Overlay::new(tree);
+        let (mut before, mut restored, mut certain) = (Overlay::new(tree), Changes::new(), true);
         for section in self.sections.iter().rev() {
-            if let Some(path) = section.action.vacates().filter(|path| !targets.contains(path))
+            let action = &section.action;
+            if let Some(path) = action.vacates().filter(|path| !targets.contains(path))
                 && tree.read(path)?.is_some()
             {
-                return Ok(false);
+                return Ok(None);
             }
-            if let Some(path) = section.action.target() {
-                let Some(old) = before.read(path)?.and_then(|file| section.undo(&file)) else {
-                    return Ok(false);
-                };
-                before.changes.insert(path.clone(), Some(old));
-            }
+            let file = match action.target() {
+                Some(path) => before.read(path)?,
+                None => Some(File::regular(Bytes::default())),
+            };
+            let Some((old, sure)) = file.and_then(|file| section.undo(&file)) else {
+                return Ok(None);
+            };
+            certain &= sure;
+            let edited = matches!(action, Action::Edit(_)).then(|| old.clone());
+            before.changes.extend(action.target().map(|path| (path.clone(), edited)));
+            // These go in last, since two files may have swapped names.
+            restored.extend(action.vacates().map(|path| (path.clone(), Some(old))));
         }
-        Ok(true)
+        before.changes.extend(restored);
+        Ok(Some(Applied { changes: before.changes, certain }))
     }
 }

@@ -42,7 +42,7 @@ struct Section {
     new_mode: Option<Mode>,
     /// A rename's or a copy's `similarity index` line.
     similarity: Option<String>,
-    /// The old and the new blob's id, perhaps cut short.
+    /// The old and the new blob's id, perhaps abbreviated.
     ids: Option<[String; 2]>,
     body: Body,
 }
@@ -79,7 +79,7 @@ impl Diff {
     }
 
     /// Each file that the diff reads and whose old blob it names. The id is in hexadecimal, and
-    /// perhaps cut short.
+    /// perhaps abbreviated.
     pub fn sources(&self) -> impl Iterator<Item = (&RepoPath, &str)> {
         self.sections.iter().filter_map(|s| Some((s.action.source()?, s.ids.as_ref()?[0].as_str())))
     }
@@ -98,6 +98,15 @@ impl Diff {
             }
         }
         added
+    }
+
+    /// The lines that each hunk expects to find, context included, and those that it leaves.
+    pub fn hunks(&self) -> impl Iterator<Item = [Vec<&[u8]>; 2]> {
+        let hunks = self.sections.iter().flat_map(|section| match &section.body {
+            Body::Text(hunks) => &hunks[..],
+            Body::Binary { .. } => &[],
+        });
+        hunks.map(|hunk| [hunk.old_lines().collect(), hunk.new_lines().collect()])
     }
 
     /// The diff that takes this one back.
@@ -162,7 +171,7 @@ impl Action {
         }
     }
 
-    /// The path that loses its file.
+    /// The path that is deleted or renamed away.
     fn vacates(&self) -> Option<&RepoPath> {
         match self {
             Self::Delete(path) | Self::Rename { from: path, .. } => Some(path),

@@ -1,4 +1,6 @@
-//! Writes a diff as git would, whichever tool made it and however it was saved.
+//! Writes a parsed diff back in git's format, whichever tool made it and however it was saved.
+//!
+//! This computes nothing. A diff between two trees always comes from git; see `Repo::diff`.
 
 use bstr::{ByteSlice, ByteVec};
 

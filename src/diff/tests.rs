@@ -53,8 +53,8 @@ fn repeated_lines_make_a_fit_uncertain() {
 #[test]
 fn a_patch_that_would_fit_again_further_on_counts_as_applied() {
     let diff = Diff::parse(EDIT.as_bytes()).unwrap();
-    assert!(diff.is_applied(&fixture("//- f\na\nb\nC\nd\nb\nc\nd\n")).unwrap());
-    assert!(!diff.is_applied(&fixture("//- f\na\nb\nc\nd\nb\nC\nd\n")).unwrap());
+    assert!(diff.unapply(&fixture("//- f\na\nb\nC\nd\nb\nc\nd\n")).unwrap().is_some());
+    assert!(diff.unapply(&fixture("//- f\na\nb\nc\nd\nb\nC\nd\n")).unwrap().is_none());
 }
 
 #[test]

@@ -1,11 +1,10 @@
-//! Works out afresh, for the LLVM at hand, the changes that a request stands for.
+//! Turns a type or an insertion, and the LLVM tree at hand, into edits.
 
 mod edits;
 mod markers;
 mod operands;
 mod parts;
 mod placement;
-mod present;
 mod sites;
 mod spelling;
 mod template;
@@ -16,5 +15,4 @@ pub use self::{
     markers::seal5_markers,
     operands::{Collision, Provision, Wanted, operands},
     placement::place,
-    present::is_placed,
 };

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use bstr::ByteSlice;
-
 use super::edits::{line_end, push_lines};
 use crate::{
     error::{Error, Place, Problem, Result},
@@ -21,10 +19,8 @@ pub fn place(tree: &dyn Tree, version: Version, placements: &[Placement]) -> Res
     let mut placer = Placer { tree: Overlay::new(tree), ends: BTreeMap::new() };
     Error::gather(placements.iter().map(|placement| match placement {
         Placement::Add(addition) => placer.add(addition),
-        Placement::Insert(insertion) => match &insertion.llvm {
-            Some(range) if !range.contains(version) => Ok(()),
-            _ => placer.insert(insertion),
-        },
+        Placement::Insert(insertion) if insertion.applies_to(version) => placer.insert(insertion),
+        Placement::Insert(_) => Ok(()),
     }))?;
     Ok(placer.tree.changes)
 }
@@ -67,9 +63,6 @@ impl<'a> Placer<'a> {
             let Some(file) = self.tree.read(path)?.filter(|file| file.mode != Mode::Symlink) else {
                 continue;
             };
-            if has_markers(&file.data, &insertion.text) {
-                return Ok(());
-            }
             first_file = first_file.or(Some(path));
             for anchor in &insertion.at {
                 let mut ends = self.ends.get(path).into_iter().flatten();
@@ -154,13 +147,4 @@ impl<'a> Placer<'a> {
         text.extend_from_slice(after);
         self.tree.changes.insert(path.clone(), Some(File { mode: file.mode, data: text.into() }));
     }
-}
-
-/// Whether `lines` are only Seal5's markers, and the file has them: a second pair would leave
-/// their key with two places.
-fn has_markers(file: &[u8], lines: &[u8]) -> bool {
-    let mut lines =
-        lines.lines().map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).peekable();
-    lines.peek().is_some()
-        && lines.all(|line| line.contains_str(" - INSERTION_") && file.contains_str(line))
 }

@@ -1,60 +1,51 @@
-//! Commits, annotated tags, and records: JSON documents kept as commits.
+//! Reads and writes commits and annotated tags.
 
 use bstr::{BString, ByteSlice};
-use gix_object::{CommitRef, Kind, tree::EntryKind};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use gix_actor::date::Time;
+use gix_object::{CommitRef, Kind, TagRefIter, WriteTo};
 
-use super::{Entry, Id, Repo};
-use crate::error::{Context, Problem, Result};
+use super::Repo;
+use crate::{
+    error::{Context, Problem, Result},
+    model::{Author, Header, without_trailers},
+    tree::Id,
+};
 
-/// The format of every record that this release writes.
-const FORMAT: u32 = 1;
-const RECORD_FILE: &[u8] = b"record.json";
+/// The fixed identity that makes our commits the same on every machine.
+const TOOL: (&str, &str) = ("seal5-patch", "seal5-patch@localhost");
 
-/// A name, an address and a time, exactly as a commit spells them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Signature(BString);
+pub struct Signature(gix_actor::Signature);
 
 impl Signature {
-    const TOOL: (&str, &str) = ("seal5-patch", "seal5-patch@localhost");
-
-    /// `time` is seconds since 1970 and seconds east of UTC.
+    /// Leaves out the characters that git does not allow. The time is in seconds since 1970 and
+    /// seconds east of UTC.
     pub fn new(name: &str, email: &str, (seconds, offset): (i64, i32)) -> Self {
         let clean = |text: &str| text.replace(|c: char| c.is_control() || c == '<' || c == '>', "");
-        let (name, email) = (clean(name), clean(email));
+        let name = clean(name);
         let name = Some(name.trim()).filter(|name| !name.is_empty()).unwrap_or("unknown");
-        let (sign, minutes) = (if offset < 0 { '-' } else { '+' }, offset.unsigned_abs() / 60);
-        let zone = format!("{sign}{:02}{:02}", minutes / 60 % 100, minutes % 60);
-        Self(format!("{name} <{email}> {} {zone}", seconds.max(0)).into())
+        let time = Time { seconds: seconds.max(0), offset: offset % (100 * 3600) };
+        Self(gix_actor::Signature { name: name.into(), email: clean(email).into(), time })
     }
 
-    /// The fixed identity that makes our commits the same on every machine.
     pub fn tool(time: (i64, i32)) -> Self {
-        Self::new(Self::TOOL.0, Self::TOOL.1, time)
+        Self::new(TOOL.0, TOOL.1, time)
     }
 
     pub fn is_tool(&self) -> bool {
-        let (name, email) = self.identity();
-        (name.as_str(), email.as_str()) == Self::TOOL
+        self.0.name == TOOL.0 && self.0.email == TOOL.1
     }
 
-    /// The name and the address.
-    pub fn identity(&self) -> (String, String) {
-        let text = self.0.to_str_lossy();
-        let (name, rest) = text.split_once('<').unwrap_or_default();
-        (name.trim().to_owned(), rest.split('>').next().unwrap_or_default().to_owned())
+    pub fn email(&self) -> String {
+        self.0.email.to_string()
     }
 
     pub fn time(&self) -> (i64, i32) {
-        let text = self.0.to_str_lossy();
-        let mut words = text.rsplit(' ');
-        let zone = i32::from(words.next().and_then(|zone| zone.parse::<i16>().ok()).unwrap_or(0));
-        let seconds = words.next().and_then(|seconds| seconds.parse().ok()).unwrap_or(0);
-        (seconds, zone / 100 * 3600 + zone % 100 * 60)
+        (self.0.time.seconds, self.0.time.offset)
     }
 }
 
-/// A commit without its signatures, which no rewritten commit could keep.
+/// A commit without its GPG signature, which no rewritten commit could keep.
 #[derive(Clone, Debug)]
 pub struct Commit {
     pub tree: Id,
@@ -66,7 +57,7 @@ pub struct Commit {
 }
 
 impl Commit {
-    /// A commit that we write and commit at `time`.
+    /// A commit with our identity as its author and committer.
     pub fn by_tool(tree: Id, parents: Vec<Id>, time: (i64, i32), message: String) -> Self {
         let (author, committer) = (Signature::tool(time), Signature::tool(time));
         Self { tree, parents, author, committer, encoding: None, message: message.into() }
@@ -75,46 +66,31 @@ impl Commit {
     pub fn subject(&self) -> String {
         self.message.lines().next().unwrap_or_default().to_str_lossy().into_owned()
     }
-}
 
-#[derive(Serialize, Deserialize)]
-struct Record<T> {
-    format: u32,
-    #[serde(flatten)]
-    content: T,
-}
-
-#[derive(Deserialize)]
-struct Format {
-    format: u32,
-}
-
-pub(super) fn encode_record(content: &impl Serialize) -> Result<Vec<u8>> {
-    let record = Record { format: FORMAT, content };
-    serde_json::to_vec_pretty(&record).context(|| "encode a record".into())
-}
-
-pub(super) fn decode_record<T: DeserializeOwned>(data: &[u8], what: &str) -> Result<T> {
-    let Format { format } = serde_json::from_slice(data).context(|| format!("read {what}"))?;
-    if format > FORMAT {
-        let problem =
-            Problem::new(format!("{what} has format {format}, and this release reads {FORMAT}"));
-        return Err(problem.hint("update seal5-patch").refused());
+    /// The author, the date and the message, as a patch file would state them.
+    pub fn header(&self) -> Header {
+        Header {
+            author: Some(Author {
+                name: self.author.0.name.to_string(),
+                email: self.author.email(),
+            }),
+            date: Some(self.author.time()),
+            message: Some(without_trailers(&self.message.to_str_lossy())),
+        }
     }
-    serde_json::from_slice(data).context(|| format!("read {what}"))
 }
 
 impl Repo {
     /// `None` past the edge of a shallow clone, and for any other kind of object.
     pub fn find_commit(&self, id: Id) -> Result<Option<Commit>> {
         let Some((Kind::Commit, data)) = self.objects.local(id)? else { return Ok(None) };
-        let commit = CommitRef::from_bytes(&data, self.objects.hash);
-        let commit = commit.context(|| format!("read the commit {id}"))?;
+        let read = || format!("read the commit {id}");
+        let commit = CommitRef::from_bytes(&data, self.objects.hash).context(read)?;
         Ok(Some(Commit {
             tree: Id(commit.tree()),
             parents: commit.parents().map(Id).collect(),
-            author: Signature(commit.author.into()),
-            committer: Signature(commit.committer.into()),
+            author: Signature(commit.author().context(read)?.into()),
+            committer: Signature(commit.committer().context(read)?.into()),
             encoding: commit.encoding.map(Into::into),
             message: commit.message.into(),
         }))
@@ -128,73 +104,55 @@ impl Repo {
         })
     }
 
-    pub fn add_commit(&self, commit: &Commit) -> Result<Id> {
+    /// The id of a commit's tree.
+    pub fn tree_of(&self, commit: Id) -> Result<Id> {
+        Ok(self.commit(commit)?.tree)
+    }
+
+    /// `from` and its first parents, as far as the repository has them.
+    pub fn first_parents(&self, from: Id) -> impl Iterator<Item = Result<(Id, Commit)>> {
+        let mut next = Some(from);
+        std::iter::from_fn(move || {
+            let id = next.take()?;
+            let commit = self.find_commit(id).transpose()?;
+            next = commit.as_ref().ok().and_then(|commit| commit.parents.first().copied());
+            Some(commit.map(|commit| (id, commit)))
+        })
+    }
+
+    /// What an annotated tag points at; any other id unchanged.
+    pub fn peel(&self, id: Id) -> Result<Id> {
+        let Some((Kind::Tag, data)) = self.objects.local(id)? else { return Ok(id) };
+        let target = TagRefIter::from_bytes(&data, self.objects.hash).target_id();
+        target.map(Id).context(|| format!("read the tag {id}"))
+    }
+
+    pub(super) fn add_object(&self, object: &impl WriteTo) -> Result<Id> {
         let mut data = Vec::new();
-        let mut header =
-            |key: &str, value: &[u8]| data.extend([key.as_bytes(), b" ", value, b"\n"].concat());
-        header("tree", commit.tree.to_string().as_bytes());
-        commit.parents.iter().for_each(|parent| header("parent", parent.to_string().as_bytes()));
-        header("author", &commit.author.0);
-        header("committer", &commit.committer.0);
-        commit.encoding.iter().for_each(|encoding| header("encoding", encoding));
-        self.objects.add(Kind::Commit, [&data[..], b"\n", &commit.message].concat().into())
+        object.write_to(&mut data).context(|| format!("write a {}", object.kind()))?;
+        self.objects.add(object.kind(), data.into())
     }
 
-    pub fn add_tag(&self, name: &str, commit: Id, tagger: &Signature, message: &str) -> Result<Id> {
-        let tagger = &tagger.0;
-        let data =
-            format!("object {commit}\ntype commit\ntag {name}\ntagger {tagger}\n\n{message}\n");
-        self.objects.add(Kind::Tag, data.into())
+    pub fn add_commit(&self, commit: Commit) -> Result<Id> {
+        self.add_object(&gix_object::Commit {
+            tree: commit.tree.0,
+            parents: commit.parents.iter().map(|parent| parent.0).collect(),
+            author: commit.author.0,
+            committer: commit.committer.0,
+            encoding: commit.encoding,
+            message: commit.message,
+            extra_headers: Vec::new(),
+        })
     }
 
-    /// A commit that holds `content`, and keeps the objects in `keep` from `git gc`.
-    pub fn add_record(
-        &self,
-        title: &str,
-        time: (i64, i32),
-        content: &impl Serialize,
-        keep: impl IntoIterator<Item = Id>,
-    ) -> Result<Id> {
-        let (mut parents, mut kept) = (Vec::new(), Vec::new());
-        for id in keep {
-            match self.objects.local(id)? {
-                Some((Kind::Commit, _)) if !parents.contains(&id) => parents.push(id),
-                Some((Kind::Tree, _)) => {
-                    kept.push((format!("keep/{id}"), Entry::new(EntryKind::Tree, id)))
-                }
-                Some((Kind::Blob, _)) => {
-                    kept.push((format!("keep/{id}"), Entry::new(EntryKind::Blob, id)))
-                }
-                // No tree can hold a tag object, so its bytes are kept; see `revive_tag`.
-                Some((Kind::Tag, data)) => {
-                    kept.push((
-                        format!("keep/{id}"),
-                        Entry::new(EntryKind::Blob, self.add_blob(data)?),
-                    ));
-                }
-                _ => {}
-            }
-        }
-        let blob = Entry::new(EntryKind::Blob, self.add_blob(encode_record(content)?.into())?);
-        let files = kept.iter().map(|(path, entry)| (path.as_bytes(), Some(*entry)));
-        let tree = self.edited(None, files.chain([(RECORD_FILE, Some(blob))]).collect())?;
-        self.add_commit(&Commit::by_tool(tree, parents, time, format!("{title}\n")))
-    }
-
-    /// Brings back `tag` if it is a tag object that `record` kept.
-    pub(super) fn revive_tag(&self, record: Id, tag: Id) -> Result<()> {
-        if let Some(entry) =
-            self.entry(self.commit(record)?.tree, format!("keep/{tag}").as_bytes())?
-        {
-            self.objects.add(Kind::Tag, self.blob(entry.id)?)?;
-        }
-        Ok(())
-    }
-
-    /// `None` if `id` is no record.
-    pub fn record<T: DeserializeOwned>(&self, id: Id, what: &str) -> Result<Option<T>> {
-        let Some(commit) = self.find_commit(id)? else { return Ok(None) };
-        let entry = self.entry(commit.tree, RECORD_FILE)?.filter(|_| commit.committer.is_tool());
-        entry.map(|entry| decode_record(&self.blob(entry.id)?, what)).transpose()
+    pub fn add_tag(&self, name: &str, commit: Id, tagger: Signature, message: &str) -> Result<Id> {
+        self.add_object(&gix_object::Tag {
+            target: commit.0,
+            target_kind: Kind::Commit,
+            name: name.into(),
+            tagger: Some(tagger.0),
+            message: format!("{message}\n").into(),
+            signature: None,
+        })
     }
 }

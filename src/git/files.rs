@@ -5,10 +5,10 @@ use std::{fs, io, path::Path};
 use bstr::{BStr, ByteSlice};
 use gix_object::tree::EntryKind;
 
-use super::{Delta, Entry, Id, Staged, State, guard::Cleared, index::Found, lock::Lock};
+use super::{Delta, Id, Staged, State, TreeEntry, guard::CheckedPaths, index::OnDisk, lock::Lock};
 use crate::error::{Context, Result};
 
-/// Up to here we write the files ourselves, which spares `read-tree`'s walk over the whole index.
+/// Up to here we write the files ourselves, which avoids `read-tree`'s walk over the whole index.
 const FEW_FILES: usize = 500;
 
 /// In the worktree, so that its files can be renamed into place.
@@ -29,37 +29,37 @@ impl Lock<'_> {
         &self,
         [before, after]: [&State; 2],
         deltas: &[Delta],
-        cleared: &Cleared,
+        checked: &CheckedPaths,
         progress: &dyn Fn(usize, usize),
     ) -> Result<()> {
         let repo = self.repo;
-        let mut settled = Staged::new();
+        let mut resolved = Staged::new();
         for path in before.staged.keys() {
             let entry = repo.entry(before.tree, path.as_str().as_bytes())?;
-            settled.insert(path.clone(), entry.map(|entry| (0, entry)).into_iter().collect());
+            resolved.insert(path.clone(), entry.map(|entry| (0, entry)).into_iter().collect());
         }
-        self.stage(&settled)?;
+        self.stage(&resolved)?;
 
         let ordinary = |delta: &Delta| {
-            let plain =
-                |entry: &Entry| matches!(entry.kind(), EntryKind::Blob | EntryKind::BlobExecutable);
+            let plain = |entry: &TreeEntry| {
+                matches!(entry.kind(), EntryKind::Blob | EntryKind::BlobExecutable)
+            };
             [delta.old, delta.new].iter().flatten().all(plain)
                 && !delta.path.ends_with(b".gitattributes")
         };
-        let few = deltas.len() <= FEW_FILES && !cleared.left_out && deltas.iter().all(ordinary);
+        let few = deltas.len() <= FEW_FILES && !checked.has_skipped && deltas.iter().all(ordinary);
         let adds = deltas.iter().any(|delta| delta.old.is_none());
         if few && !(adds && repo.is_set("core.sparseCheckout", false)?) {
             self.write_files(deltas)?;
             self.record_files(deltas)?;
         } else {
-            self.read_tree(before.tree, after.tree, cleared, progress)?;
+            self.read_tree(before.tree, after.tree, checked, progress)?;
         }
 
         // A sparse checkout must show the files that conflict.
         let mut hidden = Vec::new();
         for path in after.staged.keys().map(|path| BStr::new(path.as_str())) {
-            if let (Found::Nothing, Some(new)) =
-                (repo.look_at(path)?, repo.entry(after.tree, path)?)
+            if let (OnDisk::Nothing, Some(new)) = (repo.stat(path)?, repo.entry(after.tree, path)?)
             {
                 hidden.push(Delta { path: path.into(), old: None, new: Some(new) });
             }
@@ -76,11 +76,11 @@ impl Lock<'_> {
         &self,
         old: Id,
         new: Id,
-        cleared: &Cleared,
+        checked: &CheckedPaths,
         progress: &dyn Fn(usize, usize),
     ) -> Result<()> {
-        if !cleared.touched.is_empty() {
-            let paths = nul_ended(cleared.touched.iter().map(|path| path.as_bytes()));
+        if !checked.touched.is_empty() {
+            let paths = nul_ended(checked.touched.iter().map(|path| path.as_bytes()));
             self.on_draft(&["update-index", "-z", "--stdin"]).input(&paths).run()?;
         }
         // Git writes files on one core unless it is told otherwise.
@@ -92,7 +92,7 @@ impl Lock<'_> {
         read.args([old.to_string(), new.to_string()]).env("GIT_PROGRESS_DELAY", "0").watch(progress)
     }
 
-    /// Notes written files in the draft. The entry goes in first, so that git keeps its mode and
+    /// Records written files in the draft. The entry goes in first, so that git keeps its mode and
     /// line ends, and then the path, so that git records the file's times.
     fn record_files(&self, deltas: &[Delta]) -> Result<()> {
         if deltas.is_empty() {
@@ -100,7 +100,7 @@ impl Lock<'_> {
         }
         let mut call = self.on_draft(&["update-index", "--add", "--remove", "--replace"]);
         for delta in deltas {
-            if let Some(Entry { mode, id }) = delta.new {
+            if let Some(TreeEntry { mode, id }) = delta.new {
                 call = call.args(["--cacheinfo".into(), format!("{mode:o}"), id.to_string()]);
                 call = call.args([delta.path.to_os_str_lossy()]);
             }
@@ -120,7 +120,7 @@ impl Lock<'_> {
 
     pub fn set_entries<'p>(
         &self,
-        entries: impl Iterator<Item = (&'p [u8], Vec<(u8, Entry)>)>,
+        entries: impl Iterator<Item = (&'p [u8], Vec<(u8, TreeEntry)>)>,
     ) -> Result<()> {
         let input = self.index_info(entries);
         if !input.is_empty() {
@@ -131,18 +131,18 @@ impl Lock<'_> {
 
     fn index_info<'p>(
         &self,
-        entries: impl Iterator<Item = (&'p [u8], Vec<(u8, Entry)>)>,
+        entries: impl Iterator<Item = (&'p [u8], Vec<(u8, TreeEntry)>)>,
     ) -> Vec<u8> {
-        let gone = (0, Entry { mode: 0, id: Id(self.repo.objects.hash.null()) });
+        let gone = (0, TreeEntry { mode: 0, id: Id(self.repo.objects.hash.null()) });
         let lines = entries.flat_map(|(path, stages)| {
-            [gone].into_iter().chain(stages).map(move |(stage, Entry { mode, id })| {
+            [gone].into_iter().chain(stages).map(move |(stage, TreeEntry { mode, id })| {
                 [format!("{mode:o} {id} {stage}\t").as_bytes(), path, b"\0"].concat()
             })
         });
         lines.flatten().collect()
     }
 
-    /// Gives each path its delta's new side. Git prepares all files first, with line-end
+    /// Sets each path to its delta's new side. Git prepares all files first, with line-end
     /// conversion and filters, and each then replaces the old one by rename.
     pub fn write_files(&self, deltas: &[Delta]) -> Result<()> {
         let repo = self.repo;
@@ -159,7 +159,7 @@ impl Lock<'_> {
             git(&["checkout-index", "--all"]).args([format!("--prefix={STAGING}/")]).run()?;
         }
         for path in deltas.iter().filter(|delta| delta.new.is_none()).map(|delta| &delta.path) {
-            if let Found::File(_) = repo.look_at(path)? {
+            if let OnDisk::File(_) = repo.stat(path)? {
                 fs::remove_file(repo.on_disk(path)).context(|| format!("remove {path}"))?;
             }
             let here = std::env::current_dir().unwrap_or_default();
@@ -199,7 +199,7 @@ impl Lock<'_> {
         failed.map_or(Ok(()), Err).context(|| format!("remove {STAGING}"))
     }
 
-    /// Gives a manifest or patch file this blob's bytes, or removes it.
+    /// Writes this blob to a manifest or patch file, or removes it.
     pub fn write_document(&self, path: &Path, blob: Option<Id>) -> Result<()> {
         let data = blob.map(|id| self.repo.blob(id)).transpose()?;
         let write = || {

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::{
     Delta, Repo, Staged,
-    index::{Found, Index},
+    index::{Index, OnDisk},
 };
 use crate::error::{Context, Error, Kind, Place, Problem, Result};
 
@@ -29,39 +29,39 @@ enum Verdict {
     Clear,
     /// Only the content can tell; with whether the file is executable.
     Unsure(bool),
-    LeftOut,
+    Skipped,
     Blocked(Obstacle),
 }
 
-/// What the check learnt for the checkout.
+/// What the check found out for the checkout.
 #[derive(Default)]
-pub struct Cleared {
+pub struct CheckedPaths {
     /// Unchanged files whose times git has to record anew before `read-tree` takes them.
     pub touched: Vec<BString>,
     /// Some path is outside a sparse checkout.
-    pub left_out: bool,
+    pub has_skipped: bool,
 }
 
 impl Repo {
-    /// Checks that each path holds its delta's old side. For paths in `staged`, which may differ
+    /// Checks that each path has its delta's old side. For paths in `staged`, which may differ
     /// in the index, the index must be as listed there.
-    pub(super) fn guard(&self, deltas: &[Delta], staged: &Staged) -> Result<Cleared> {
+    pub(super) fn guard(&self, deltas: &[Delta], staged: &Staged) -> Result<CheckedPaths> {
         let index = self.index()?;
         let removed = deltas.iter().filter(|delta| delta.new.is_none());
         let removed: HashSet<&BStr> = removed.map(|delta| delta.path.as_bstr()).collect();
         let verdicts = deltas.par_iter().map(|delta| {
             let listed = !staged.is_empty()
                 && delta.repo_path().is_some_and(|path| staged.contains_key(&path));
-            self.judge(delta, &index, listed, &removed)
+            self.check_path(delta, &index, listed, &removed)
         });
         let verdicts = verdicts.collect::<Result<Vec<_>>>()?;
 
-        let (mut cleared, mut blocked, mut unsure) =
-            (Cleared::default(), BTreeMap::new(), Vec::new());
+        let (mut checked, mut blocked, mut unsure) =
+            (CheckedPaths::default(), BTreeMap::new(), Vec::new());
         for (delta, verdict) in deltas.iter().zip(verdicts) {
             match verdict {
                 Verdict::Clear => {}
-                Verdict::LeftOut => cleared.left_out = true,
+                Verdict::Skipped => checked.has_skipped = true,
                 Verdict::Unsure(executable) => unsure.push((delta, executable)),
                 Verdict::Blocked(obstacle) => drop(blocked.insert(delta.path.as_bstr(), obstacle)),
             }
@@ -81,14 +81,14 @@ impl Repo {
             if old.id != id || flipped && self.is_set("core.fileMode", true)? {
                 blocked.insert(delta.path.as_bstr(), Obstacle::Edited);
             }
-            cleared.touched.push(delta.path.clone());
+            checked.touched.push(delta.path.clone());
         }
 
         let folders =
             deltas.iter().flat_map(|d| d.path.find_iter("/").map(|end| d.path[..end].as_bstr()));
         for folder in folders.collect::<BTreeSet<_>>().into_iter().filter(|f| !removed.contains(f))
         {
-            if let Found::File(found) = self.look_at(folder)?
+            if let OnDisk::File(found) = self.stat(folder)?
                 && !deltas.iter().any(|delta| delta.path == folder)
             {
                 let obstacle =
@@ -96,10 +96,10 @@ impl Repo {
                 blocked.insert(folder, obstacle);
             }
         }
-        Error::check(Kind::Refused, problems(&blocked)).map(|()| cleared)
+        Error::check(Kind::Refused, problems(&blocked)).map(|()| checked)
     }
 
-    fn judge(
+    fn check_path(
         &self,
         delta: &Delta,
         index: &Index,
@@ -108,22 +108,22 @@ impl Repo {
     ) -> Result<Verdict> {
         let path = delta.path.as_bstr();
         let expected: Vec<_> = delta.old.map(|old| (0, old)).into_iter().collect();
-        if !listed && !index.folds(path) && index.stages(path) != expected {
+        if !listed && !index.is_in_sparse_folder(path) && index.stages(path) != expected {
             return Ok(Verdict::Blocked(Obstacle::Staged));
         }
-        Ok(match (delta.old, self.look_at(path)?) {
+        Ok(match (delta.old, self.stat(path)?) {
             (Some(old), _) if old.kind() == EntryKind::Commit => Verdict::Clear,
-            (_, Found::Nothing) if index.leaves_out(path) => Verdict::LeftOut,
-            (Some(_), Found::Nothing) if delta.new.is_some() => Verdict::Blocked(Obstacle::Edited),
-            (_, Found::Nothing) => Verdict::Clear,
-            (Some(_), Found::File(found)) if !listed && index.vouches_for(path, &found) => {
+            (_, OnDisk::Nothing) if index.is_skipped(path) => Verdict::Skipped,
+            (Some(_), OnDisk::Nothing) if delta.new.is_some() => Verdict::Blocked(Obstacle::Edited),
+            (_, OnDisk::Nothing) => Verdict::Clear,
+            (Some(_), OnDisk::File(found)) if !listed && index.is_unchanged(path, &found) => {
                 Verdict::Clear
             }
-            (Some(_), Found::File(found)) if found.is_file() || found.is_symlink() => {
+            (Some(_), OnDisk::File(found)) if found.is_file() || found.is_symlink() => {
                 Verdict::Unsure(found.is_executable())
             }
             (Some(_), _) => Verdict::Blocked(Obstacle::Edited),
-            (None, Found::Folder) if self.holds_only(path, removed)? => Verdict::Clear,
+            (None, OnDisk::Folder) if self.holds_only(path, removed)? => Verdict::Clear,
             // Reached through a symlink that goes first.
             (None, _) if path.find_iter("/").any(|end| removed.contains(path[..end].as_bstr())) => {
                 Verdict::Clear

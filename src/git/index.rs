@@ -1,4 +1,4 @@
-//! Reads the index, and tells what the worktree holds at given paths. Never scans the worktree.
+//! Reads the index, and looks at what the worktree has at given paths. Never scans the worktree.
 
 use std::{fs, io, path::PathBuf};
 
@@ -7,7 +7,7 @@ use gix_index::entry::{Flags, Stat, stat};
 use gix_object::{Kind, tree::EntryKind};
 use rayon::prelude::*;
 
-use super::{Entry, Head, Id, Repo, Staged, State};
+use super::{Head, Id, Repo, Staged, State, TreeEntry};
 use crate::{
     error::{Context, Result},
     tree::{File, RepoPath, Tree},
@@ -20,27 +20,27 @@ impl Index {
         self.0.entry_range(path).map_or(&[], |range| &self.0.entries()[range])
     }
 
-    pub fn stages(&self, path: &BStr) -> Vec<(u8, Entry)> {
+    pub fn stages(&self, path: &BStr) -> Vec<(u8, TreeEntry)> {
         let stage = |entry: &gix_index::Entry| {
-            (entry.stage() as u8, Entry { mode: entry.mode.bits(), id: Id(entry.id) })
+            (entry.stage() as u8, TreeEntry { mode: entry.mode.bits(), id: Id(entry.id) })
         };
         self.entries(path).iter().map(stage).collect()
     }
 
     /// Whether a sparse index holds this path's whole folder as one entry.
-    pub fn folds(&self, path: &BStr) -> bool {
+    pub fn is_in_sparse_folder(&self, path: &BStr) -> bool {
         self.0.is_sparse()
             && path.find_iter("/").any(|end| !self.entries(path[..=end].as_bstr()).is_empty())
     }
 
     /// Whether a sparse checkout leaves this path out.
-    pub fn leaves_out(&self, path: &BStr) -> bool {
+    pub fn is_skipped(&self, path: &BStr) -> bool {
         let skipped = |entry: &gix_index::Entry| entry.flags.contains(Flags::SKIP_WORKTREE);
-        self.entries(path).iter().any(skipped) || self.folds(path)
+        self.entries(path).iter().any(skipped) || self.is_in_sparse_folder(path)
     }
 
-    /// Whether the file is surely as git last saw it.
-    pub fn vouches_for(&self, path: &BStr, found: &gix_index::fs::Metadata) -> bool {
+    /// Whether the file's size and times show that it is as git last saw it.
+    pub fn is_unchanged(&self, path: &BStr, found: &gix_index::fs::Metadata) -> bool {
         let options = |use_nsec| stat::Options {
             trust_ctime: true,
             check_stat: true,
@@ -53,8 +53,8 @@ impl Index {
     }
 }
 
-/// What stands at a path in the worktree.
-pub enum Found {
+/// What is at a path in the worktree.
+pub enum OnDisk {
     Nothing,
     Folder,
     File(gix_index::fs::Metadata),
@@ -69,12 +69,12 @@ pub struct WorktreeView<'a> {
 impl Tree for WorktreeView<'_> {
     fn read(&self, path: &RepoPath) -> Result<Option<File>> {
         let name = path.as_str().as_bytes();
-        match self.repo.look_at(name)? {
-            Found::File(found) if found.is_file() => {
+        match self.repo.stat(name)? {
+            OnDisk::File(found) if found.is_file() => {
                 Ok(Some(File::regular(self.repo.raw_content(name)?)))
             }
-            Found::Nothing if self.repo.entry(self.tree, name)?.is_none() => Ok(None),
-            Found::Nothing if !self.repo.is_set("core.sparseCheckout", false)? => Ok(None),
+            OnDisk::Nothing if self.repo.entry(self.tree, name)?.is_none() => Ok(None),
+            OnDisk::Nothing if !self.repo.is_set("core.sparseCheckout", false)? => Ok(None),
             _ => self.repo.view(self.tree).read(path),
         }
     }
@@ -95,12 +95,12 @@ impl Repo {
         self.root().join(path.to_path_lossy())
     }
 
-    pub(super) fn look_at(&self, path: &[u8]) -> Result<Found> {
+    pub(super) fn stat(&self, path: &[u8]) -> Result<OnDisk> {
         use io::ErrorKind::{NotADirectory, NotFound};
         match gix_index::fs::Metadata::from_path_no_follow(&self.on_disk(path)) {
-            Ok(found) if found.is_dir() => Ok(Found::Folder),
-            Ok(found) => Ok(Found::File(found)),
-            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(Found::Nothing),
+            Ok(found) if found.is_dir() => Ok(OnDisk::Folder),
+            Ok(found) => Ok(OnDisk::File(found)),
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(OnDisk::Nothing),
             Err(error) => Err(error).context(|| format!("look at {}", path.as_bstr())),
         }
     }
@@ -113,9 +113,9 @@ impl Repo {
         target.or_else(|_| fs::read(&path)).context(|| format!("read {}", path.display()))
     }
 
-    /// For each file, the blob that it stands for: one of the two named with it if its bytes are
+    /// For each file, the blob that git would store: one of the two named with it if its bytes are
     /// that blob's, or else what git makes of it after line-end conversion and filters.
-    pub(super) fn identify(&self, files: &[(&BStr, [Option<Entry>; 2])]) -> Result<Vec<Id>> {
+    pub(super) fn identify(&self, files: &[(&BStr, [Option<TreeEntry>; 2])]) -> Result<Vec<Id>> {
         let raw = files
             .par_iter()
             .map(|(path, _)| self.objects.id_of(Kind::Blob, &self.raw_content(path)?));
@@ -166,12 +166,12 @@ impl Repo {
         for path in paths {
             let name = BStr::new(path.as_str());
             let stages = index.stages(name);
-            let entry = match self.look_at(name)? {
-                Found::File(found) if found.is_symlink() => Some(Entry::new(
+            let entry = match self.stat(name)? {
+                OnDisk::File(found) if found.is_symlink() => Some(TreeEntry::new(
                     EntryKind::Link,
                     self.add_blob(self.raw_content(name)?.into())?,
                 )),
-                Found::File(_) => {
+                OnDisk::File(_) => {
                     let known = stages.first().map(|(_, entry)| *entry);
                     let raw = self.add_blob(self.raw_content(name)?.into())?;
                     let id = match known {
@@ -182,9 +182,9 @@ impl Repo {
                             .text()?
                             .parse()?,
                     };
-                    Some(Entry { id, ..known.unwrap_or(Entry::new(EntryKind::Blob, id)) })
+                    Some(TreeEntry { id, ..known.unwrap_or(TreeEntry::new(EntryKind::Blob, id)) })
                 }
-                _ if index.leaves_out(name) => stages.first().map(|(_, entry)| *entry),
+                _ if index.is_skipped(name) => stages.first().map(|(_, entry)| *entry),
                 _ => None,
             };
             edits.push((name.as_bytes(), entry));

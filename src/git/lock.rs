@@ -8,14 +8,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::Repo;
+use super::{Repo, process::IN_TRANSACTION};
 use crate::error::{Context, Place, Problem, Result};
 
-/// Tells an `index.lock` that a killed run left from one that a live git holds.
+const MUTEX: &str = "seal5-patch.mutex";
+
+/// Distinguishes an `index.lock` that a killed run left from one that a live git holds.
 const MARK: &[u8] = b"seal5-patch\n";
 
-/// Tries until `attempt` gives something or `seconds` have passed.
-pub fn patiently<T>(seconds: u64, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+/// Tries until `attempt` returns something or `seconds` have passed.
+pub fn retry_for<T>(seconds: u64, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     let deadline = Instant::now() + Duration::from_secs(seconds);
     loop {
         match attempt() {
@@ -37,11 +39,22 @@ impl Repo {
         self.git.dir.join("seal5-patch")
     }
 
+    /// Whether a git hook of a running transaction started this process. Waiting for the lock
+    /// would then never end.
+    pub(super) fn is_in_hook(&self) -> bool {
+        std::env::var_os(IN_TRANSACTION).is_some()
+            && File::open(self.common_dir.join(MUTEX)).is_ok_and(|file| file.try_lock().is_err())
+    }
+
     pub(super) fn lock(&self) -> Result<Lock<'_>> {
-        let path = self.common_dir.join("seal5-patch.mutex");
+        if self.is_in_hook() {
+            let problem = Problem::new("this runs in a git hook of another seal5-patch command");
+            return Err(problem.hint("in a hook, use only commands that change nothing").refused());
+        }
+        let path = self.common_dir.join(MUTEX);
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
         let file = file.context(|| format!("open {}", path.display()))?;
-        let locked = patiently(30, || match file.try_lock() {
+        let locked = retry_for(30, || match file.try_lock() {
             Err(TryLockError::WouldBlock) => None,
             result => Some(result),
         });
@@ -75,7 +88,7 @@ impl Lock<'_> {
             mark.persist_noclobber(&path)?;
             Ok(())
         };
-        let taken = patiently(1, || match attempt() {
+        let taken = retry_for(1, || match attempt() {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => None,
             result => Some(result),
         });

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Id, Repo, State, Transaction};
-use crate::error::Result;
+use super::{Record, Repo, State, Transaction};
+use crate::{error::Result, tree::Id};
 
 #[derive(Serialize, Deserialize)]
 pub struct LogEntry {
@@ -15,9 +15,14 @@ pub struct LogEntry {
     pub time: i64,
     pub before: State,
     pub after: State,
-    /// The manifest that was last applied here. A recipe cannot hold it: it is the same everywhere.
+    /// Only in entries that format 1 wrote: the manifest last applied in the worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub manifest: Option<PathBuf>,
     previous: Option<Id>,
+}
+
+impl Record for LogEntry {
+    const NAME: &str = "the undo log";
 }
 
 impl Repo {
@@ -26,67 +31,71 @@ impl Repo {
         Ok(self.refs(&[&name])?.get(&name).copied())
     }
 
-    fn log_entry(&self, id: Option<Id>) -> Result<Option<LogEntry>> {
-        id.map_or(Ok(None), |id| self.record(id, "the undo log"))
+    /// This worktree's entries with their ids, newest first.
+    pub fn undo_log(&self) -> Result<impl Iterator<Item = Result<(Id, LogEntry)>>> {
+        Ok(self.undo_log_from(self.log_head()?))
     }
 
-    /// The newest `most` entries, newest first.
-    pub fn log_entries(&self, most: usize) -> Result<Vec<LogEntry>> {
-        let (mut entries, mut next) = (Vec::new(), self.log_head()?);
-        while entries.len() < most
-            && let Some(entry) = self.log_entry(next)?
-        {
-            next = entry.previous;
-            entries.push(entry);
-        }
-        Ok(entries)
+    pub fn undo_log_from(
+        &self,
+        mut next: Option<Id>,
+    ) -> impl Iterator<Item = Result<(Id, LogEntry)>> {
+        std::iter::from_fn(move || {
+            let id = next.take()?;
+            let entry = self.record::<LogEntry>(id).transpose()?;
+            next = entry.as_ref().ok().and_then(|entry| entry.previous);
+            Some(entry.map(|entry| (id, entry)))
+        })
+    }
+
+    fn add_log_entry(&self, entry: &LogEntry) -> Result<Id> {
+        let written = entry.after.documents.values().flatten().copied();
+        let keep = entry.previous.into_iter().chain(entry.before.objects()).chain(written);
+        let title = format!("seal5-patch {}", entry.command);
+        self.add_record(&title, (entry.time, 0), entry, keep.chain([entry.after.head.commit]))
     }
 
     /// Makes `transaction` add its own entry.
-    pub(super) fn log(
-        &self,
-        transaction: &mut Transaction,
-        undo_to: Option<State>,
-        manifest: Option<PathBuf>,
-    ) -> Result<()> {
+    pub(super) fn log(&self, transaction: &mut Transaction, undo_to: Option<State>) -> Result<()> {
         let previous = self.log_head()?;
-        let entry = LogEntry {
+        let id = self.add_log_entry(&LogEntry {
             command: transaction.command.clone(),
             time: jiff::Timestamp::now().as_second(),
             before: undo_to.unwrap_or_else(|| transaction.before.clone()),
             after: transaction.after.clone(),
-            manifest: manifest.or(self.log_entry(previous)?.and_then(|entry| entry.manifest)),
+            manifest: None,
             previous,
-        };
-        let written = entry.after.documents.values().flatten().copied();
-        let keep = previous.into_iter().chain(entry.before.objects()).chain(written);
-        let id = self.add_record(
-            &format!("seal5-patch {}", entry.command),
-            (entry.time, 0),
-            &entry,
-            keep,
-        )?;
+        })?;
         transaction.move_ref(self.private_ref("undo"), previous, Some(id));
         Ok(())
     }
 
-    /// The newest entry, and the transaction that takes it back and drops it from the log.
-    pub fn undoing(&self) -> Result<Option<(String, Transaction)>> {
-        let newest = self.log_head()?;
-        let Some((id, entry)) = newest.zip(self.log_entry(newest)?) else { return Ok(None) };
-        for tag in entry.before.refs.values().flatten() {
-            self.revive_tag(id, *tag)?;
+    /// The newest entry that `wanted` accepts, as its command and the transaction that takes it
+    /// back and removes it from the log.
+    pub fn undo(
+        &self,
+        wanted: impl Fn(&LogEntry) -> bool,
+    ) -> Result<Option<(String, Transaction)>> {
+        let (mut newer, mut newest) = (Vec::new(), None);
+        for item in self.undo_log()? {
+            let (id, entry) = item?;
+            newest.get_or_insert(id);
+            for tag in entry.before.refs.values().flatten() {
+                self.restore_tag(id, *tag)?;
+            }
+            if !wanted(&entry) {
+                newer.push(entry);
+                continue;
+            }
+            let mut previous = entry.previous;
+            for entry in newer.into_iter().rev() {
+                previous = Some(self.add_log_entry(&LogEntry { previous, ..entry })?);
+            }
+            let mut undo =
+                Transaction { command: "undo".into(), before: entry.after, after: entry.before };
+            undo.move_ref(self.private_ref("undo"), newest, previous);
+            return Ok(Some((entry.command, undo)));
         }
-        let mut undo =
-            Transaction { command: "undo".into(), before: entry.after, after: entry.before };
-        // A ref that the user has deleted since holds nothing that could be lost.
-        let now = undo.current_refs(self)?;
-        undo.before
-            .refs
-            .iter_mut()
-            .filter(|(name, _)| !now.contains_key(*name))
-            .for_each(|(_, id)| *id = None);
-        undo.move_ref(self.private_ref("undo"), newest, entry.previous);
-        Ok(Some((entry.command, undo)))
+        Ok(None)
     }
 }

@@ -1,11 +1,13 @@
 //! Three-way merges and diffs of trees, with the same result under any git configuration.
 
+use std::{collections::BTreeSet, path::Path};
+
 use bstr::ByteSlice;
 
-use super::{Commit, Delta, Entry, Id, Repo, Staged, process::Call};
+use super::{Commit, Delta, Id, Repo, Staged, TreeEntry, process::Call};
 use crate::{
     error::{Context, Problem, Result},
-    tree::{Bytes, Changes, Tree},
+    tree::{Bytes, Changes, RepoPath, Tree},
 };
 
 const PINNED: [&str; 12] = [
@@ -30,7 +32,7 @@ pub struct Merged {
 }
 
 impl Repo {
-    /// Runs git in an empty worktree with no index, so that no attributes file has a say.
+    /// Runs git in an empty worktree with no index, so that no attributes file affects the result.
     fn pinned<T>(&self, args: &[&str], run: impl FnOnce(Call<'_>) -> Result<T>) -> Result<T> {
         let empty = tempfile::tempdir().context(|| "make a temporary folder".into())?;
         let call = self.git.configured(&PINNED, args).env("GIT_ATTR_NOSYSTEM", "1");
@@ -43,7 +45,7 @@ impl Repo {
         let mine = deltas.iter().map(|delta| self.entry(ours, &delta.path));
         let mine = mine.collect::<Result<Vec<_>>>()?;
         let pairs = || deltas.iter().zip(mine.iter().copied());
-        let only = |tree, side: &dyn Fn(&Delta, Option<Entry>) -> Option<Entry>| {
+        let only = |tree, side: &dyn Fn(&Delta, Option<TreeEntry>) -> Option<TreeEntry>| {
             self.edited(tree, pairs().map(|(d, mine)| (d.path.as_bytes(), side(d, mine))).collect())
         };
         if pairs().all(|(delta, mine)| delta.old == mine)
@@ -52,7 +54,7 @@ impl Repo {
             return Ok(Merged { tree, conflicts: Staged::new() });
         }
         // Trees of just the touched files merge in milliseconds, but hide where a file went.
-        let in_place = |(delta, mine): (&Delta, Option<Entry>)| {
+        let in_place = |(delta, mine): (&Delta, Option<TreeEntry>)| {
             mine.map_or(delta.old.is_none(), |mine| mine.file_mode().is_some())
         };
         if pairs().all(in_place) {
@@ -70,7 +72,7 @@ impl Repo {
 
     fn merge_trees(&self, base: Id, ours: Id, theirs: Id, labels: [&str; 2]) -> Result<Merged> {
         let commit = |tree, parents, title: &str| {
-            self.add_commit(&Commit::by_tool(tree, parents, (0, 0), title.into()))
+            self.add_commit(Commit::by_tool(tree, parents, (0, 0), title.into()))
         };
         let base = commit(base, vec![], "base")?;
         let sides = [commit(ours, vec![base], "ours")?, commit(theirs, vec![base], "theirs")?];
@@ -91,7 +93,7 @@ impl Repo {
             let parsed = field.split_once('\t').and_then(|(info, path)| {
                 let mut info = info.split(' ');
                 let mode = u32::from_str_radix(info.next()?, 8).ok()?;
-                let entry = Entry { mode, id: info.next()?.parse().ok()? };
+                let entry = TreeEntry { mode, id: info.next()?.parse().ok()? };
                 Some((path.parse().ok()?, info.next()?.parse().ok()?, entry))
             });
             let unusual = || Problem::new(format!("cannot show this conflict: {field}")).refused();
@@ -108,10 +110,10 @@ impl Repo {
         Ok(Merged { tree: self.changed(tree, &labelled)?, conflicts })
     }
 
-    /// A conflict in `paths` that git would not see as one, with the stages of these three trees.
-    pub fn stages(&self, paths: &Changes, trees: [Id; 3]) -> Result<Staged> {
+    /// Index stages from these three trees, for a conflict that git does not see as one.
+    pub fn stages(&self, paths: &BTreeSet<RepoPath>, trees: [Id; 3]) -> Result<Staged> {
         let mut staged = Staged::new();
-        for path in paths.keys() {
+        for path in paths {
             for (stage, tree) in (1..).zip(trees) {
                 let entry = self.entry(tree, path.as_str().as_bytes())?;
                 staged.entry(path.clone()).or_default().extend(entry.map(|entry| (stage, entry)));
@@ -120,12 +122,25 @@ impl Repo {
         Ok(staged)
     }
 
-    /// The text that `git apply` takes from one tree to the other.
+    /// The diff that takes `git apply` from one tree to the other.
     pub fn diff(&self, old: Id, new: Id) -> Result<Bytes> {
         self.objects.save([old, new])?;
+        self.diff_trees([old, new], &[])
+    }
+
+    /// The same diff, without adding any object to the repository.
+    pub fn preview_diff(&self, old: Id, new: Id) -> Result<Bytes> {
+        let aside = tempfile::tempdir().context(|| "make a temporary folder".into())?;
+        self.objects.copy_to(aside.path(), [old, new])?;
+        self.diff_trees([old, new], &[("GIT_ALTERNATE_OBJECT_DIRECTORIES", aside.path())])
+    }
+
+    fn diff_trees(&self, trees: [Id; 2], env: &[(&str, &Path)]) -> Result<Bytes> {
         let options = "diff-tree -r -p -U3 --binary --full-index -M -l0 --indent-heuristic \
                        --no-ext-diff --no-textconv --no-color";
-        let trees = [old, new].map(|id| id.to_string());
-        self.pinned(&super::words(options), |call| call.args(trees).run()).map(Bytes::from)
+        self.pinned(&super::words(options), |call| {
+            let call = env.iter().fold(call, |call, (key, value)| call.env(key, value));
+            call.args(trees.map(|id| id.to_string())).run().map(Bytes::from)
+        })
     }
 }

@@ -10,6 +10,7 @@ mod log;
 mod merge;
 mod objects;
 mod process;
+mod record;
 mod recover;
 mod refs;
 mod state;
@@ -22,11 +23,13 @@ use bstr::ByteSlice;
 
 pub use self::{
     commit::{Commit, Signature},
+    log::LogEntry,
     merge::Merged,
-    refs::{Head, Refs},
+    record::Record,
+    refs::{Head, Reflog, Refs},
     state::{Staged, State},
     transaction::{Logging, Transaction},
-    trees::{Delta, Entry},
+    trees::{Delta, TreeEntry},
 };
 use self::{objects::Objects, process::Git};
 use crate::{
@@ -42,21 +45,22 @@ pub struct Repo {
     git: Git,
     objects: Objects,
     common_dir: PathBuf,
+    read_together: &'static str,
 }
 
 impl Repo {
-    /// The repository that holds the current directory.
-    pub fn discover() -> Result<Self> {
+    /// The repository that contains the current directory. In a partial clone, a folder's files
+    /// whose names end in `read_together` are fetched in one batch.
+    pub fn discover(read_together: &'static str) -> Result<Self> {
         let ask = "rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir \
                    --git-path objects --git-path index --show-object-format";
         let (version, found) =
             rayon::join(|| Git::outside(&["version"]).text(), || Git::outside(&words(ask)).run());
         check_version(&version?)?;
-        let found = found
-            .map_err(|error| error.hint("run it in a git checkout of LLVM, or name one with -C"))?;
+        let found = found?;
         let lines: Vec<_> = found.lines().collect();
         let [root, git_dir, common_dir, objects, index, format] = lines[..] else {
-            let problem = Problem::new("the repository's path holds a line break");
+            let problem = Problem::new("the repository's path contains a line break");
             return Err(problem.hint("move the repository").refused());
         };
         let path = |line: &[u8]| line.to_path_lossy().into_owned();
@@ -65,6 +69,7 @@ impl Repo {
             git: Git { root: path(root), dir: path(git_dir), index: path(index) },
             objects: Objects::open(&path(objects), hash)?,
             common_dir: path(common_dir),
+            read_together,
         })
     }
 
@@ -84,7 +89,7 @@ impl Repo {
         {
             return Ok(Some(command));
         }
-        // With reftable these two are no files.
+        // With reftable these two are not files.
         let ask = self.git.call(&["cat-file", "--batch-check=%(objecttype)"]);
         let found = ask.input(b"CHERRY_PICK_HEAD\nREVERT_HEAD\n").text()?;
         let mut commands = found.lines().zip(["cherry-pick", "revert"]);

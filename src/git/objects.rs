@@ -21,12 +21,12 @@ use crate::{
 const BUDGET: usize = 8 << 20;
 
 #[derive(Default)]
-struct Held {
+struct Cache {
     objects: HashMap<Id, (Kind, Bytes)>,
     bytes: usize,
 }
 
-impl Held {
+impl Cache {
     fn insert(&mut self, id: Id, kind: Kind, data: Bytes) {
         self.bytes += data.len();
         self.objects.insert(id, (kind, data));
@@ -37,17 +37,23 @@ pub struct Objects {
     pub hash: gix_hash::Kind,
     store: Mutex<Arc<gix_odb::Store>>,
     loose: gix_odb::loose::Store,
-    read: Mutex<Held>,
-    new: Mutex<Held>,
+    read: Mutex<Cache>,
+    new: Mutex<Cache>,
 }
 
-fn hold<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn open_store(dir: &Path, hash: gix_hash::Kind) -> Result<Arc<gix_odb::Store>> {
     let store = gix_odb::Store::at_opts(dir.into(), hash, &mut [].into_iter(), <_>::default());
     store.map(Arc::new).context(|| format!("open {}", dir.display()))
+}
+
+fn write_loose(store: &gix_odb::loose::Store, id: Id, kind: Kind, data: &[u8]) -> Result<()> {
+    let written = store.write_buf_with_known_id(kind, data, id.0);
+    let written = written.map(drop).map_err(|error| format!("{error:#}"));
+    written.context(|| format!("write to {}", store.path().display()))
 }
 
 impl Objects {
@@ -64,22 +70,22 @@ impl Objects {
     /// An object that this repository has, without asking a promisor remote.
     pub fn local(&self, id: Id) -> Result<Option<(Kind, Bytes)>> {
         for held in [&self.new, &self.read] {
-            if let Some(object) = hold(held).objects.get(&id) {
+            if let Some(object) = locked(held).objects.get(&id) {
                 return Ok(Some(object.clone()));
             }
         }
         let mut data = Vec::new();
-        let handle = hold(&self.store).to_handle_arc();
+        let handle = locked(&self.store).to_handle_arc();
         let found = handle.try_find(&id.0, &mut data);
         let Some(found) = found.context(|| format!("read the object {id}"))? else {
             return Ok(None);
         };
         let (kind, data) = (found.kind, Bytes::from(found.data));
-        let mut read = hold(&self.read);
+        let mut read = locked(&self.read);
         if read.bytes > BUDGET {
-            *read = Held::default();
+            *read = Cache::default();
             // The pages of the packs that have been read go with the old store.
-            *hold(&self.store) = open_store(self.loose.path(), self.hash)?;
+            *locked(&self.store) = open_store(self.loose.path(), self.hash)?;
         }
         read.insert(id, kind, data.clone());
         Ok(Some((kind, data)))
@@ -91,7 +97,7 @@ impl Objects {
 
     pub fn add(&self, kind: Kind, data: Bytes) -> Result<Id> {
         let id = self.id_of(kind, &data)?;
-        let mut new = hold(&self.new);
+        let mut new = locked(&self.new);
         let full = (new.bytes > BUDGET).then(|| std::mem::take(&mut *new));
         new.insert(id, kind, data);
         drop(new);
@@ -101,8 +107,22 @@ impl Objects {
 
     /// Writes the new objects that `roots` lead to.
     pub fn save(&self, roots: impl IntoIterator<Item = Id>) -> Result<()> {
+        self.write(self.take_new(roots))
+    }
+
+    /// Writes those objects to another folder, and keeps them in memory.
+    pub fn copy_to(&self, dir: &Path, roots: impl IntoIterator<Item = Id>) -> Result<()> {
+        let store = gix_odb::loose::Store::at(dir, self.hash);
+        for (id, (kind, data)) in self.take_new(roots) {
+            write_loose(&store, id, kind, &data)?;
+            locked(&self.new).insert(id, kind, data);
+        }
+        Ok(())
+    }
+
+    fn take_new(&self, roots: impl IntoIterator<Item = Id>) -> HashMap<Id, (Kind, Bytes)> {
         let mut todo: Vec<Id> = roots.into_iter().collect();
-        let (mut reached, mut new) = (HashMap::new(), hold(&self.new));
+        let (mut reached, mut new) = (HashMap::new(), locked(&self.new));
         while let Some(id) = todo.pop() {
             let Some((kind, data)) = new.objects.remove(&id) else { continue };
             match kind {
@@ -122,13 +142,12 @@ impl Objects {
             new.bytes -= data.len();
             reached.insert(id, (kind, data));
         }
-        drop(new);
-        self.write(reached)
+        reached
     }
 
     fn write(&self, objects: HashMap<Id, (Kind, Bytes)>) -> Result<()> {
         let handle = || {
-            let mut handle = hold(&self.store).to_handle_arc();
+            let mut handle = locked(&self.store).to_handle_arc();
             handle.refresh_never();
             handle
         };
@@ -138,12 +157,7 @@ impl Objects {
                 Ok(file) => file.set_modified(SystemTime::now()).is_ok(),
                 Err(_) => !id.0.is_empty_tree() && handle.exists(&id.0),
             };
-            if !present {
-                let written = self.loose.write_buf_with_known_id(kind, &data, id.0);
-                let written = written.map_err(|error| format!("{error:#}"));
-                written.context(|| format!("write to {}", self.loose.path().display()))?;
-            }
-            Ok(())
+            if present { Ok(()) } else { write_loose(&self.loose, id, kind, &data) }
         })
     }
 }
@@ -167,14 +181,14 @@ impl Repo {
         self.object(id, Kind::Blob)
     }
 
-    /// The blob that a diff's `index` line names, perhaps cut short.
+    /// The blob that a diff's `index` line names, perhaps abbreviated.
     pub fn blob_named(&self, hex: &str) -> Result<Option<Bytes>> {
         let ask = ["rev-parse", "--quiet", "--verify", "--end-of-options", hex];
         let Ok(id) = self.git.call(&ask).text().and_then(|id| id.parse()) else { return Ok(None) };
         Ok(self.objects.local(id)?.filter(|(kind, _)| *kind == Kind::Blob).map(|(_, data)| data))
     }
 
-    /// Writes a new commit that no ref is going to hold.
+    /// Writes a new commit that no ref will point to.
     pub fn save(&self, commit: Id) -> Result<()> {
         self.objects.save([commit])
     }

@@ -12,6 +12,9 @@ use bstr::ByteSlice;
 
 use crate::error::{Context, Error, Problem, Result};
 
+/// Set for the git processes of a transaction, and so for their hooks.
+pub const IN_TRANSACTION: &str = "SEAL5_PATCH_IN_TRANSACTION";
+
 /// Where a worktree keeps its parts.
 pub struct Git {
     pub root: PathBuf,
@@ -24,7 +27,7 @@ pub struct Call<'a> {
     command: Command,
     name: String,
     input: &'a [u8],
-    carrier: Option<&'a File>,
+    lock_file: Option<&'a File>,
 }
 
 impl Git {
@@ -52,7 +55,7 @@ impl<'a> Call<'a> {
         command.env("GIT_NO_REPLACE_OBJECTS", "1").env_remove("GIT_DIFF_OPTS");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let name = format!("git {}", args.first().unwrap_or(&""));
-        Self { command, name, input: &[], carrier: None }
+        Self { command, name, input: &[], lock_file: None }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -82,12 +85,12 @@ impl<'a> Call<'a> {
     /// Hands git its input in this locked file. If we are killed, git still reads all of it,
     /// and the lock lasts until git has ended too.
     pub fn holding(mut self, lock: &'a File) -> Self {
-        self.carrier = Some(lock);
-        self
+        self.lock_file = Some(lock);
+        self.env(IN_TRANSACTION, "1")
     }
 
     fn spawn(&mut self) -> io::Result<std::process::Child> {
-        if let Some(mut file) = self.carrier {
+        if let Some(mut file) = self.lock_file {
             file.rewind()?;
             file.write_all(std::mem::take(&mut self.input))?;
             file.set_len(file.stream_position()?)?;
@@ -111,8 +114,8 @@ impl<'a> Call<'a> {
     }
 
     pub fn failure(&self, output: &Output) -> Error {
-        let said = output.stderr.trim().to_str_lossy();
-        let cause = if said.is_empty() { output.status.to_string() } else { said.into_owned() };
+        let stderr = output.stderr.trim().to_str_lossy();
+        let cause = if stderr.is_empty() { output.status.to_string() } else { stderr.into_owned() };
         Problem::new(format!("{} failed: {cause}", self.name)).refused()
     }
 
@@ -128,7 +131,7 @@ impl<'a> Call<'a> {
     /// Runs a git that prints `(done/total)` on stderr and nothing on stdout.
     pub fn watch(mut self, progress: &dyn Fn(usize, usize)) -> Result<()> {
         let mut child = self.spawn().context(|| format!("run {}", self.name))?;
-        let mut said = Vec::new();
+        let mut stderr = Vec::new();
         let chunks = child.stderr.take().map(|pipe| BufReader::new(pipe).split(b'\r'));
         for chunk in chunks.into_iter().flatten().map_while(io::Result::ok) {
             for line in chunk.lines_with_terminator() {
@@ -139,7 +142,7 @@ impl<'a> Call<'a> {
                 });
                 match counts {
                     Some((done, total)) => progress(done, total),
-                    None => said.extend(line),
+                    None => stderr.extend(line),
                 }
             }
         }
@@ -147,6 +150,6 @@ impl<'a> Call<'a> {
         if status.success() {
             return Ok(());
         }
-        Err(self.failure(&Output { status, stdout: Vec::new(), stderr: said }))
+        Err(self.failure(&Output { status, stdout: Vec::new(), stderr }))
     }
 }

@@ -6,14 +6,14 @@ use bstr::ByteSlice;
 
 use super::{
     Delta, Repo, Transaction,
-    commit::decode_record,
-    index::Found,
-    lock::{Lock, patiently},
+    index::OnDisk,
+    lock::{Lock, retry_for},
+    record,
 };
 use crate::error::{Context, Place, Problem, Result};
 
 #[derive(Default)]
-pub struct Settled {
+pub struct Recovery {
     /// `None` if it had not begun to write.
     command: Option<String>,
     pub finished: bool,
@@ -22,24 +22,27 @@ pub struct Settled {
 }
 
 impl Repo {
-    /// Settles what a killed command left in this worktree, and says how.
+    /// Finishes or rolls back what a killed command left in this worktree, and says which.
     pub fn recover(&self) -> Result<Vec<Problem>> {
-        if self.workspace().exists() { self.lock()?.settle_leftovers() } else { Ok(Vec::new()) }
+        if !self.workspace().exists() || self.is_in_hook() {
+            return Ok(Vec::new());
+        }
+        self.lock()?.recover_leftovers()
     }
 }
 
 impl Lock<'_> {
-    pub fn settle_leftovers(&self) -> Result<Vec<Problem>> {
+    pub fn recover_leftovers(&self) -> Result<Vec<Problem>> {
         if !self.repo.workspace().exists() {
             return Ok(Vec::new());
         }
-        let Settled { command, finished, mut kept } = self.settle()?;
+        let Recovery { command, finished, mut kept } = self.recover()?;
         let message = match command {
             Some(command) if finished => {
                 format!("`{command}` was interrupted; finished it, and this is the new state")
             }
             Some(command) => {
-                format!("`{command}` was interrupted; took it back, and this is the old state")
+                format!("`{command}` was interrupted; rolled it back, and this is the old state")
             }
             None => "a command was interrupted with nothing half done; removed its locks".into(),
         };
@@ -47,22 +50,22 @@ impl Lock<'_> {
         Ok(kept)
     }
 
-    pub fn settle(&self) -> Result<Settled> {
-        let settled = match fs::read(self.repo.intent()) {
-            Ok(intent) => self.settle_intent(&decode_record(&intent, "the interrupted command")?),
-            Err(_) => Ok(Settled::default()),
+    pub fn recover(&self) -> Result<Recovery> {
+        let recovery = match fs::read(self.repo.intent()) {
+            Ok(intent) => self.recover_intent(&record::decode(&intent)?),
+            Err(_) => Ok(Recovery::default()),
         };
-        let settled = settled.map_err(|mut error| {
+        let recovery = recovery.map_err(|mut error| {
             let problem = Problem::new("an interrupted command is still half done");
-            error.problems.push(
-                problem.hint("mend the cause above; the next seal5-patch command then settles it"),
-            );
+            error
+                .problems
+                .push(problem.hint("fix the error above, then run any command to finish recovery"));
             error
         })?;
-        self.clean_up().map(|()| settled)
+        self.clean_up().map(|()| recovery)
     }
 
-    fn settle_intent(&self, intent: &Transaction) -> Result<Settled> {
+    fn recover_intent(&self, intent: &Transaction) -> Result<Recovery> {
         let (repo, before, after) = (self.repo, &intent.before, &intent.after);
         self.drop_staging()?;
         let begun = repo.refs_begun().exists();
@@ -94,7 +97,7 @@ impl Lock<'_> {
             }
         }
         fs::remove_file(repo.intent()).context(|| "end the transaction".into())?;
-        Ok(Settled { command: Some(format!("seal5-patch {}", intent.command)), finished, kept })
+        Ok(Recovery { command: Some(format!("seal5-patch {}", intent.command)), finished, kept })
     }
 
     fn finish_index(&self, intent: &Transaction) -> Result<()> {
@@ -130,7 +133,7 @@ impl Lock<'_> {
         let locks = shared.chain(private).chain([repo.common_dir.join("packed-refs.new")]);
         let mut locks: Vec<_> =
             locks.map(|path| (time(&path), path)).filter(|(made, _)| *made >= since).collect();
-        patiently(1, || {
+        retry_for(1, || {
             locks.retain(|(made, path)| time(path) == *made);
             locks.is_empty().then_some(())
         });
@@ -143,23 +146,23 @@ impl Lock<'_> {
         Ok(())
     }
 
-    /// Gives each path its delta's new side, unless it holds something that we did not write.
+    /// Sets each path to its delta's new side, unless it contains something that we did not write.
     fn restore_files(&self, deltas: Vec<Delta>) -> Result<Vec<Problem>> {
         let (repo, index) = (self.repo, self.repo.index()?);
         let (mut restore, mut present, mut kept) = (Vec::new(), Vec::new(), Vec::new());
         for mut delta in deltas {
             delta.new = delta
                 .new
-                .filter(|new| new.file_mode().is_some() && !index.leaves_out(delta.path.as_bstr()));
-            match repo.look_at(&delta.path)? {
-                Found::File(_) => present.push(delta),
-                Found::Nothing | Found::Folder => restore.push(delta),
+                .filter(|new| new.file_mode().is_some() && !index.is_skipped(delta.path.as_bstr()));
+            match repo.stat(&delta.path)? {
+                OnDisk::File(_) => present.push(delta),
+                OnDisk::Nothing | OnDisk::Folder => restore.push(delta),
             }
         }
         let files: Vec<_> = present.iter().map(|d| (d.path.as_bstr(), [d.old, d.new])).collect();
         let ids = repo.identify(&files)?;
         for (delta, id) in present.into_iter().zip(ids) {
-            let is = |side: Option<super::Entry>| side.is_some_and(|entry| entry.id == id);
+            let is = |side: Option<super::TreeEntry>| side.is_some_and(|entry| entry.id == id);
             if is(delta.old) || !is(delta.new) && self.is_cut_short(&delta)? {
                 restore.push(delta);
             } else if !is(delta.new) {
@@ -167,7 +170,7 @@ impl Lock<'_> {
                 kept.push(
                     problem
                         .at(Place::file(&delta.path))
-                        .hint("see `git diff`: it may hold lines of ours"),
+                        .hint("see `git diff`: it may contain lines that seal5-patch wrote"),
                 );
             }
         }

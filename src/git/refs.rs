@@ -20,12 +20,22 @@ pub struct Head {
     pub commit: Id,
 }
 
+#[derive(Default)]
+pub struct Reflog {
+    /// Where the branch has pointed, newest first.
+    pub commits: Vec<Id>,
+    /// Full names from before a `git branch -m`.
+    pub former_names: Vec<String>,
+    /// It goes back to the creation of the branch.
+    pub is_complete: bool,
+}
+
 impl Repo {
     pub fn head(&self) -> Result<Head> {
         let ask = self.git.call(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"]);
         let found = ask.text().map_err(|_| {
-            let problem = Problem::new("this is no LLVM checkout: HEAD has no commit");
-            problem.hint("check out an LLVM release first").refused()
+            let problem = Problem::new("HEAD has no commit");
+            problem.hint("check out a branch or a tag first").refused()
         })?;
         let mut lines = found.lines();
         let commit = lines.next().unwrap_or_default().parse()?;
@@ -65,8 +75,8 @@ impl Repo {
         }
     }
 
-    /// The path and the commit of every other worktree.
-    pub fn other_worktrees(&self) -> Result<Vec<(String, Id)>> {
+    /// The path and the HEAD of every other worktree.
+    pub fn other_worktrees(&self) -> Result<Vec<(String, Head)>> {
         if !self.common_dir.join("worktrees").exists() {
             return Ok(Vec::new());
         }
@@ -80,26 +90,65 @@ impl Repo {
             } else {
                 self.root() == Path::new(path)
             };
-            (!this && field("prunable").is_none())
-                .then_some((path.to_owned(), field("HEAD ")?.parse().ok()?))
+            let head = Head {
+                branch: field("branch ").map(Into::into),
+                commit: field("HEAD ")?.parse().ok()?,
+            };
+            (!this && field("prunable").is_none()).then_some((path.to_owned(), head))
         });
         Ok(worktrees.collect())
     }
 
-    /// Whether a remote-tracking ref holds this commit.
-    pub fn is_pushed(&self, commit: Id) -> Result<bool> {
-        let ask = ["rev-list", "--max-count=1", &commit.to_string(), "--not", "--remotes", "--"];
-        Ok(self.git.call(&ask).text()?.is_empty())
+    fn rev_list(&self, options: &[&str], tip: Id, not: &[Id]) -> Result<Vec<Id>> {
+        self.objects.save(not.iter().copied().chain([tip]))?;
+        let input: String = not.iter().map(|id| format!("^{id}\n")).collect();
+        let list = self.git.call(&["rev-list", "--ignore-missing", &tip.to_string()]).args(options);
+        list.args(["--stdin", "--"])
+            .input(input.as_bytes())
+            .text()?
+            .lines()
+            .map(str::parse)
+            .collect()
     }
 
-    /// The commits up to `tip` that `other`, the remotes and all tags but ours lack. Roots do not
-    /// count: they are imports of a release.
-    pub fn private_commits(&self, tip: Id, other: Id) -> Result<Vec<Id>> {
-        let (tip, other) = (tip.to_string(), other.to_string());
-        let ask = ["rev-list", "--min-parents=1", &tip, "--not", &other, "--remotes"];
-        let ask =
-            self.git.call(&ask).args(["--exclude=seal5/*", "--exclude=seal5-*", "--tags", "--"]);
-        ask.text()?.lines().map(str::parse).collect()
+    /// Whether `commit` is one of `tips`, or an ancestor of one.
+    pub fn is_reachable(&self, commit: Id, tips: &[Id]) -> Result<bool> {
+        Ok(tips.contains(&commit)
+            || !tips.is_empty() && self.rev_list(&["--max-count=1"], commit, tips)?.is_empty())
+    }
+
+    /// The commits that `tip` has and `others` lack, newest first, without root commits.
+    pub fn commits_only_in(&self, tip: Id, others: &[Id]) -> Result<Vec<Id>> {
+        self.rev_list(&["--min-parents=1", "--topo-order"], tip, others)
+    }
+
+    /// The reflog of a ref, or of HEAD since it was detached. Empty if git keeps none.
+    pub fn reflog(&self, name: Option<&str>) -> Reflog {
+        let ask = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "-n500"];
+        let text = self.git.call(&ask).args([name.unwrap_or("HEAD"), "--"]).text();
+        let mut log = Reflog::default();
+        for line in text.iter().flat_map(|text| text.lines()) {
+            let (id, message) = line.split_once(' ').unwrap_or((line, ""));
+            log.commits.extend(id.parse::<Id>());
+            let renamed =
+                message.strip_prefix("Branch: renamed ").and_then(|m| m.split(' ').next());
+            log.former_names.extend(renamed.map(str::to_owned));
+            let detached = name.is_none() && message.starts_with("checkout: moving");
+            log.is_complete =
+                detached || message.starts_with("branch: Created") || message.starts_with("clone:");
+            if detached {
+                break;
+            }
+        }
+        log
+    }
+
+    /// The values that a remote-tracking branch has had, newest first.
+    pub fn remote_history(&self, name: &str) -> Vec<Id> {
+        let mut values = self.reflog(Some(name)).commits;
+        // `git clone` logs nothing, so that value survives only as the first entry's old one.
+        values.extend(self.resolve(&format!("{name}@{{{}}}", values.len())));
+        values
     }
 
     /// Where `head` forked from `upstream`, and its commits since then without the merges, oldest
@@ -116,7 +165,7 @@ impl Repo {
         Ok(Some((base.parse()?, commits)))
     }
 
-    /// The address under which the user commits.
+    /// The email address that the user commits with.
     pub fn user_email(&self) -> Option<String> {
         let identity = self.git.call(&["var", "GIT_COMMITTER_IDENT"]).text().ok()?;
         Some(identity.split_once('<')?.1.split_once('>')?.0.to_owned())
@@ -129,7 +178,7 @@ impl Repo {
         origin.or(remotes.lines().next()).unwrap_or("origin").to_owned()
     }
 
-    /// The commit that brought a line of a file in the worktree.
+    /// The commit that last changed a line of a file in the worktree.
     pub fn blame(&self, path: &RepoPath, line: usize, since: Id) -> Option<Id> {
         let (line, range) = (format!("-L{line},{line}"), format!("^{since}"));
         let ask = self.git.call(&["blame", "--porcelain", &line, &range, "--", path.as_str()]);

@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Head, Id, Repo};
+use super::{Head, Id, Repo, TreeEntry};
 use crate::{error::Result, tree::RepoPath};
 
 /// Index entries by path, each with its stage. An empty list is a path that the index lacks.
-pub type Staged = BTreeMap<RepoPath, Vec<(u8, Entry)>>;
+pub type Staged = BTreeMap<RepoPath, Vec<(u8, TreeEntry)>>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct State {

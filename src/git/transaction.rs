@@ -12,9 +12,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Delta, Head, Id, Refs, Repo, State, commit::encode_record, files::STAGING, lock::Lock,
-};
+use super::{Head, Id, Record, Refs, Repo, State, files::STAGING, lock::Lock, record};
 use crate::{
     error::{Context, Place, Problem, Result},
     tree::Bytes,
@@ -22,11 +20,8 @@ use crate::{
 
 /// What a transaction does to the undo log.
 pub enum Logging {
-    /// Adds an entry, which `undo` takes back to `undo_to`, or else to the state before.
-    Record {
-        undo_to: Option<Box<State>>,
-        manifest: Option<PathBuf>,
-    },
+    /// Adds an entry, which `undo` takes back to this state, or else to the state before.
+    Record(Option<Box<State>>),
     Skip,
 }
 
@@ -38,6 +33,10 @@ pub struct Transaction {
     pub command: String,
     pub before: State,
     pub after: State,
+}
+
+impl Record for Transaction {
+    const NAME: &str = "the interrupted command";
 }
 
 impl Transaction {
@@ -76,13 +75,13 @@ impl Transaction {
         values.filter(|(_, old, new)| old != new)
     }
 
-    /// The files that would change, if nothing of the user's is in their way. Writes nothing.
-    pub fn rehearse(&self, repo: &Repo) -> Result<Vec<Delta>> {
+    /// Fails if the user's files are in the way. Writes nothing.
+    pub fn dry_run(&self, repo: &Repo) -> Result<()> {
         let deltas = repo.deltas(self.before.tree, self.after.tree)?;
-        repo.guard(&deltas, &self.before.staged).map(|_| deltas)
+        repo.guard(&deltas, &self.before.staged).map(drop)
     }
 
-    /// Gives the notices of any earlier, killed transaction that it had to settle first.
+    /// Returns the warnings about an earlier, killed transaction that it had to recover first.
     pub fn publish(
         mut self,
         repo: &Repo,
@@ -90,9 +89,9 @@ impl Transaction {
         progress: &dyn Fn(usize, usize),
     ) -> Result<Vec<Problem>> {
         let lock = repo.lock()?;
-        let notices = lock.settle_leftovers()?;
-        if let Logging::Record { undo_to, manifest } = logging {
-            repo.log(&mut self, undo_to.map(|state| *state), manifest)?;
+        let notices = lock.recover_leftovers()?;
+        if let Logging::Record(undo_to) = logging {
+            repo.log(&mut self, undo_to.map(|state| *state))?;
         }
         // From here Ctrl-C ends only the git that is running, and that failure takes us back.
         for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
@@ -104,11 +103,11 @@ impl Transaction {
         let Err(mut error) = self.run(&lock, progress) else {
             return lock.clean_up().map(|()| notices);
         };
-        match lock.settle() {
-            Ok(settled) if settled.finished => return Ok(notices),
-            Ok(settled) => {
-                error.problems.extend(settled.kept);
-                error = error.hint("nothing was changed; mend this and run the command again");
+        match lock.recover() {
+            Ok(recovery) if recovery.finished => return Ok(notices),
+            Ok(recovery) => {
+                error.problems.extend(recovery.kept);
+                error = error.hint("nothing was changed; fix this and run the command again");
             }
             Err(stuck) => error.problems.extend(stuck.problems),
         }
@@ -122,11 +121,11 @@ impl Transaction {
         let objects =
             [before, after].into_iter().flat_map(|state| state.objects().chain([state.tree]));
         let objects: Vec<_> = objects.collect();
-        let (saved, cleared) = rayon::join(
+        let (saved, checked) = rayon::join(
             || repo.objects.save(objects).and_then(|()| self.check_unmoved(repo)),
             || repo.guard(&deltas, &before.staged),
         );
-        let cleared = saved.and(cleared)?;
+        let checked = saved.and(checked)?;
         if repo.root().join(STAGING).symlink_metadata().is_ok() {
             let problem = Problem::new("is in the way").at(Place::file(STAGING));
             return Err(problem.hint("move it away, then run the command again").refused());
@@ -134,10 +133,10 @@ impl Transaction {
 
         let (draft, intent) = (repo.workspace().join("draft"), repo.intent());
         let recorded =
-            fs::write(&draft, encode_record(self)?).and_then(|()| fs::rename(&draft, &intent));
+            fs::write(&draft, record::encode(self)?).and_then(|()| fs::rename(&draft, &intent));
         recorded.context(|| format!("write {}", intent.display()))?;
 
-        lock.check_out([before, after], &deltas, &cleared, progress)?;
+        lock.check_out([before, after], &deltas, &checked, progress)?;
         after.documents.iter().try_for_each(|(path, blob)| lock.write_document(path, *blob))?;
         fs::write(repo.refs_begun(), "").context(|| "record the intent".into())?;
         lock.move_refs(&self.command, self.moved_refs(), [&before.head, &after.head])?;
@@ -146,17 +145,12 @@ impl Transaction {
 
     /// The current values of the refs that this transaction is about.
     pub(super) fn current_refs(&self, repo: &Repo) -> Result<Refs> {
+        // One pattern for each folder keeps the command line short for a long series.
         let mut folders: Vec<&str> = self
             .after
             .refs
             .keys()
-            .map(|name| {
-                let series = name.strip_prefix("refs/tags/").and_then(|_| name.rsplit_once('/'));
-                series
-                    .map(|(folder, _)| folder)
-                    .filter(|folder| *folder != "refs/tags")
-                    .unwrap_or(name)
-            })
+            .map(|name| name.rsplit_once('/').map_or(&**name, |(folder, _)| folder))
             .collect();
         folders.dedup();
         if folders.is_empty() { Ok(Refs::new()) } else { repo.refs(&folders) }
@@ -201,7 +195,7 @@ impl Repo {
         self.workspace().join("refs-begun")
     }
 
-    /// The blob that a manifest or patch file holds now.
+    /// The current contents of a manifest or patch file, as a blob.
     pub(super) fn document(&self, path: &Path) -> Result<Option<Id>> {
         match fs::read(path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),

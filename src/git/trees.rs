@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bstr::{BStr, BString, ByteSlice};
 use gix_object::{
-    Kind, TreeRef, TreeRefIter, WriteTo,
+    Kind, TreeRef, TreeRefIter,
     tree::{EntryKind, EntryRef},
 };
 use serde::{Deserialize, Serialize};
@@ -16,12 +16,12 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct TreeEntry {
     pub(super) mode: u32,
     pub id: Id,
 }
 
-impl Entry {
+impl TreeEntry {
     pub(super) fn new(kind: EntryKind, id: Id) -> Self {
         Self { mode: kind as u32, id }
     }
@@ -51,7 +51,7 @@ impl Entry {
     }
 }
 
-impl From<EntryRef<'_>> for Entry {
+impl From<EntryRef<'_>> for TreeEntry {
     fn from(entry: EntryRef<'_>) -> Self {
         Self::new(entry.mode.kind(), Id(entry.oid.into()))
     }
@@ -61,8 +61,8 @@ impl From<EntryRef<'_>> for Entry {
 #[derive(Clone, Debug)]
 pub struct Delta {
     pub path: BString,
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
+    pub old: Option<TreeEntry>,
+    pub new: Option<TreeEntry>,
 }
 
 impl Delta {
@@ -94,7 +94,12 @@ impl Repo {
         TreeView { repo: self, id }
     }
 
-    pub fn file(&self, entry: Option<Entry>) -> Result<Option<File>> {
+    /// The files of a commit.
+    pub fn files(&self, commit: Id) -> Result<TreeView<'_>> {
+        Ok(self.view(self.tree_of(commit)?))
+    }
+
+    pub fn file(&self, entry: Option<TreeEntry>) -> Result<Option<File>> {
         let file = entry.and_then(|entry| Some((entry.file_mode()?, entry.id)));
         file.map(|(mode, id)| Ok(File { mode, data: self.blob(id)? })).transpose()
     }
@@ -104,22 +109,22 @@ impl Repo {
     fn fetch_files_like(&self, tree: Id, path: &RepoPath) -> Result<()> {
         let Some((folder, _)) = path.as_str().rsplit_once('/') else { return Ok(()) };
         let Some(folder) = self.entry(tree, folder.as_bytes())? else { return Ok(()) };
-        if path.as_str().ends_with(".td") {
+        if path.as_str().ends_with(self.read_together) {
             let empty = gix_hash::ObjectId::empty_tree(self.objects.hash).to_string();
             self.objects.save([folder.id])?;
-            let diff = ["diff-tree", "--shortstat", &empty, &folder.id.to_string(), "--", "*.td"];
-            self.git.call(&diff).output()?;
+            let diff = ["diff-tree", "--shortstat", &empty, &folder.id.to_string(), "--"];
+            self.git.call(&diff).args([format!("*{}", self.read_together)]).output()?;
         }
         Ok(())
     }
 
-    pub(super) fn entry(&self, tree: Id, path: &[u8]) -> Result<Option<Entry>> {
-        let mut found = Some(Entry::new(EntryKind::Tree, tree));
+    pub(super) fn entry(&self, tree: Id, path: &[u8]) -> Result<Option<TreeEntry>> {
+        let mut found = Some(TreeEntry::new(EntryKind::Tree, tree));
         for name in path.split_str("/") {
-            let Some(folder) = found.filter(Entry::is_tree) else { return Ok(None) };
+            let Some(folder) = found.filter(TreeEntry::is_tree) else { return Ok(None) };
             let data = self.object(folder.id, Kind::Tree)?;
             let mut entries = TreeRefIter::from_bytes(&data, self.objects.hash).flatten();
-            found = entries.find(|entry| entry.filename == name).map(Entry::from);
+            found = entries.find(|entry| entry.filename == name).map(TreeEntry::from);
         }
         Ok(found)
     }
@@ -132,7 +137,7 @@ impl Repo {
                 Mode::Executable => EntryKind::BlobExecutable,
                 Mode::Symlink => EntryKind::Link,
             };
-            Ok(Entry::new(kind, self.add_blob(file.data.clone())?))
+            Ok(TreeEntry::new(kind, self.add_blob(file.data.clone())?))
         };
         let edits = changes.iter().map(|(path, file)| {
             Ok((path.as_str().as_bytes(), file.as_ref().map(entry).transpose()?))
@@ -141,10 +146,13 @@ impl Repo {
     }
 
     /// `tree`, or the empty tree, with entries set or removed.
+    ///
+    /// gix's tree editor cannot serve: it silently replaces a folder by a file of the same name,
+    /// and the other way round, which would delete files that no patch names.
     pub(super) fn edited(
         &self,
         tree: Option<Id>,
-        edits: Vec<(&[u8], Option<Entry>)>,
+        edits: Vec<(&[u8], Option<TreeEntry>)>,
     ) -> Result<Id> {
         match self.edit_folder(tree, 0, edits)? {
             Some(id) => Ok(id),
@@ -157,12 +165,12 @@ impl Repo {
         &self,
         tree: Option<Id>,
         depth: usize,
-        edits: Vec<(&[u8], Option<Entry>)>,
+        edits: Vec<(&[u8], Option<TreeEntry>)>,
     ) -> Result<Option<Id>> {
         let data = tree.map(|id| self.object(id, Kind::Tree)).transpose()?.unwrap_or_default();
         let mut tree = self.parse_tree(&data)?;
         // By the path of each child of this folder: what it becomes, and the edits below it.
-        let mut children = BTreeMap::<&[u8], (Option<Option<Entry>>, Vec<_>)>::new();
+        let mut children = BTreeMap::<&[u8], (Option<Option<TreeEntry>>, Vec<_>)>::new();
         for (path, entry) in edits {
             match path[depth..].find_byte(b'/') {
                 Some(end) => {
@@ -175,9 +183,9 @@ impl Repo {
         for (path, (set, below)) in children {
             let name = path[depth..].as_bstr();
             let at = tree.entries.iter().position(|entry| entry.filename == name);
-            let old = at.map(|at| Entry::from(tree.entries.remove(at)));
+            let old = at.map(|at| TreeEntry::from(tree.entries.remove(at)));
             let leaf = set.unwrap_or(old.filter(|old| !old.is_tree()));
-            let mut folder = old.filter(Entry::is_tree).map(|old| old.id);
+            let mut folder = old.filter(TreeEntry::is_tree).map(|old| old.id);
             if !below.is_empty() {
                 folder = self.edit_folder(folder, path.len() + 1, below)?;
             }
@@ -190,7 +198,7 @@ impl Repo {
                     .refused());
             }
             results.extend(
-                leaf.or(folder.map(|id| Entry::new(EntryKind::Tree, id))).map(|e| (name, e)),
+                leaf.or(folder.map(|id| TreeEntry::new(EntryKind::Tree, id))).map(|e| (name, e)),
             );
         }
         for (filename, entry) in &results {
@@ -200,9 +208,7 @@ impl Repo {
         if tree.entries.is_empty() {
             return Ok(None);
         }
-        let mut data = Vec::new();
-        tree.write_to(&mut data).context(|| "write a tree".into())?;
-        self.objects.add(Kind::Tree, data.into()).map(Some)
+        self.add_object(&tree).map(Some)
     }
 
     fn parse_tree<'a>(&self, data: &'a [u8]) -> Result<TreeRef<'a>> {
@@ -219,7 +225,7 @@ impl Repo {
             }
             let read = |id: Option<Id>| id.map(|id| self.object(id, Kind::Tree)).transpose();
             let (old, new) = (read(old)?.unwrap_or_default(), read(new)?.unwrap_or_default());
-            let mut pairs = BTreeMap::<&BStr, [Option<Entry>; 2]>::new();
+            let mut pairs = BTreeMap::<&BStr, [Option<TreeEntry>; 2]>::new();
             for (side, data) in [&old, &new].into_iter().enumerate() {
                 for entry in self.parse_tree(data)?.entries {
                     pairs.entry(entry.filename).or_default()[side] = Some(entry.into());
@@ -232,7 +238,7 @@ impl Repo {
                     deltas.push(Delta { path: path.clone(), old, new });
                 }
                 let [old, new] =
-                    pair.map(|entry| entry.filter(Entry::is_tree).map(|entry| entry.id));
+                    pair.map(|entry| entry.filter(TreeEntry::is_tree).map(|entry| entry.id));
                 path.push(b'/');
                 todo.push((path, old, new));
             }

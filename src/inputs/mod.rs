@@ -73,11 +73,6 @@ enum FromItem {
     ReadOnly(Box<Input>),
 }
 
-/// Whether every series already uses this name for a tag.
-fn is_reserved(name: &Name) -> bool {
-    ["base", "recipe"].contains(&name.as_str())
-}
-
 /// Reads a plain diff or an mbox.
 pub fn patch_file(files: &dyn Files, path: &Path) -> Result<Vec<Patch>> {
     Ok(patches::file(files, path)?.into_iter().map(|listed| listed.patch).collect())
@@ -142,7 +137,7 @@ impl FromItem {
         let (mut input, mut problems) = (Input::default(), Vec::new());
         for ListedPatch { patch, place, .. } in patches {
             let name = &patch.name;
-            if is_reserved(name) {
+            if name.is_reserved() {
                 let problem =
                     Problem::new(format!("the name `{name}` is reserved for a series' tag"));
                 problems.push(problem.at(place.clone()).hint("give the patch another name"));

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Files, ListedPatch, is_reserved};
+use super::{Files, ListedPatch};
 use crate::{
     diff::{self, Message, ParseOptions},
     error::{Error, Place, Problem, Result},
@@ -71,7 +71,7 @@ fn split_number(stem: &str) -> Option<(u64, &str)> {
 
 /// Adjusts a derived name so that it cannot clash with a reserved tag or an operand.
 fn avoid_reserved(name: Name) -> Name {
-    if is_reserved(&name) || name.as_str().parse::<ImmType>().is_ok() {
+    if name.is_reserved() || name.as_str().parse::<ImmType>().is_ok() {
         return Name::from_words(&format!("{name}-patch"));
     }
     name

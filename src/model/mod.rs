@@ -3,16 +3,22 @@
 pub mod anchor;
 pub mod imm;
 mod name;
+mod notice;
 mod placement;
 mod recipe;
 mod request;
+mod row;
+mod trailers;
 mod version;
 
 pub use self::{
     anchor::Anchor,
     name::Name,
+    notice::Notice,
     placement::{Addition, Insertion, Placement},
-    recipe::TypeState,
+    recipe::{Recipe, Step, StepState, TypeState},
     request::{Author, Header, OperandPosition, Patch, Request, Revision, Seal5Flow},
+    row::{Entry, Fate, Row, RowState},
+    trailers::{Trailers, without_trailers},
     version::{Version, VersionRange},
 };

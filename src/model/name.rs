@@ -31,6 +31,11 @@ impl Name {
         free.unwrap_or(self)
     }
 
+    /// Whether every series has a tag of this name, so that no patch can have it.
+    pub fn is_reserved(&self) -> bool {
+        ["base", "recipe"].contains(&self.as_str())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -46,11 +51,11 @@ impl FromStr for Name {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let sound = name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        let valid = name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
             && name.chars().all(allowed)
             && name.len() <= MAX_LEN
             && !(name.contains("..") || name.ends_with('.') || name.ends_with(".lock"));
-        if sound {
+        if valid {
             Ok(Self(name.to_owned()))
         } else {
             Err(format!(

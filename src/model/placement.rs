@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Anchor, VersionRange};
+use super::{Anchor, Version, VersionRange};
 use crate::tree::{Bytes, File, RepoPath};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,4 +31,10 @@ pub struct Insertion {
     pub text: Bytes,
     /// On other versions the insertion is left out.
     pub llvm: Option<VersionRange>,
+}
+
+impl Insertion {
+    pub fn applies_to(&self, version: Version) -> bool {
+        self.llvm.as_ref().is_none_or(|range| range.contains(version))
+    }
 }

@@ -1,10 +1,13 @@
 //! What the user asked for, free of any one LLVM and of any path on their machine.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Placement, VersionRange, imm::ImmType};
+use super::{Name, Placement, Step, Version, VersionRange, imm::ImmType};
 use crate::tree::Bytes;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +29,58 @@ impl Request {
 
     pub fn is_empty(&self) -> bool {
         self.operands.is_empty() && self.patches.is_empty()
+    }
+
+    pub fn patch(&self, name: &Name) -> Option<&Patch> {
+        self.patches.iter().find(|patch| patch.name == *name)
+    }
+
+    pub fn remove(&mut self, step: &Step) {
+        match step.operand() {
+            Some(ty) => drop(self.operands.remove(ty)),
+            None => self.patches.retain(|patch| patch.name != step.name),
+        }
+    }
+
+    /// Adds `more`. An entry replaces the one of the same name. Returns the patches that changed.
+    pub fn add(&mut self, more: Self) -> Vec<Name> {
+        self.operands.retain(|old| more.operands.iter().all(|new| new.name() != old.name()));
+        self.operands.extend(more.operands);
+        let places: HashMap<_, _> =
+            self.patches.iter().map(|patch| patch.name.clone()).zip(0..).collect();
+        let mut replaced = Vec::new();
+        for patch in more.patches {
+            match places.get(&patch.name).and_then(|&at: &usize| self.patches.get_mut(at)) {
+                Some(old) => {
+                    let same = old.has_source_of(&patch) && old.placements == patch.placements;
+                    replaced.extend((!same).then(|| patch.name.clone()));
+                    *old = patch;
+                }
+                None => self.patches.push(patch),
+            }
+        }
+        if let Some(mut flow) = more.seal5 {
+            flow.stages.extend(self.seal5.iter().flat_map(|old| &old.stages));
+            flow.operands = flow.operands.or(self.seal5.take().and_then(|old| old.operands));
+            self.seal5 = Some(flow);
+        }
+        replaced
+    }
+
+    /// Takes over the revisions of `old` for the patches whose source is unchanged. Returns the
+    /// patches that lose theirs.
+    pub fn keep_revisions(&mut self, old: &Self) -> Vec<Name> {
+        let revised = old.patches.iter().filter(|patch| patch.revision.is_some());
+        let revised: HashMap<_, _> = revised.map(|patch| (&patch.name, patch)).collect();
+        let mut lost = Vec::new();
+        for patch in &mut self.patches {
+            match revised.get(&patch.name) {
+                Some(old) if old.has_source_of(patch) => patch.revision = old.revision.clone(),
+                Some(_) => lost.push(patch.name.clone()),
+                None => {}
+            }
+        }
+        lost
     }
 
     /// The stage of the operands' commits, and how many of the ordered patches come before them.
@@ -76,6 +131,14 @@ impl Patch {
         (self.stage, Reverse(self.priority))
     }
 
+    fn has_source_of(&self, other: &Self) -> bool {
+        self.diff == other.diff && self.header == other.header
+    }
+
+    pub fn applies_to(&self, version: Version) -> bool {
+        self.llvm.as_ref().is_none_or(|range| range.contains(version))
+    }
+
     pub fn current_header(&self) -> &Header {
         self.revision.as_ref().map_or(&self.header, |revision| &revision.header)
     }
@@ -92,7 +155,10 @@ impl Patch {
 
     /// Replaces the patch's diff and keeps its header.
     pub fn revise(&mut self, diff: Bytes) {
-        let header = self.current_header().clone();
+        self.set_revision(self.current_header().clone(), diff);
+    }
+
+    pub fn set_revision(&mut self, header: Header, diff: Bytes) {
         let as_written = header == self.header && diff == self.diff;
         self.revision = (!as_written).then_some(Revision { header, diff });
     }

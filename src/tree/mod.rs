@@ -36,9 +36,14 @@ impl File {
 pub trait Tree: Sync {
     /// `None` if no file has this path. Symlinks are not followed.
     fn read(&self, path: &RepoPath) -> Result<Option<File>>;
+
+    /// A file's contents; empty if there is no such file.
+    fn data(&self, path: &RepoPath) -> Result<Bytes> {
+        Ok(self.read(path)?.map(|file| file.data).unwrap_or_default())
+    }
 }
 
-/// What each touched path holds afterwards; `None` removes it.
+/// The new file at each touched path; `None` removes it.
 pub type Changes = BTreeMap<RepoPath, Option<File>>;
 
 /// A tree with changes laid over it.

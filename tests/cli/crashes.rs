@@ -232,6 +232,7 @@ fn writes_that_fail_part_way_are_taken_back() {
 }
 
 #[test]
+#[ignore = "needs the right to mount a file system: run scripts/test"]
 fn a_full_disk_at_any_point_loses_nothing() {
     struct Mounted(Sandbox);
     impl Drop for Mounted {
@@ -247,9 +248,7 @@ fn a_full_disk_at_any_point_loses_nothing() {
             .args(["-t", "tmpfs", "-o", "size=4m", "tmpfs"])
             .arg(&disk.dir)
             .output();
-        if !mount.is_ok_and(|mount| mount.status.success()) {
-            return skip("mounting a small disk needs root");
-        }
+        Ran::from(mount.unwrap()).exits(0);
         let disk = Mounted(disk);
         let finished = (0..400).step_by(3).position(|free_pages: u64| {
             let (repo, filler) = (case.start.copy("disk/llvm"), disk.0.dir.join("filler"));

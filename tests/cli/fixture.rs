@@ -44,6 +44,13 @@ pub struct Snapshot {
     files: BTreeMap<String, (bool, bstr::BString)>,
 }
 
+impl Snapshot {
+    /// Whether all but the refs is the same.
+    pub fn has_same_checkout(&self, other: &Self) -> bool {
+        (&self.head, &self.index, &self.files) == (&other.head, &other.index, &other.files)
+    }
+}
+
 impl Sandbox {
     pub fn import(&self) {
         let releases = [
@@ -126,15 +133,20 @@ impl Sandbox {
         self.write(MANIFEST, parts.concat());
     }
 
-    pub fn snapshot(&self) -> Snapshot {
+    /// Every file outside `.git`, with whether it is executable.
+    pub fn files(&self) -> BTreeMap<String, (bool, bstr::BString)> {
         let mut files = BTreeMap::new();
         list(&self.dir, "", &mut files);
+        files
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
         Snapshot {
             head: self.git("rev-parse HEAD --symbolic-full-name HEAD"),
             refs: self.git("for-each-ref refs/heads refs/tags"),
             index: self.git("ls-files --stage"),
             status: self.git("--no-optional-locks status --porcelain"),
-            files,
+            files: self.files(),
         }
     }
 
@@ -165,16 +177,55 @@ impl Sandbox {
         clone
     }
 
+    /// Runs a line that a message suggests: `git …` or `seal5-patch …`.
+    pub fn follow(&self, line: &str) -> crate::harness::Ran {
+        match line.split_once(' ').unwrap() {
+            ("git", rest) => self.try_git(rest),
+            ("seal5-patch", rest) => self.run(rest),
+            _ => panic!("not a command: {line}"),
+        }
+    }
+
+    /// The push command that `status` prints.
+    pub fn push_command(&self) -> String {
+        self.ok("--json status").json()["push"].as_str().unwrap().to_owned()
+    }
+
+    /// Runs the commands that `status` gives for combining the branch with its remote.
+    pub fn combine(&self) -> crate::harness::Ran {
+        let lines = self.ok("--json status").json()["remote"]["combine"].clone();
+        self.follow(lines[0].as_str().unwrap()).exits(0);
+        self.follow(lines[1].as_str().unwrap())
+    }
+
+    /// Amends the last commit with a change to this line of the notes.
+    pub fn amend(&self, line: u32, word: &str) {
+        self.note(line, word);
+        self.git("commit -qa --amend --no-edit");
+    }
+
+    /// Each entry as `name=state`, by `status`.
+    pub fn states(&self) -> String {
+        let status = self.ok("--json status").json();
+        let rows = status["patches"].as_array().unwrap().iter();
+        let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
+        Vec::from_iter(rows.map(|row| text(&row["name"]) + "=" + &text(&row["state"]))).join(" ")
+    }
+
+    /// Runs git with the tool's identity as the committer.
+    pub fn git_as_tool(&self, line: &str) {
+        let mut git = self.command("git");
+        git.env("GIT_COMMITTER_NAME", "seal5-patch")
+            .env("GIT_COMMITTER_EMAIL", "seal5-patch@localhost");
+        assert!(git.args(line.split(' ')).status().unwrap().success());
+    }
+
     /// Puts a record of our own making under the default series' recipe tag.
     pub fn forge_recipe(&self, version: &str, record: &str) {
         self.aside("HEAD", "Unused", || {
             self.write("record.json", record);
             self.git("add record.json");
-            let mut commit = self.command("git");
-            commit
-                .env("GIT_COMMITTER_NAME", "seal5-patch")
-                .env("GIT_COMMITTER_EMAIL", "seal5-patch@localhost");
-            assert!(commit.args(["commit", "-qm", "Recipe"]).status().unwrap().success());
+            self.git_as_tool("commit -qm Recipe");
             self.git(&format!("tag -f seal5/default/{version}/recipe"));
         });
     }
@@ -203,13 +254,6 @@ fn list(dir: &Path, prefix: &str, files: &mut BTreeMap<String, (bool, bstr::BStr
             files.insert(name, (found.permissions().mode() & 0o100 != 0, data.into()));
         }
     }
-}
-
-/// Says so past the test runner's capture of output.
-pub fn skip(reason: &str) {
-    use std::io::Write;
-    let line = format!("SKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or("a test"));
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 impl Sandbox {

@@ -132,10 +132,8 @@ fn sha256() {
 }
 
 #[test]
+#[ignore = "needs git 2.45: run scripts/test"]
 fn reftable() {
-    if Sandbox::new().try_git("init -q --ref-format=reftable").code != Some(0) {
-        return skip("reftable needs git 2.45");
-    }
     tour(&prepared(llvm_with("--ref-format=reftable")));
 }
 

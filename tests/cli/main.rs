@@ -1,6 +1,7 @@
 //! The binary on a small LLVM of our own making. These tests need only git.
 
 mod apply;
+mod branches;
 mod check;
 mod crashes;
 mod fixture;
@@ -9,7 +10,9 @@ mod guards;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod interface;
+mod layers;
 mod layouts;
+mod once;
 mod output;
 mod patches;
 mod properties;
@@ -17,3 +20,5 @@ mod rebase;
 mod refresh;
 mod revert;
 mod sharing;
+mod upstream;
+mod walk;

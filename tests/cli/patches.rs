@@ -214,6 +214,17 @@ fn an_empty_series_is_done_at_once_and_an_empty_patch_is_named() {
     llvm.refuses("apply", 2).says("seal5-patch.toml");
 }
 
+/// Scenario 18.
+#[test]
+fn an_empty_manifest_and_a_needless_accept_get_a_warning() {
+    let llvm = llvm();
+    llvm.ok("apply uimm12");
+    llvm.manifest(&[]);
+    llvm.follow(&llvm.ok(APPLY).warns("the manifest is empty").hinted()[0]).exits(0);
+    llvm.ok("rebase new --accept nonsense").warns("`--accept nonsense` has no effect");
+    assert_eq!(llvm.patches(), ["uimm12"]);
+}
+
 #[test]
 fn export_replaces_its_own_files_and_no_others() {
     let llvm = llvm();
@@ -225,6 +236,24 @@ fn export_replaces_its_own_files_and_no_others() {
     llvm.ok("export ../out");
     assert_eq!(fs::read_dir(llvm.dir.join("../out")).unwrap().count(), 2);
     assert!(!llvm.read("../out/0001-simm7.patch").contains("Seal5-Series"));
+}
+
+/// Scenario 7.
+#[test]
+fn export_refuses_to_lose_what_was_added_to_or_edited_in_its_folder() {
+    let llvm = llvm();
+    llvm.ok("apply uimm12 simm7");
+    llvm.ok("export ../out");
+    llvm.write("../out/0003-mine.patch", "mine\n");
+    llvm.write("../out/series", llvm.read("../out/series") + "0003-mine.patch\n");
+    llvm.edit("../out/0001-uimm12.patch", "4095", "4094");
+    let before = llvm.beside("out").files();
+    llvm.run("export ../out").exits(1).warns("0003-mine.patch").warns("0001-uimm12.patch");
+    assert_eq!(llvm.beside("out").files(), before);
+
+    llvm.ok("export ../other");
+    llvm.edit("../other/series", "0002", "# 0002");
+    llvm.run("export ../other").exits(1).warns("series: was edited");
 }
 
 #[test]

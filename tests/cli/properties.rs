@@ -101,14 +101,19 @@ fn any_command_then_undo_restores_the_state_before() {
         llvm.commit("Mine");
         let state = || (llvm.snapshot(), llvm.read(MANIFEST));
         let mut states = vec![state()];
-        for _ in 0..5 {
+        for _ in 0..50 {
             let ran = llvm.run(&format!("--json {}", lines[random.usize(..lines.len())]));
             if ran.json()["changed"] == true {
+                assert_eq!(ran.code, Some(0), "{ran:?}");
                 states.push(state());
             } else {
                 assert_eq!(Some(&state()), states.last());
             }
+            if states.len() > 4 {
+                break;
+            }
         }
+        assert_eq!(states.len(), 5, "too few commands did anything");
         for before in states.iter().rev().skip(1) {
             llvm.ok("undo");
             assert_eq!(&state(), before);

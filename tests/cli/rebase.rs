@@ -358,3 +358,50 @@ fn work_done_at_a_stop_survives_skip_and_undo() {
         assert!(llvm.git(&format!("show {id}:{NOTES}")).contains("line 20 both"));
     }
 }
+
+/// Scenario 16.
+#[test]
+fn a_patch_that_the_resolution_leaves_empty_is_reported_as_dropped() {
+    let llvm = conflicting();
+    llvm.run("rebase clash").exits(1);
+    llvm.git(&format!("checkout --ours {NOTES}"));
+    llvm.git("add -u");
+    llvm.ok("rebase --continue").says("dropped by the conflict resolution");
+    llvm.ok("apply simm7");
+    assert!(llvm.states().contains("b=dropped"));
+    assert_eq!(llvm.fates("rebase old")["b"], "newly-needed");
+}
+
+/// Scenario 17.
+#[test]
+fn during_a_stop_export_works_and_verify_names_the_rebase() {
+    let llvm = conflicting();
+    llvm.ok("export ../before");
+    llvm.run("rebase clash").exits(1);
+    llvm.ok("export ../during");
+    assert_eq!(llvm.beside("during").files(), llvm.beside("before").files());
+    llvm.refuses("verify", 1).warns("rebase is in progress");
+}
+
+#[test]
+fn a_stopped_rebase_follows_its_branch_or_says_why_not() {
+    let stopped = || {
+        let llvm = conflicting();
+        llvm.run("rebase clash").exits(1);
+        resolve(&llvm, 20);
+        llvm
+    };
+    let llvm = stopped();
+    llvm.git("branch -m work renamed");
+    llvm.ok("rebase --continue");
+    assert_eq!(llvm.git("branch --list work renamed"), "* renamed");
+
+    let llvm = stopped();
+    llvm.git("worktree add -q ../second work");
+    llvm.refuses("rebase --continue", 1).warns("checked out in");
+    let second = llvm.beside("second");
+    second.commit("More");
+    second.git("checkout -q --detach");
+    llvm.follow(&llvm.refuses("rebase --continue", 1).warns("has moved").hinted()[0]).exits(0);
+    assert_eq!(llvm.git("log -1 --format=%s"), "More");
+}

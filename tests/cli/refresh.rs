@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// `git rebase -i` over the whole series, with a `sed` script as the editor.
-fn rebase_interactively(llvm: &Sandbox, script: &str) {
+pub fn rebase_interactively(llvm: &Sandbox, script: &str) {
     llvm.git(&format!("-c sequence.editor=\"sed -i '{script}'\" rebase -q -i old"));
 }
 
@@ -58,7 +58,11 @@ fn reordered_dropped_and_new_commits_reach_the_manifest() {
     // uimm12, c, the new commit, a.
     rebase_interactively(&llvm, "2{h;d};3d;5G");
     let tree = llvm.id("HEAD^{tree}");
-    llvm.ok("refresh");
+    llvm.ok("refresh").says("Add an extra").says("now on top").says("Removed: b");
+    assert_eq!(llvm.git("log --format=%s -2"), "[RISCV] Add an extra\n[RISCV] Do a");
+    assert_eq!((llvm.patches().len(), llvm.id("HEAD^{tree}")), (3, tree.clone()));
+    llvm.ok("undo");
+    llvm.ok("refresh --adopt");
     assert_eq!(llvm.patches(), ["uimm12", "c", "add-an-extra", "a"]);
     assert_eq!(llvm.id("HEAD^{tree}"), tree);
     assert_manifest_gives(&llvm, "old", "HEAD");
@@ -212,4 +216,85 @@ fn refresh_is_no_way_round_a_changed_meaning_or_out_of_the_series() {
     llvm.refuses("refresh --adopt --base HEAD~1", 2).says("without --base");
     llvm.git("rebase -q --onto new HEAD~1");
     llvm.refuses("refresh", 1).says("value >> 1");
+}
+
+/// Scenario 8.
+#[test]
+fn an_edit_to_any_of_several_types_becomes_a_patch() {
+    let comment = format!("echo // Tuned. >> {TYPES}");
+    let beside_the_next = format!("sed -i /SEAL5_OPERAND_UIMM12,/aOPERAND_MINE, {BASE_INFO}");
+    let edits = [
+        (2, "simm7", &*comment),
+        (2, "simm7", "touch new.txt"),
+        (1, "uimm12", "touch new.txt"),
+        (2, "simm7", &beside_the_next),
+    ];
+    for (at, ty, edit) in edits {
+        let llvm = llvm();
+        llvm.ok("apply uimm12 simm7");
+        llvm.script("../edit", &format!("{edit}; git add -A; git commit -q --amend --no-edit"));
+        rebase_interactively(&llvm, &format!("{at}aexec ../edit"));
+        let tree = llvm.id("HEAD^{tree}");
+        llvm.ok("refresh").warns(&format!("now the patch {ty}-edits"));
+        assert_eq!(llvm.patches(), ["uimm12", "simm7", &format!("{ty}-edits")]);
+        assert_eq!(llvm.id("HEAD^{tree}"), tree);
+        llvm.ok("rebase new");
+    }
+}
+
+#[test]
+fn each_edited_type_gets_its_own_patch() {
+    let llvm = llvm();
+    llvm.ok("apply uimm12 simm7");
+    llvm.script("../edit", "touch $1; git add -A; git commit -q --amend --no-edit");
+    rebase_interactively(&llvm, "1s#.*#&\\nexec ../edit one#;2s#.*#&\\nexec ../edit two#");
+    llvm.ok("refresh");
+    assert_eq!(llvm.patches(), ["uimm12", "simm7", "uimm12-edits", "simm7-edits"]);
+    assert_eq!(llvm.git("log -2 --format= --name-only"), "two\none");
+}
+
+/// Scenario 10.
+#[test]
+fn a_skipped_patch_becomes_a_comment_in_its_quilt_series() {
+    let llvm = llvm();
+    llvm.note_patch("a", &[5]);
+    llvm.note_patch("b", &[20]);
+    llvm.write("../series/series", "a.patch\nb.patch\n");
+    llvm.manifest(&["from = ['series']"]);
+    llvm.release("new", "clash", || llvm.note(20, "upstream"));
+    llvm.ok(APPLY);
+    llvm.run("rebase clash").exits(1);
+    llvm.ok("rebase --skip");
+    llvm.ok("refresh").says("Removed: b");
+    assert_eq!(llvm.read("../series/series"), "a.patch\n# b.patch\n");
+    assert_manifest_gives(&llvm, "clash", "HEAD");
+}
+
+#[test]
+fn a_commit_is_never_taken_for_a_patch_by_its_author_date_or_subject() {
+    let llvm = llvm();
+    llvm.manifest(&[&llvm.note_patch("a", &[5]), &llvm.note_patch("b", &[20])]);
+    llvm.ok(APPLY);
+    llvm.git("reset -q --hard HEAD~1");
+    llvm.note(20, "differently");
+    llvm.commit("[RISCV] Do b");
+    assert_eq!(llvm.states(), "a=applied b=not applied");
+    llvm.ok("refresh");
+    assert_eq!(
+        (llvm.patches(), llvm.git("log -1 --format=%B")),
+        (vec!["a".into()], "[RISCV] Do b".into())
+    );
+}
+
+#[test]
+fn an_own_commit_that_a_patch_needs_is_not_moved_or_adopted_unasked() {
+    let llvm = llvm();
+    llvm.manifest(&[&llvm.note_patch("a", &[5]), &llvm.note_patch("b", &[20])]);
+    llvm.ok(APPLY);
+    llvm.note(30, "mine");
+    llvm.commit("Mine");
+    rebase_interactively(&llvm, "2{h;d};3G");
+    llvm.amend(30, "b");
+    llvm.follow(&llvm.refuses("refresh", 1).warns("Mine").hinted()[0]).exits(0);
+    assert_eq!(llvm.patches(), ["a", "mine", "b"]);
 }

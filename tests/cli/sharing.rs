@@ -1,13 +1,24 @@
 //! Clones, remotes and other worktrees: whose tags are whose.
 
-use crate::{fixture::*, harness::Ran};
+use crate::{fixture::*, rebase::resolve};
 
-/// Runs the git command that follows `after` in what a command said.
-fn follow(repo: &Sandbox, ran: &Ran, after: &str) {
-    let said = format!("{}{}", ran.stdout, ran.stderr);
-    repo.git(
-        said.split_once(after).unwrap().1.lines().next().unwrap().strip_prefix("git ").unwrap(),
-    );
+/// Two clones of a remote whose branch `work` has `uimm12` and the patches `a`, `b` and `xacme`.
+fn team() -> (Sandbox, Sandbox, Sandbox) {
+    let llvm = llvm();
+    let [a, b] = [("a", 5), ("b", 20)].map(|(name, line)| llvm.note_patch(name, &[line]));
+    llvm.manifest(&[llvm.xacme(&["uimm12"]), &a, &b]);
+    llvm.note_patch("c", &[35]);
+    llvm.note_patch("d", &[50]);
+    let hub = llvm.clone_to("hub", "--bare");
+    let me = hub.clone_to("me", "");
+    me.ok(APPLY);
+    me.follow(&me.push_command()).exits(0);
+    let colleague = hub.clone_to("colleague", "");
+    (hub, me, colleague)
+}
+
+fn share(repo: &Sandbox) {
+    repo.follow(&repo.push_command()).exits(0);
 }
 
 #[test]
@@ -18,7 +29,7 @@ fn a_plain_clone_needs_no_manifest() {
     let clone = llvm.clone_to("clone", "");
     std::fs::remove_dir_all(llvm.dir.join("../series")).unwrap();
     clone.ok("status").says("xacme");
-    clone.ok("rebase new").says("remote branch holds");
+    clone.ok("rebase new").says("a remote branch has");
     llvm.ok("rebase new");
     for repo in [&llvm, &clone] {
         repo.ok("revert a");
@@ -28,36 +39,189 @@ fn a_plain_clone_needs_no_manifest() {
 
 #[test]
 fn the_printed_push_and_fetch_commands_share_a_series() {
-    let llvm = llvm();
-    let hub = llvm.clone_to("hub", "--bare");
-    let author = hub.clone_to("author", "");
-    author.ok("apply uimm12 simm7");
-    follow(&author, &author.ok("status"), "To share it: ");
-
+    let (hub, me, _) = team();
     let reader = hub.clone_to("reader", "--no-tags");
-    follow(&reader, &reader.refuses("status", 1).says("is missing"), "fetch it: ");
-    reader.ok("status").says("simm7");
+    reader.follow(&reader.ok("status").warns("recipe is missing").hinted()[0]).exits(0);
+    reader.ok("status").is_quiet();
 
-    author.ok("revert uimm12");
-    follow(&author, &author.ok("status"), "To share it: ");
-    assert_eq!(hub.tags(), author.tags());
+    hub.git("tag seal5/default/19.1.7/mark work");
+    me.ok("revert a");
+    share(&me);
+    hub.git("tag -d seal5/default/19.1.7/mark");
+    assert_eq!(hub.tags(), me.tags());
     reader.git("fetch -q");
     reader.git("reset -q --hard origin/work");
-    follow(&reader, &reader.refuses("revert simm7", 1).says("is stale"), "fetch it: ");
-    reader.ok("revert simm7");
+    reader.follow(&reader.ok("status").hinted()[0]).exits(0);
+    reader.ok("revert base").warns("a remote branch has");
     assert_eq!(reader.tags(), [""; 0]);
 }
 
 #[test]
-fn a_recipe_that_another_branch_replaced_comes_back_from_the_log() {
+fn a_branch_fetched_with_no_tags_reverts_and_rebases() {
     let llvm = llvm();
-    llvm.ok("apply uimm12");
-    llvm.git("checkout -qb other old");
-    llvm.ok("apply simm7");
-    llvm.git("checkout -q work");
-    follow(&llvm, &llvm.refuses("status", 1), "this worktree made: ");
-    llvm.ok("apply uimm13");
-    assert_eq!(llvm.patches(), ["uimm12", "uimm13"]);
+    let custom =
+        "[[operand]]\nname = 'offset'\nmin = -64\nmax = 100\nstep = 4\nencoding = 'shifted'\n";
+    let named_like_a_type = llvm.patch("uimm9", || llvm.note(9, "by hand")).1;
+    let xacme = llvm.xacme(&["uimm10", "uimm16", "simm12"]);
+    llvm.manifest(&[custom, xacme, &llvm.note_patch("a", &[30]), &named_like_a_type]);
+    llvm.ok(APPLY);
+    let clone = llvm.clone_to("clone", "--no-tags");
+    clone.git("fetch -q --no-tags origin tag new");
+    clone.ok("revert a").warns("recipe is missing");
+    clone.ok("rebase new").says("aliased");
+    llvm.ok("revert a");
+    llvm.ok("rebase new");
+    assert_eq!(clone.id("HEAD^{tree}"), llvm.id("HEAD^{tree}"));
+    assert!(clone.states().starts_with("uimm10=reused uimm16=completed offset=generated"));
+}
+
+#[test]
+fn a_changed_meaning_is_noticed_without_a_recipe() {
+    let llvm = llvm();
+    llvm.git("reset -q --hard new");
+    llvm.manifest(&[llvm.xacme(&["simm18_lsb0"])]);
+    llvm.ok(APPLY);
+    let clone = llvm.clone_to("clone", "--no-tags");
+    clone.git("fetch -q --no-tags origin tag old");
+    clone.refuses("rebase old", 1).says("meaning changed");
+}
+
+/// Scenario 2.
+#[test]
+fn an_apply_with_nothing_to_do_still_names_the_manifest() {
+    let (_, _, clone) = team();
+    clone.ok(APPLY).says("Nothing to do");
+    clone.ok("undo --list").says("nothing to undo");
+    clone.amend(21, "amended");
+    clone.ok("refresh").is_quiet();
+    assert!(clone.read("../series/b.patch").contains("+line 21 amended"));
+}
+
+/// Scenario 4.
+#[test]
+fn a_tagged_release_opens_in_any_clone() {
+    let llvm = llvm();
+    llvm.manifest(&[llvm.xacme(&["uimm10", "uimm12"]), &llvm.note_patch("a", &[5])]);
+    llvm.ok(APPLY);
+    llvm.git("tag v1");
+    llvm.amend(6, "amended");
+    llvm.ok("refresh");
+    llvm.ok("revert xacme");
+    let clone = llvm.clone_to("clone", "");
+    clone.git("checkout -q v1");
+    assert!(!clone.ok("rebase new").stderr.contains("recipe"));
+    assert_eq!(clone.states(), "uimm10=reused uimm12=generated xacme=applied a=applied");
+    assert!(!clone.read(NOTES).contains("amended"));
+}
+
+/// Scenario 6.
+#[test]
+fn the_printed_push_never_replaces_a_colleagues_work() {
+    let (hub, me, colleague) = team();
+    colleague.ok("apply simm7 --from ../series/c.patch");
+    share(&colleague);
+    me.ok("apply uimm13 --from ../series/d.patch");
+    let (theirs, before_fetch) = (hub.git("for-each-ref"), me.push_command());
+    me.follow(&before_fetch).exits(1);
+    me.git("fetch -q");
+    me.ok("status").says("This branch and origin/work have diverged");
+    me.follow(&before_fetch).exits(1);
+    me.follow(&me.push_command()).exits(1);
+    assert_eq!(hub.git("for-each-ref"), theirs);
+
+    me.combine().exits(0);
+    assert_eq!(me.patches(), ["uimm12", "uimm13", "simm7", "xacme", "a", "b", "c", "d"]);
+    me.ok("undo");
+    me.follow(&me.push_command()).exits(1);
+    me.combine().exits(0);
+    share(&me);
+    colleague.git("fetch -q");
+    colleague.ok("status").says("This branch is behind origin/work");
+    colleague.combine().exits(0);
+    assert_eq!((colleague.head(), colleague.tags()), (me.head(), me.tags()));
+}
+
+#[test]
+fn a_colleagues_revert_is_not_undone_by_a_push() {
+    let (_, me, colleague) = team();
+    me.ok("apply --from ../series/c.patch");
+    share(&me);
+    colleague.git("fetch -q");
+    colleague.combine().exits(0);
+    colleague.ok("revert c");
+    share(&colleague);
+    me.ok("apply --from ../series/d.patch");
+    me.git("fetch -q");
+    me.follow(&me.push_command()).exits(1);
+    me.combine().exits(0);
+    assert_eq!(me.patches(), ["uimm12", "xacme", "a", "b", "d"]);
+}
+
+#[test]
+fn both_changes_to_one_patch_are_kept() {
+    for (my_line, conflicts) in [(28, false), (22, true)] {
+        let (_, me, colleague) = team();
+        colleague.amend(22, "theirs");
+        colleague.ok("refresh");
+        share(&colleague);
+        me.amend(my_line, "mine");
+        me.ok("refresh");
+        me.git("fetch -q");
+        let ran = me.combine().exits(conflicts.into()).warns("both sides changed the patch b");
+        if conflicts {
+            ran.says("--continue");
+            resolve(&me, 22);
+            me.ok("rebase --continue");
+        }
+        let added = if conflicts { "+line 22 both" } else { "+line 28 mine" };
+        assert!(me.git("show").contains(added) && me.git("show HEAD~").contains("+line 22 theirs"));
+        share(&me);
+    }
+}
+
+#[test]
+fn one_persons_rebase_combines_with_the_others_patches_and_commits() {
+    for i_rebase in [true, false] {
+        let (_, me, colleague) = team();
+        let (mover, adder) = if i_rebase { (&me, &colleague) } else { (&colleague, &me) };
+        mover.ok("rebase new");
+        adder.ok("apply --from ../series/c.patch");
+        adder.ok("revert a");
+        adder.note(58, "own");
+        adder.commit("Own");
+        share(&colleague);
+        me.git("fetch -q");
+        me.combine().exits(0).says("on LLVM 22.1.8");
+        assert_eq!(me.patches(), ["uimm12", "xacme", "b", "c"]);
+        assert_eq!(me.git("log -1 --format=%s"), "Own");
+    }
+}
+
+#[test]
+fn a_push_from_another_branch_leaves_this_one_whole_on_the_remote() {
+    let (hub, _, colleague) = team();
+    colleague.git("checkout -qb theirs");
+    colleague.ok("revert xacme");
+    share(&colleague);
+    hub.git("gc -q --prune=now");
+    let reader = hub.clone_to("reader", "");
+    reader.ok("status").is_quiet();
+    assert_eq!(reader.states(), "uimm12=generated xacme=applied a=applied b=applied");
+}
+
+/// Scenario 9.
+#[test]
+fn a_pushed_commit_below_the_series_is_not_left_behind_unsaid() {
+    let me = llvm().clone_to("hub", "--bare").clone_to("me", "");
+    me.note(5, "mine");
+    me.commit("Mine, and pushed");
+    me.git("push -q");
+    me.ok("apply uimm12");
+    me.git("tag v1");
+    let ran = me.ok("rebase new").warns("Mine, and pushed");
+    ran.hinted().iter().take(2).for_each(|line| drop(me.follow(line).exits(0)));
+    me.ok("rebase new");
+    assert!(me.read(NOTES).contains("line 05 mine"));
 }
 
 #[test]
@@ -83,19 +247,17 @@ fn neither_of_two_worktrees_moves_the_others_tags() {
     llvm.ok("apply uimm12");
     let tags = || llvm.git("for-each-ref refs/tags/seal5/default");
     let first_tags = tags();
-    second.refuses("apply simm7", 1).says("--name");
-    second.refuses("apply uimm12", 1).says("--name");
+    second.ok("apply simm7").warns("--name");
     second.git("checkout -q --detach work");
-    llvm.refuses("apply simm7", 1).says("second");
-    llvm.refuses("undo", 1).says("second");
     second.ok("apply simm7 --name two");
     second.ok("rebase new");
-    second.refuses("rebase old --name default", 1);
+    second.ok("rebase old --name default").warns("--name");
     assert_eq!(tags(), first_tags);
 
     llvm.git("gc -q --prune=now");
     llvm.ok("undo").says("apply uimm12");
-    second.ok("undo").says("rebase new");
+    second.ok("undo").says("rebase old");
+    second.ok("revert uimm12");
 }
 
 #[test]

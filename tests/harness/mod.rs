@@ -47,6 +47,27 @@ impl Ran {
         self
     }
 
+    /// Asserts that stderr has `text`.
+    #[track_caller]
+    pub fn warns(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "no {text:?} in\n{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn is_quiet(self) -> Self {
+        assert_eq!(self.stderr, "");
+        self
+    }
+
+    /// The commands that the hints quote, in order.
+    pub fn hinted(&self) -> Vec<String> {
+        let hints = self.stderr.lines().filter(|line| line.trim_start().starts_with("hint:"));
+        let quoted = hints.flat_map(|hint| hint.split('`').skip(1).step_by(2));
+        let is_command = |text: &&str| text.starts_with("git ") || text.starts_with("seal5-patch ");
+        quoted.filter(is_command).map(str::to_owned).collect()
+    }
+
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON: {self:?}"))

@@ -131,8 +131,8 @@ fn a_diff_of_two_trees_gives_the_second_and_is_written_back_as_git_wrote_it() {
         let diff = Diff::parse(&text).unwrap();
         assert_eq!(result(&diff, &old).as_ref(), Some(&new), "{seed}\n{}", text.to_str_lossy());
         assert_eq!(diff.to_bytes().as_bstr(), text.as_bstr(), "{seed}");
-        assert!(diff.is_applied(&new).unwrap(), "{seed}");
-        assert_eq!(diff.is_applied(&old).unwrap(), old == new, "{seed}");
+        assert!(diff.unapply(&new).unwrap().is_some(), "{seed}");
+        assert_eq!(diff.unapply(&old).unwrap().is_some(), old == new, "{seed}");
         if let Ok(reversed) = diff.reversed() {
             let reversed = Diff::parse(&reversed.to_bytes()).unwrap();
             assert_eq!(result(&reversed, &new), Some(old), "{seed}");
@@ -193,7 +193,7 @@ fn a_damaged_patch_never_panics() {
             if let Ok(diff) = Diff::parse(&damaged) {
                 let stored = Diff::parse(&diff.to_bytes()).unwrap();
                 assert_eq!(result(&stored, &old), result(&diff, &old));
-                diff.is_applied(&new).unwrap();
+                diff.unapply(&new).unwrap();
             }
         }
     }

@@ -88,14 +88,13 @@ fn every_site_that_is_not_found_is_in_one_report() {
 }
 
 #[test]
-fn markers_go_in_once_and_take_text() {
+fn markers_go_in_and_take_text() {
     for (files, own_key) in [(OLD, "complex_patterns"), (NEW, "riscv_disass_decoder_list_32")] {
         let (before, mut tree) = (fixture(files), fixture(files));
         let version = llvm::detect_version(&tree).unwrap();
         tree.extend(place(&tree, version, &seal5_markers()).unwrap());
         assert!(only_inserts(&before, &tree));
         assert!(tree.keys().any(|path| text(&tree, path.as_str()).contains(own_key)));
-        assert!(place(&tree, version, &seal5_markers()).unwrap().is_empty());
 
         let filled =
             place(&tree, version, &[insert(paths::BASE_INFO, &["marker riscv_operands"], "  X,")]);

@@ -21,7 +21,7 @@ use self::{lookup::Lookup, onlyif::When, settings::PatchEntry};
 use super::{
     Files, Input, Options,
     collect::{Needs, check_sets},
-    is_reserved, patch_file,
+    patch_file,
 };
 use crate::{
     diff::Diff,
@@ -181,7 +181,7 @@ impl<'a> PatchStep<'a> {
             let own = if marker_major(entry).is_some() { MARKERS } else { &entry.name };
             // Assign names before filtering, so that an entry gets the same name in every run.
             let name = own.parse().unwrap_or_else(|_| Name::from_words(own));
-            let name = name.unless_taken(|name| names.contains(name) || is_reserved(name));
+            let name = name.unless_taken(|name| names.contains(name) || name.is_reserved());
             names.insert(name.clone());
             if let Some(patch) = self.patch(entry, own, name)? {
                 self.input.places.insert(patch.name.to_string(), self.place(entry));

@@ -1,0 +1,101 @@
+//! The change between two trees, and ways to compare two changes.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use bstr::ByteSlice;
+
+use super::upstream::is_significant;
+use crate::{
+    error::Result,
+    git::Repo,
+    tree::{Id, RepoPath, Tree},
+};
+
+#[derive(Clone, Copy)]
+pub struct Change {
+    pub before: Id,
+    pub after: Id,
+}
+
+/// How many more times a change's files have each line afterwards, wherever it stands.
+#[derive(PartialEq, Eq)]
+pub struct LineCounts(HashMap<Vec<u8>, i64>);
+
+impl LineCounts {
+    pub fn adds_line_starting(&self, start: &[u8]) -> bool {
+        self.0.iter().any(|(line, count)| *count > 0 && line.starts_with(start))
+    }
+}
+
+impl Change {
+    /// The change that a commit made.
+    pub fn of(repo: &Repo, commit: Id) -> Result<Self> {
+        let commit = repo.commit(commit)?;
+        let before = commit.parents.first().map(|parent| repo.tree_of(*parent)).transpose()?;
+        Ok(Self { before: before.unwrap_or(commit.tree), after: commit.tree })
+    }
+
+    pub fn paths(self, repo: &Repo) -> Result<BTreeSet<RepoPath>> {
+        Ok(repo.deltas(self.before, self.after)?.iter().filter_map(|d| d.repo_path()).collect())
+    }
+
+    pub fn line_counts(self, repo: &Repo) -> Result<LineCounts> {
+        let mut total = HashMap::new();
+        for delta in repo.deltas(self.before, self.after)? {
+            let files = [(repo.file(delta.old)?, -1), (repo.file(delta.new)?, 1)];
+            let mut counts = HashMap::<&[u8], i64>::new();
+            for (file, sign) in &files {
+                let lines = file.iter().flat_map(|file| file.data.lines());
+                lines.for_each(|line| *counts.entry(line).or_default() += sign);
+            }
+            for (line, count) in counts.into_iter().filter(|(_, count)| *count != 0) {
+                *total.entry(line.to_vec()).or_default() += count;
+            }
+        }
+        total.retain(|_, count| *count != 0);
+        Ok(LineCounts(total))
+    }
+
+    /// Whether `other` is this change, perhaps made to another tree.
+    pub fn is_same_as(self, repo: &Repo, other: Self) -> Result<bool> {
+        if self.paths(repo)? != other.paths(repo)?
+            || self.line_counts(repo)? != other.line_counts(repo)?
+        {
+            return Ok(false);
+        }
+        // That leaves a changed mode, or lines in another order.
+        let merged = repo.merge(self.before, other.before, self.after, ["", ""])?;
+        Ok(merged.tree == other.after || !merged.conflicts.is_empty())
+    }
+
+    /// Whether `other` could be this change after an edit: it shares a file, and has at least half
+    /// of the lines that this one adds, or removes if it adds none.
+    pub fn resembles(self, repo: &Repo, other: Self) -> Result<bool> {
+        if self.paths(repo)?.is_disjoint(&other.paths(repo)?) {
+            return Ok(false);
+        }
+        let (ours, theirs) = (self.line_counts(repo)?, other.line_counts(repo)?);
+        let lines = |sign: i64| {
+            let lines =
+                ours.0.iter().filter(|(line, n)| n.signum() == sign && is_significant(line));
+            let shared = |line: &&Vec<u8>| theirs.0.get(*line).is_some_and(|n| n.signum() == sign);
+            let lines: Vec<_> = lines.map(|(line, _)| line).collect();
+            (!lines.is_empty())
+                .then(|| 2 * lines.iter().copied().filter(shared).count() >= lines.len())
+        };
+        Ok(lines(1).or(lines(-1)).unwrap_or(ours == theirs))
+    }
+
+    /// Whether `tree` has any line that this change brought into a file.
+    pub fn has_left_a_line_in(self, repo: &Repo, tree: Id) -> Result<bool> {
+        for path in self.paths(repo)? {
+            let read = |tree| repo.view(tree).data(&path);
+            let (before, after, now) = (read(self.before)?, read(self.after)?, read(tree)?);
+            let [before, now] = [&before, &now].map(|data| data.lines().collect::<HashSet<_>>());
+            if after.lines().any(|line| !before.contains(line) && now.contains(line)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,78 @@
+//! Carries the user's own commits over to the new tip.
+
+use super::{Builder, Change, generated_lines::Origin};
+use crate::{
+    error::{Problem, Result},
+    git::{Commit, Repo},
+    model::{Entry, Fate, Row, RowState},
+    tree::Id,
+};
+
+/// Cherry-picks a commit onto `parent`, in memory. `None` if it conflicts.
+pub fn replay(repo: &Repo, id: Id, parent: Id) -> Result<Option<Id>> {
+    let (commit, change) = (repo.commit(id)?, Change::of(repo, id)?);
+    if commit.parents == [parent] {
+        return Ok(Some(id));
+    }
+    let merged = repo.merge(change.before, repo.tree_of(parent)?, change.after, ["", ""])?;
+    let commit = Commit { tree: merged.tree, parents: vec![parent], ..commit };
+    merged.conflicts.is_empty().then(|| repo.add_commit(commit)).transpose()
+}
+
+impl Builder<'_> {
+    /// Returns the new ids, oldest first.
+    pub(super) fn own_commits(&mut self) -> Result<Vec<Id>> {
+        let mut carried = Vec::new();
+        for &id in self.options.own {
+            let before = self.tip;
+            self.own_commit(id)?;
+            carried.extend(Some(self.tip).filter(|tip| *tip != before));
+        }
+        Ok(carried)
+    }
+
+    fn own_commit(&mut self, id: Id) -> Result<()> {
+        let (repo, commit) = (self.repo, self.repo.commit(id)?);
+        let label = format!("{} {}", id.short(), commit.subject());
+        let entry = Entry::Commit { id, subject: commit.subject() };
+        if commit.parents.first() == Some(&self.tip) {
+            self.keep(entry, id, commit.tree, Fate::Clean);
+            return Ok(());
+        }
+        if let [below, _, ..] = commit.parents[..] {
+            let problem = Problem::new(format!("{entry} is a merge, and cannot be moved"));
+            let hint = format!("flatten your commits with `git rebase {}`", below.short());
+            return self.fail(entry, Fate::Conflict, problem.hint(hint).refused(), None);
+        }
+        let answer = self.options.answers.resolved.get(&entry.key()).copied();
+        let Some(source) = answer.unwrap_or(Some(id)) else {
+            self.rows.push(Row::new(entry, RowState::Removed, Fate::Skipped));
+            return Ok(());
+        };
+
+        let (change, here) = (Change::of(repo, source)?, self.lines.tree());
+        let merged = self.merge(&label, change)?;
+        if !merged.conflicts.is_empty() {
+            return self.fail_merge(entry, "conflicts", merged);
+        }
+        if merged.tree == here && answer.is_some() {
+            self.rows.push(Row::new(entry, RowState::RemovedByResolution, Fate::Skipped));
+        } else if merged.tree == here && change.before != change.after {
+            self.rows.push(Row::new(entry, RowState::Removed, Fate::NowUpstream));
+        } else {
+            let files = |old, new| repo.deltas(old, new).map(|all| all.into_iter().map(|d| d.new));
+            let is_clean = answer.is_none()
+                && files(change.before, change.after)?.eq(files(here, merged.tree)?);
+            let new =
+                repo.add_commit(Commit { tree: merged.tree, parents: vec![self.tip], ..commit })?;
+            self.keep(entry, new, merged.tree, if is_clean { Fate::Clean } else { Fate::Merged });
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, entry: Entry, commit: Id, tree: Id, fate: Fate) {
+        self.lines.push(tree, Origin::Other);
+        self.tip = commit;
+        self.rows.push(Row { commit: Some(commit), ..Row::new(entry, RowState::Kept, fate) });
+    }
+}

@@ -1,0 +1,263 @@
+//! Decides how a patch's diff gets onto the tree: applied, merged, left to upstream, or not at all.
+
+use std::collections::BTreeMap;
+
+use super::{
+    Builder, Change,
+    generated_lines::Origin,
+    merge::Applied,
+    previous_series::{PreviousSeries, diff_change},
+    upstream::{self, Findings, Presence},
+};
+use crate::{
+    diff::Diff,
+    error::{Problem, Result},
+    git::Merged,
+    model::{Patch, Step, StepState},
+    tree::{Id, RepoPath, Tree},
+};
+
+pub enum DiffResult {
+    /// It applied, or merged cleanly, and gave this tree.
+    Done(Id),
+    /// The base has it.
+    Upstream,
+    /// An earlier base had it, and this one has an edited version.
+    ModifiedUpstream,
+    /// The base has some of it, or may have. The markers show what a merge would add.
+    PartlyUpstream(Merged),
+    Conflict(Merged),
+    /// It does not apply, and there is nothing to merge it from.
+    Rejected(Vec<Problem>),
+}
+
+/// One patch's diff on its way onto the tree that the build has reached.
+pub struct PatchDiff<'a> {
+    builder: &'a Builder<'a>,
+    /// The patch's position in the series.
+    index: usize,
+    patch: &'a Patch,
+    diff: Diff,
+    applied: Result<Applied, Vec<Problem>>,
+    previous: Option<&'a PreviousSeries<'a>>,
+    /// The patch's step in `previous`.
+    old: Option<&'a Step>,
+}
+
+impl<'a> PatchDiff<'a> {
+    pub fn new(builder: &'a Builder<'a>, index: usize) -> Result<Self> {
+        let patch = builder.patches[index];
+        let (diff, previous) = (Diff::parse(patch.last_diff())?, builder.previous_for(patch));
+        let applied = builder.merger("").apply(&diff)?;
+        let old = previous.and_then(|previous| previous.step_of(patch));
+        Ok(Self { builder, index, patch, diff, applied, previous, old })
+    }
+
+    /// Whether a build with no history would get `tree` from the patch's text.
+    pub fn text_gives(&self, tree: Id) -> Result<bool> {
+        match &self.applied {
+            _ if self.is_emptied() => Ok(tree == self.here()),
+            Ok(applied) => Ok(applied.tree == tree),
+            Err(_) => Ok(tree == self.here() && self.text_is_upstream()?),
+        }
+    }
+
+    /// Takes the first way that is sure. `resolution` is the user's commit after a conflict.
+    pub fn result(&self, resolution: Option<Id>) -> Result<DiffResult> {
+        let Self { builder, patch, diff, .. } = self;
+        if let Some(commit) = resolution
+            && let Some(change) = diff_change(builder.repo, patch, commit)?
+        {
+            return self.merge(change);
+        }
+        if diff.is_empty() {
+            return Ok(DiffResult::Done(self.here()));
+        }
+        let Some(previous) = self.previous else { return self.apply() };
+        let change = previous.change_of(patch, diff)?;
+        match (change, builder.moves(previous)) {
+            (Some(change), true) => self.rebase(change),
+            (None, true) if self.applied.is_err() => {
+                match previous.change_as_written(diff, self.here())? {
+                    Some(change) => self.rebase(change),
+                    None => self.apply(),
+                }
+            }
+            (None, _) => self.apply(),
+            (Some(change), false) => self.rebuild(change),
+        }
+    }
+
+    fn here(&self) -> Id {
+        self.builder.lines.tree()
+    }
+
+    /// Whether the last build found nothing left to do for the diff.
+    fn is_emptied(&self) -> bool {
+        self.patch.current_diff().is_empty()
+    }
+
+    fn was_dropped(&self) -> bool {
+        self.old.is_some_and(|old| matches!(old.state, StepState::Dropped { .. }))
+    }
+
+    /// With only the patch's text to go by, as `git apply` does.
+    fn apply(&self) -> Result<DiffResult> {
+        let stays = self.previous.is_none_or(|previous| !self.builder.moves(previous));
+        Ok(match &self.applied {
+            _ if self.is_emptied() && stays => DiffResult::Upstream,
+            Ok(applied) => DiffResult::Done(applied.tree),
+            Err(_) if self.text_is_upstream()? => DiffResult::Upstream,
+            Err(problems) => DiffResult::Rejected(problems.clone()),
+        })
+    }
+
+    /// On the same base as before, where only the rest of the series may have changed.
+    fn rebuild(&self, change: Change) -> Result<DiffResult> {
+        if self.is_emptied() {
+            // It is needed again only if an earlier patch has plainly made it so.
+            return Ok(match self.rebase(change)? {
+                done @ DiffResult::Done(_) if !self.was_dropped() => done,
+                _ => DiffResult::Upstream,
+            });
+        }
+        if self.old.is_some_and(|old| old.commit.is_none()) {
+            return self.apply();
+        }
+        // Two people who combine their work may have made the same change.
+        if self.builder.previous.len() > 1 {
+            return self.rebase(change);
+        }
+        if let Some(tree) = self.certain_tree(change)? {
+            return Ok(DiffResult::Done(tree));
+        }
+        Ok(match self.merge(change)? {
+            DiffResult::Conflict(_) if self.text_is_upstream()? => DiffResult::Upstream,
+            result => result,
+        })
+    }
+
+    /// On another base, which may have all or some of the patch.
+    fn rebase(&self, change: Change) -> Result<DiffResult> {
+        let (builder, repo, here) = (self.builder, self.builder.repo, self.here());
+        let mut findings = self.findings(change, &BTreeMap::new())?;
+        let is_untouched = !findings.context_changed && !findings.has_missing_file;
+        match (findings.presence(), self.certain_tree(change)?) {
+            (Presence::Present, _) => return Ok(DiffResult::Upstream),
+            (Presence::Absent, Some(tree)) if is_untouched => return Ok(DiffResult::Done(tree)),
+            _ if self.applied.is_err() && self.follow_ups_are_upstream()? => {
+                return Ok(DiffResult::Upstream);
+            }
+            _ => {}
+        }
+
+        let merged = builder.merge(self.patch.name.as_str(), change)?;
+        let made = Change { before: here, after: merged.tree };
+        if findings.has_missing_file {
+            findings = self.findings(change, &self.renames(change, made)?)?;
+        }
+        let (is_clean, is_empty) = (merged.conflicts.is_empty(), merged.tree == here);
+        if is_clean && is_empty && !findings.lacks_a_hunk() {
+            return Ok(DiffResult::Upstream);
+        }
+        if is_clean
+            && !is_empty
+            && findings.presence() == Presence::Absent
+            && change.line_counts(repo)? == made.line_counts(repo)?
+        {
+            return Ok(DiffResult::Done(merged.tree));
+        }
+        if findings.looks_modified() && self.was_upstream_earlier()? {
+            return Ok(DiffResult::ModifiedUpstream);
+        }
+        if !is_clean {
+            return Ok(DiffResult::Conflict(merged));
+        }
+        let paths = if is_empty { change } else { made }.paths(repo)?;
+        let marked = builder.merger(self.patch.name.as_str()).as_conflict(made, &paths)?;
+        Ok(DiffResult::PartlyUpstream(marked))
+    }
+
+    fn merge(&self, change: Change) -> Result<DiffResult> {
+        let merged = self.builder.merge(self.patch.name.as_str(), change)?;
+        Ok(if merged.conflicts.is_empty() {
+            DiffResult::Done(merged.tree)
+        } else {
+            DiffResult::Conflict(merged)
+        })
+    }
+
+    /// The tree from applying the diff, if each hunk had only one place to go, then and now. One
+    /// that had two places may now have one only because upstream edited the other.
+    fn certain_tree(&self, change: Change) -> Result<Option<Id>> {
+        // An emptied patch has only its first diff left, and its last commit may differ from that.
+        let applied = self.applied.as_ref().ok().filter(|fit| fit.certain && !self.is_emptied());
+        let Some(applied) = applied else { return Ok(None) };
+        let was_certain = change.before == self.here()
+            || self
+                .diff
+                .apply(&self.builder.repo.view(change.before))?
+                .is_ok_and(|fit| fit.certain);
+        Ok(was_certain.then_some(applied.tree))
+    }
+
+    /// What the current tree has of `change`. `renames` has the new paths of files that moved.
+    fn findings(&self, change: Change, renames: &BTreeMap<RepoPath, RepoPath>) -> Result<Findings> {
+        let (repo, mut findings) = (self.builder.repo, Findings::default());
+        for path in change.paths(repo)? {
+            let read = |tree, path| repo.view(tree).read(path);
+            let (before, after) = (read(change.before, &path)?, read(change.after, &path)?);
+            let now = read(self.here(), renames.get(&path).unwrap_or(&path))?;
+            findings.add(&path, [&before, &after, &now].map(Option::as_ref));
+        }
+        Ok(findings)
+    }
+
+    /// Where git found the files of `change`, judging by the files that its merge changed.
+    fn renames(&self, change: Change, made: Change) -> Result<BTreeMap<RepoPath, RepoPath>> {
+        let (old, new) = (change.paths(self.builder.repo)?, made.paths(self.builder.repo)?);
+        let (gone, arrived) = (&old - &new, &new - &old);
+        let pair = |path: &RepoPath| {
+            let is_it = |to: &&RepoPath| gone.len() == 1 || to.file_name() == path.file_name();
+            Some((path.clone(), arrived.iter().find(is_it)?.clone()))
+        };
+        Ok(gone.iter().filter_map(pair).collect())
+    }
+
+    /// Whether the old base had the patch, and the new base comes after it.
+    fn was_upstream_earlier(&self) -> Result<bool> {
+        let Some((previous, old)) = self.previous.zip(self.old) else { return Ok(false) };
+        let Builder { repo, options, version, .. } = self.builder;
+        Ok(matches!(old.state, StepState::Upstream { .. })
+            && (previous.recipe.llvm < *version
+                || repo.is_reachable(previous.recipe.base, &[options.base])?))
+    }
+
+    fn text_is_upstream(&self) -> Result<bool> {
+        Ok(self.base_passes(|tree| upstream::has_diff(tree, &self.diff))?
+            || self.follow_ups_are_upstream()?)
+    }
+
+    fn follow_ups_are_upstream(&self) -> Result<bool> {
+        let Builder { patches, diffs, version, .. } = self.builder;
+        // A diff that does not parse fails in its own turn.
+        let parse = |patch: &&Patch| {
+            let diff = Diff::parse(patch.last_diff()).ok();
+            diff.filter(|_| patch.applies_to(*version)).unwrap_or_default()
+        };
+        let later = &diffs.get_or_init(|| patches.iter().map(parse).collect())[self.index + 1..];
+        let follow_ups = upstream::follow_ups(&self.diff, later);
+        Ok(!follow_ups.is_empty()
+            && self.base_passes(|tree| upstream::has_under(tree, &self.diff, &follow_ups))?)
+    }
+
+    /// Whether `test` holds for the tree, with or without the generated lines in the diff's files.
+    fn base_passes(&self, test: impl Fn(&dyn Tree) -> Result<bool>) -> Result<bool> {
+        let Builder { repo, lines, .. } = self.builder;
+        if test(&repo.view(self.here()))? {
+            return Ok(true);
+        }
+        let stripped = lines.strip(repo, &self.diff.paths(), Origin::Insertion)?;
+        Ok(!stripped.is_empty() && test(&repo.view(stripped.tree))?)
+    }
+}

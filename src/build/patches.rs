@@ -1,0 +1,193 @@
+//! The commit of one patch: first its placements, made afresh, then its diff.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Builder, Change, TypeUsage,
+    generated_lines::Origin,
+    patch_diff::{DiffResult, PatchDiff},
+    place_missing,
+    previous_series::PreviousSeries,
+    upstream,
+};
+use crate::{
+    error::{Error, Kind, Place, Problem, Result},
+    llvm::Inventory,
+    model::{Entry, Fate, Notice, Patch, Revision, Row, RowState, Step, StepState, imm::ImmType},
+    tree::{Bytes, Id, Tree},
+};
+
+/// The tree after a patch.
+struct Patched {
+    tree: Id,
+    /// The patch's text gives it with no merge.
+    is_as_written: bool,
+}
+
+impl<'a> Builder<'a> {
+    /// Builds the patch at this position. Returns its revision for the new recipe.
+    pub(super) fn patch(&mut self, index: usize) -> Result<Option<Revision>> {
+        let mut patch = self.patches[index].clone();
+        let (name, previous) = (patch.name.clone(), self.previous_for(&patch));
+        let old = previous.and_then(|previous| previous.step_of(&patch));
+        let last = old.and_then(Step::last_commit);
+        let stays_dropped = previous.is_some_and(|previous| !self.moves(previous))
+            && old.is_some_and(|old| matches!(old.state, StepState::Dropped { .. }));
+        let answer = self.options.answers.resolved.get(name.as_str()).copied();
+        if answer == Some(None) {
+            self.rows.push(Row::new(Entry::Patch(name), RowState::Removed, Fate::Skipped));
+            return Ok(None);
+        }
+        if !patch.applies_to(self.version) {
+            let state = StepState::OutOfRange { last };
+            self.record(Step { name, commit: None, state }, Fate::OutOfRange);
+            return Ok(patch.revision);
+        }
+
+        let Some(patched) = self.patch_tree(index, answer.flatten())? else { return Ok(None) };
+        if !self.options.report_only {
+            self.revise(&mut patch, &patched)?;
+        }
+        let undoes_placements = patched.tree != self.lines.tree();
+        self.lines.push(patched.tree, Origin::Other);
+        let commit = self.commit(&name, patch.current_header())?;
+        let (state, fate) = match commit {
+            None if answer.is_some() || stays_dropped || undoes_placements => {
+                (StepState::Dropped { last }, Fate::Skipped)
+            }
+            None => (StepState::Upstream { last }, Fate::NowUpstream),
+            Some(_) if old.is_some_and(|old| old.commit.is_none()) => {
+                (StepState::Applied, Fate::NewlyNeeded)
+            }
+            Some(_) if patched.is_as_written => (StepState::Applied, Fate::Clean),
+            Some(_) => (StepState::Applied, Fate::Merged),
+        };
+        self.record(Step { name, commit, state }, fate);
+        Ok(patch.revision)
+    }
+
+    /// The series that this patch comes from.
+    pub(super) fn previous_for(&self, patch: &Patch) -> Option<&PreviousSeries<'a>> {
+        let has_it = |previous: &&PreviousSeries| previous.step_of(patch).is_some();
+        self.previous.iter().find(has_it).or(self.previous.first())
+    }
+
+    /// Makes the placements, and works out the tree with the diff too. `None` after a failure.
+    fn patch_tree(&mut self, index: usize, resolution: Option<Id>) -> Result<Option<Patched>> {
+        let (patch, start) = (self.patches[index], self.lines.tree());
+        let entry = Entry::Patch(patch.name.clone());
+        match place_missing(self.repo, start, self.version, &patch.placements) {
+            Ok(placed) => self.lines.push(placed, Origin::Insertion),
+            Err(error) => {
+                let error = error.prefixed(&format!("{entry}: "));
+                return self.fail(entry, Fate::Conflict, error, None).map(|()| None);
+            }
+        }
+
+        let diff = PatchDiff::new(self, index)?;
+        let result = diff.result(resolution)?;
+        let tree = if let DiffResult::Done(tree) = result { tree } else { self.lines.tree() };
+        let is_as_written = diff.text_gives(tree)?;
+        match result {
+            DiffResult::Done(_) | DiffResult::Upstream => {}
+            DiffResult::ModifiedUpstream => {
+                self.notices.push(Notice::ModifiedUpstream(patch.name.clone()));
+            }
+            DiffResult::PartlyUpstream(merged) => {
+                let cause = "is partly upstream; the markers show what it would still change";
+                return self.fail_merge(entry, cause, merged).map(|()| None);
+            }
+            DiffResult::Conflict(merged) => {
+                return self.fail_merge(entry, "conflicts", merged).map(|()| None);
+            }
+            DiffResult::Rejected(problems) => {
+                let error = Error { kind: Kind::Refused, problems }
+                    .prefixed(&format!("{entry} does not apply: "))
+                    .hint("update the patch, give it an `llvm` range, or apply on its own LLVM and `rebase`");
+                return self.fail(entry, Fate::Conflict, error, None).map(|()| None);
+            }
+        }
+        let change = Change { before: start, after: tree };
+        let is_fine = resolution.is_some()
+            || self.check_redefinitions(patch, change)? && self.check_repeats(patch, change)?;
+        Ok(is_fine.then_some(Patched { tree, is_as_written }))
+    }
+
+    /// Makes the patch's text give its tree on this base with no merge, as a fresh build needs.
+    fn revise(&self, patch: &mut Patch, patched: &Patched) -> Result<()> {
+        let merger = self.merger("");
+        if patched.tree == self.lines.tree() {
+            if !patched.is_as_written {
+                patch.revise(Bytes::default());
+            }
+        } else if patch.current_diff() != &patch.diff && merger.gives(&patch.diff, patched.tree)? {
+            patch.revise(patch.diff.clone());
+        } else if !patched.is_as_written {
+            patch.revise(merger.diff_to(patched.tree)?);
+        }
+        Ok(())
+    }
+
+    /// Fails the patch if it inserts a line that the base has already. Returns whether it passed.
+    fn check_repeats(&mut self, patch: &Patch, change: Change) -> Result<bool> {
+        let (repo, base) = (self.repo, self.repo.view(change.before));
+        let previous = self.previous_for(patch).filter(|series| series.has_placements_of(patch));
+        if patch.placements.is_empty() || previous.is_some_and(|previous| !self.moves(previous)) {
+            return Ok(true);
+        }
+        let old_commit = previous.and_then(|previous| previous.step_of(patch)?.commit);
+        let old_base = old_commit.map(|id| Change::of(repo, id)).transpose()?;
+        let old_base = old_base.map(|change| repo.view(change.before));
+        let old_base = old_base.as_ref().map(|view| view as &dyn Tree);
+        let missing = upstream::missing_placements(&base, self.version, &patch.placements)?;
+
+        let entry = Entry::Patch(patch.name.clone());
+        let (mut problems, mut paths) = (Vec::new(), BTreeSet::new());
+        for repeat in upstream::repeats(&base, old_base, self.version, &missing)? {
+            if repeat.remains_in(&repo.view(change.after))? && paths.insert(repeat.path.clone()) {
+                let message = format!("{entry} inserts `{}`, which is here already", repeat.text);
+                let hint =
+                    "remove it from the insertion's `text`, or give the insertion an `llvm` range";
+                problems.push(
+                    Problem::new(message).at(Place::line(repeat.path, repeat.line)).hint(hint),
+                );
+            }
+        }
+        if problems.is_empty() {
+            return Ok(true);
+        }
+        let merged = self.merger(patch.name.as_str()).as_conflict(change, &paths)?;
+        let error = Error { kind: Kind::Refused, problems };
+        self.fail(entry, Fate::Conflict, error, Some(merged)).map(|()| false)
+    }
+
+    /// Fails the patch if it defines a type that the new base has gained. Returns whether it passed.
+    fn check_redefinitions(&mut self, patch: &Patch, change: Change) -> Result<bool> {
+        let previous = self.previous_for(patch).filter(|previous| self.moves(previous));
+        let Some(old_base) = previous.map(|previous| previous.recipe.base) else { return Ok(true) };
+        let usages = TypeUsage::of_patch(patch, self.version)?;
+        let defined = usages.iter().flat_map(|usage| &usage.names.defined);
+        let types: Vec<_> = defined.filter(|name| name.parse::<ImmType>().is_ok()).collect();
+        if types.is_empty() || change.before == change.after {
+            return Ok(true);
+        }
+        let scan = |base| Inventory::scan(&self.repo.files(base)?);
+        let (old, new) = (scan(old_base)?, scan(self.options.base)?);
+        let gained = types.into_iter().filter(|name| old.operand(name).is_none());
+        let mut gained = gained.filter_map(|name| new.operand(name));
+        let Some(theirs) = gained.find(|theirs| !self.accepts(&theirs.name)) else {
+            return Ok(true);
+        };
+        let (name, entry) = (&theirs.name, Entry::Patch(patch.name.clone()));
+        let message = format!(
+            "name collision: {entry} defines `{name}`, and so does the new base: {}",
+            theirs.meaning
+        );
+        let hint = format!(
+            "remove the def from the patch, so that it is generated where it is missing; \
+             or rebase with `--accept {name}` and fix the patch afterwards"
+        );
+        let error = Problem::new(message).at(theirs.place.clone()).hint(hint).refused();
+        self.fail(entry, Fate::NameCollision, error, None).map(|()| false)
+    }
+}

@@ -1,0 +1,45 @@
+//! What can be said from a patch's text alone, without the files that it was made for.
+
+use std::collections::HashSet;
+
+use super::is_significant;
+use crate::{
+    diff::Diff,
+    error::Result,
+    tree::{Overlay, Tree},
+};
+
+/// Whether `diff` applies in reverse, with each hunk in the only place where it can be meant.
+pub fn has_diff(tree: &dyn Tree, diff: &Diff) -> Result<bool> {
+    let has_words = |[old, new]: [Vec<&[u8]>; 2]| old.iter().chain(&new).any(|l| is_significant(l));
+    Ok(diff.hunks().all(has_words) && diff.unapply(tree)?.is_some_and(|undone| undone.certain))
+}
+
+/// Those of the `later` diffs that build on `diff`, directly or through each other.
+pub fn follow_ups<'a>(diff: &Diff, later: &'a [Diff]) -> Vec<&'a Diff> {
+    let (mut paths, mut left) = (diff.paths(), lines_left_by(diff));
+    let mut follow_ups = Vec::new();
+    for other in later {
+        let needs = |[old, _]: [Vec<&[u8]>; 2]| old.iter().any(|line| left.contains(line));
+        if other.hunks().any(needs) && !other.paths().is_disjoint(&paths) {
+            paths.extend(other.paths());
+            left.extend(lines_left_by(other));
+            follow_ups.push(other);
+        }
+    }
+    follow_ups
+}
+
+/// Whether `diff` and at least one of its follow-ups reverse together.
+pub fn has_under(tree: &dyn Tree, diff: &Diff, follow_ups: &[&Diff]) -> Result<bool> {
+    let mut earlier = Overlay::new(tree);
+    for other in follow_ups.iter().rev() {
+        let undone = other.unapply(&earlier)?.filter(|undone| undone.certain);
+        earlier.changes.extend(undone.into_iter().flat_map(|undone| undone.changes));
+    }
+    Ok(!earlier.changes.is_empty() && has_diff(&earlier, diff)?)
+}
+
+fn lines_left_by(diff: &Diff) -> HashSet<&[u8]> {
+    diff.hunks().flat_map(|[_, new]| new).filter(|line| is_significant(line)).collect()
+}

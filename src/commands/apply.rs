@@ -1,0 +1,174 @@
+//! `apply`: changes the request, and keeps the base.
+
+use std::path::PathBuf;
+
+use super::collect::wrongly_supported;
+use crate::{
+    build::{BuildOptions, Built, Failure, TypeUsage, build, check_unused},
+    error::{Error, Problem, Result},
+    inputs::{self, Disk, Input, Options},
+    llvm::{self, Inventory},
+    model::{Name, Notice, Recipe, Request, Step, imm::ImmType},
+    stack::{MANIFEST, Report, Series, Stack, Update},
+    tree::Bytes,
+};
+
+pub struct ApplyOptions {
+    pub types: Vec<String>,
+    pub from: Vec<PathBuf>,
+    pub manifest: Option<PathBuf>,
+    pub example: bool,
+    pub name: Option<Name>,
+    pub stages: Vec<u8>,
+    pub sets: Vec<String>,
+    pub seal5_patches: Option<PathBuf>,
+    pub dry_run: bool,
+}
+
+enum Goal {
+    /// Add this to the series.
+    Add(Input),
+    /// Make the series what this manifest says.
+    Replace(Input, PathBuf),
+    /// Apply the recipe again, after a `git reset`.
+    Restore,
+}
+
+pub fn named_type(name: &str) -> Result<Input> {
+    let ty = name
+        .parse::<ImmType>()
+        .or_else(|problem| llvm::renamed_type(name).ok_or(problem.bad_input()))?;
+    let request = Request { operands: [ty].into(), ..Request::default() };
+    Ok(Input { request, ..Input::default() })
+}
+
+pub fn default_manifest() -> Option<PathBuf> {
+    Some(PathBuf::from(MANIFEST)).filter(|path| path.exists())
+}
+
+/// Returns the report, and for a dry run the diff.
+pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)> {
+    let options = Options {
+        version: stack.version()?,
+        stages: args.stages.clone(),
+        sets: args.sets.clone(),
+        seal5_patches: args.seal5_patches.clone(),
+    };
+    let is_bare = args.types.is_empty() && args.from.is_empty() && !args.example;
+    let manifest = args.manifest.clone().or_else(|| default_manifest().filter(|_| is_bare));
+    let listed = manifest.iter().map(|path| inputs::manifest(&Disk, path, &options));
+    let from = [inputs::from_all(&args.from, &options)];
+    let example = args
+        .example
+        .then(|| inputs::example::read(&options).map(|input| Input { name: None, ..input }));
+    let types = args.types.iter().map(|name| named_type(name));
+
+    let mut input = Input::default();
+    let all = listed.chain(from).chain(example).chain(types);
+    let merged = Error::gather(all.map(|more| input.merge(more?)));
+    if !args.stages.is_empty() {
+        if manifest.is_none() && input.request.seal5.is_none() && merged.is_ok() {
+            let problem = Problem::new("--stage is given, but nothing here has stages");
+            let hint = "use it with a manifest, or with --from and Seal5's settings";
+            return Err(problem.hint(hint).bad_input());
+        }
+        input
+            .request
+            .patches
+            .retain(|patch| manifest.is_none() || args.stages.contains(&patch.stage));
+    }
+    let goal = match manifest {
+        Some(path) if args.stages.is_empty() => Goal::Replace(input, path),
+        None if is_bare => Goal::Restore,
+        _ => Goal::Add(input),
+    };
+    if let Err(error) = merged {
+        // A dry run of what could be read finds what else would be in the way.
+        let has_rest = matches!(&goal, Goal::Add(input) if !input.request.is_empty());
+        let rest = has_rest.then(|| apply(stack, goal, args.name.clone(), true));
+        return Err(error.and(rest.and_then(Result::err)));
+    }
+    apply(stack, goal, args.name.clone(), args.dry_run)
+}
+
+fn apply(
+    stack: &Stack,
+    goal: Goal,
+    name: Option<Name>,
+    dry_run: bool,
+) -> Result<(Report, Option<Bytes>)> {
+    stack.check_idle()?;
+    let branch = stack.branch()?;
+    let mut series = stack.unedited_series(&branch)?;
+    let (request, listed_name, manifest) = match goal {
+        Goal::Restore => {
+            if series.is_none() {
+                let is_wanted =
+                    |recipe: &Recipe| name.as_ref().is_none_or(|name| *name == recipe.name);
+                series = stack.series_based_here(&branch, is_wanted)?;
+            }
+            (series.as_ref().ok_or_else(nothing_to_apply)?.recipe.request.clone(), None, None)
+        }
+        Goal::Replace(input, path) => {
+            let (request, name) = accept_input(stack, input)?;
+            stack.warn(
+                (request.is_empty() && series.is_some())
+                    .then(|| Notice::EmptyManifest(path.clone())),
+            );
+            (request, name, Some((path, true)))
+        }
+        Goal::Add(input) => {
+            let (more, name) = accept_input(stack, input)?;
+            let mut request = series.as_ref().map(Series::request).unwrap_or_default();
+            stack.warn(request.add(more).into_iter().map(Notice::PatchReplaced));
+            (request, name.filter(|_| series.is_none()), None)
+        }
+    };
+    let old_name = series.as_ref().map(|series| series.recipe.name.clone());
+    let name = name.or(listed_name).or(old_name).unwrap_or_default();
+    let built = match &series {
+        Some(series) => rebuild(stack, series, name, request)?,
+        None => build(stack.repo, &BuildOptions::new(name, request, branch.head.commit))?,
+    };
+    let fail =
+        |failure: &Failure| Err::<(), _>(failure.error.clone().hint(&failure.entry.removal_hint()));
+    Error::gather(built.failures.iter().map(fail))?;
+    let plan = stack.plan(&branch, series.as_ref(), Update { manifest, ..built.into() })?;
+    if dry_run {
+        return stack.dry_run(plan).map(|(report, diff)| (report, Some(diff)));
+    }
+    Ok((stack.publish(plan)?, None))
+}
+
+fn rebuild(stack: &Stack, series: &Series, name: Name, mut request: Request) -> Result<Built> {
+    let old = &*series.recipe;
+    stack.warn(request.keep_revisions(&old.request).into_iter().map(Notice::RevisionDiscarded));
+    if request == old.request && name == old.name && series.is_up_to_date() {
+        return Ok(Built::unchanged(old, &series.own));
+    }
+    let built = build(
+        stack.repo,
+        &BuildOptions { name, ..BuildOptions::replacing(old, &series.own, request) },
+    )?;
+    let stays = |step: &Step| built.rows.iter().any(|row| row.entry.key() == step.name.as_str());
+    let types = old.commits().map(|(step, _)| step).filter(|step| step.operand().is_some());
+    let removed: Vec<_> = types.filter(|step| !stays(step)).cloned().collect();
+    check_unused(old, &removed, &TypeUsage::of_commits(stack.repo, &series.own)?)?;
+    Ok(built)
+}
+
+/// Passes on an input's warnings, and checks its list of supported types against the tree.
+fn accept_input(stack: &Stack, input: Input) -> Result<(Request, Option<Name>)> {
+    stack.warn(input.warnings);
+    if let Some(supported) = input.supported {
+        let inventory = Inventory::scan(&stack.repo.files(stack.head.commit)?)?;
+        stack.warn(wrongly_supported(&supported, &inventory));
+    }
+    Ok((input.request, input.name))
+}
+
+fn nothing_to_apply() -> Error {
+    Problem::new(format!("nothing to apply: no types are named, and there is no {MANIFEST}"))
+        .hint("try `seal5-patch apply uimm12`, or name a manifest with -m")
+        .bad_input()
+}

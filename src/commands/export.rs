@@ -1,0 +1,130 @@
+//! `export`: the series as files that `git am` and quilt accept.
+//!
+//! The id on a patch's first line is a checksum of the rest, so the next export can tell whether
+//! anyone has edited the file.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::{
+    build::Change,
+    diff,
+    error::{Context, Error, Kind, Place, Problem, Result},
+    git::Repo,
+    model::Notice,
+    stack::{Branch, Stack},
+    tree::Id,
+};
+
+const HEADING: &str = "# Exported by seal5-patch, which replaces these files on the next export.\n";
+
+/// Where the id stands in `From <id> <date>`.
+const CHECKSUM: std::ops::Range<usize> = 5..45;
+
+#[derive(Serialize)]
+pub struct Exported {
+    pub base: Id,
+    pub files: Vec<PathBuf>,
+}
+
+pub fn run(stack: &Stack, dir: &Path) -> Result<Exported> {
+    let branch = stack.settled_branch()?;
+    let series = stack.required_series(&branch)?;
+    let commits = series.commits().commits;
+    let (mut files, width) = (BTreeMap::new(), commits.len().to_string().len().max(4));
+    for (n, (id, name)) in (1..).zip(commits) {
+        let name = format!("{n:0width$}-{}.patch", name.unwrap_or_default());
+        files.insert(name, with_checksum(mail(stack.repo, id)?));
+    }
+    let paths = files.keys().map(|name| dir.join(name)).collect();
+    let list: String = files.keys().map(|name| format!("{name}\n")).collect();
+    files.insert("series".into(), format!("{HEADING}{list}").into_bytes());
+
+    let outdated = check_folder(stack, &branch, dir, &files)?;
+    // All files are written aside first, so that a full disk leaves the earlier export whole.
+    let replace = || {
+        fs::create_dir_all(dir)?;
+        let aside = tempfile::tempdir_in(dir)?;
+        files.iter().try_for_each(|(name, data)| fs::write(aside.path().join(name), data))?;
+        outdated.iter().try_for_each(fs::remove_file)?;
+        files.keys().try_for_each(|name| fs::rename(aside.path().join(name), dir.join(name)))
+    };
+    replace().context(|| format!("write to {}", dir.display()))?;
+    stack.warn((!series.own.is_empty()).then_some(Notice::OwnCommitsNotExported));
+    Ok(Exported { base: series.recipe.base, files: paths })
+}
+
+fn mail(repo: &Repo, commit: Id) -> Result<Vec<u8>> {
+    let Change { before, after } = Change::of(repo, commit)?;
+    Ok(diff::mail(&repo.commit(commit)?.header(), &repo.diff(before, after)?))
+}
+
+fn with_checksum(mut mail: Vec<u8>) -> Vec<u8> {
+    if let Some(rest) = mail.get(CHECKSUM.end..) {
+        let hex: String = Sha256::digest(rest).iter().map(|byte| format!("{byte:02x}")).collect();
+        mail.splice(CHECKSUM, hex.bytes().take(CHECKSUM.len()));
+    }
+    mail
+}
+
+/// Refuses if the export would lose anything that it did not write. Returns the files of the
+/// earlier export that this one does not have.
+fn check_folder(
+    stack: &Stack,
+    branch: &Branch,
+    dir: &Path,
+    files: &BTreeMap<String, Vec<u8>>,
+) -> Result<Vec<PathBuf>> {
+    let list = fs::read_to_string(dir.join("series")).unwrap_or_default();
+    let listed: Vec<_> = list.strip_prefix(HEADING).into_iter().flat_map(str::lines).collect();
+    let has_number = |(name, n): (&&str, usize)| {
+        name.split_once('-').is_some_and(|(number, rest)| {
+            number.parse() == Ok(n) && rest.ends_with(".patch") && !rest.contains(['/', '\\'])
+        })
+    };
+    let is_our_list = list.starts_with(HEADING) && listed.iter().zip(1..).all(has_number);
+
+    let (mut problems, mut outdated) = (Vec::new(), Vec::new());
+    for name in
+        listed.iter().copied().chain(files.keys().map(String::as_str)).collect::<BTreeSet<_>>()
+    {
+        let (path, new) = (dir.join(name), files.get(name));
+        let Some(old) = fs::read(&path).ok().filter(|old| Some(old) != new) else { continue };
+        let (is_ours, message) = match name {
+            "series" if list.starts_with(HEADING) => {
+                (is_our_list, "was edited since the last export")
+            }
+            _ if listed.contains(&name) => (
+                is_unedited(stack, branch, name, &old)?,
+                "was added or edited since the last export",
+            ),
+            _ => (false, "is in the way, and no earlier export wrote it"),
+        };
+        if !is_ours {
+            let hint = "export to an empty folder, or take it into the series with `apply --from` and delete it here";
+            problems.push(Problem::new(message).at(Place::file(path.display())).hint(hint));
+        }
+        outdated.extend(new.is_none().then_some(path));
+    }
+    Error::check(Kind::Refused, problems).map(|()| outdated)
+}
+
+/// Format 1 wrote no checksum, so its files are compared with the commits that they were made from.
+fn is_unedited(stack: &Stack, branch: &Branch, file: &str, data: &[u8]) -> Result<bool> {
+    if data.len() > CHECKSUM.end && with_checksum(data.to_vec()) == data {
+        return Ok(true);
+    }
+    let name = file.split_once('-').and_then(|(_, name)| name.strip_suffix(".patch"));
+    for commit in stack.commits_named(branch, name.unwrap_or_default())? {
+        if mail(stack.repo, commit)? == data {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,13 @@
+//! One file for each command. Each returns data, which `cli` renders.
+
+pub mod apply;
+pub mod check;
+pub mod collect;
+pub mod export;
+pub mod rebase;
+pub mod refresh;
+pub mod revert;
+pub mod scan;
+pub mod status;
+pub mod undo;
+pub mod verify;

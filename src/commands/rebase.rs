@@ -1,0 +1,159 @@
+//! `rebase`: changes the base, and keeps the request. Onto the branch's own remote branch, it
+//! combines the two versions of the series.
+
+use super::refresh::with_edits;
+use crate::{
+    build::{Answers, BuildOptions, Built, build, combine},
+    error::{Problem, Result},
+    model::{Entry, Name, Notice},
+    stack::{Branch, RebaseState, Report, Resume, Series, Stack, Update, label_rows},
+    tree::Id,
+};
+
+/// How many of the commits that stay behind are named.
+const MOST_NAMED: usize = 5;
+
+pub fn start(
+    stack: &Stack,
+    rev: String,
+    name: Option<Name>,
+    accept: Vec<String>,
+) -> Result<Report> {
+    stack.check_idle()?;
+    let (onto, branch) = (stack.repo.resolve(&rev)?, stack.branch()?);
+    let series = stack.required_series(&branch)?;
+    let shared = stack.shared_with(&branch, onto);
+    if series.has_commit(onto) && series.recipe.has_commits() && shared.is_none() {
+        let problem =
+            Problem::new(format!("`{rev}` is a commit of the series, or one on top of it"));
+        return Err(problem.hint("name an LLVM commit").bad_input());
+    }
+    let rebase = RebaseState {
+        command: stack.command_line(),
+        from: branch.head.clone(),
+        rev,
+        onto,
+        name: name.unwrap_or_else(|| series.recipe.name.clone()),
+        answers: Answers { accepted: accept.into_iter().collect(), ..Answers::default() },
+        onto_own_remote: shared.is_some(),
+        shared: shared.flatten(),
+    };
+    advance(stack, rebase, &branch, &series, None)
+}
+
+/// Takes what is staged as the resolution, and goes on.
+pub fn resume(stack: &Stack) -> Result<Report> {
+    go_on(stack, stack.take_resolution()?)
+}
+
+/// Drops the patch or commit that conflicts, and goes on.
+pub fn skip(stack: &Stack) -> Result<Report> {
+    go_on(stack, stack.skip_conflict()?)
+}
+
+pub fn abort(stack: &Stack) -> Result<Report> {
+    stack.abort_rebase(true)
+}
+
+fn go_on(stack: &Stack, (rebase, resume): (RebaseState, Resume)) -> Result<Report> {
+    let branch = stack.branch_at(rebase.from.clone())?;
+    let series = stack.required_series(&branch)?;
+    advance(stack, rebase, &branch, &series, Some(resume))
+}
+
+/// Builds the series on the new base, and takes the worktree to the end or to the next conflict.
+fn advance(
+    stack: &Stack,
+    rebase: RebaseState,
+    branch: &Branch,
+    series: &Series,
+    resume: Option<Resume>,
+) -> Result<Report> {
+    let mut built = build_on_new_base(stack, &rebase, series)?;
+    if resume.is_none() {
+        warn_of_left_behind(stack, series.recipe.base, built.recipe.base)?;
+    }
+    let Some(error) = built.error() else {
+        let includes = rebase.onto_own_remote.then_some(rebase.onto);
+        let plan = stack.plan(branch, Some(series), Update { includes, ..built.into() })?;
+        let report = match resume {
+            Some(resume) => stack.finish_rebase(plan, rebase, resume)?,
+            None => stack.publish(plan)?,
+        };
+        stack.warn_if_still_listed(branch, series, &report.removed)?;
+        return Ok(report);
+    };
+
+    let mut rows = built.rows.clone();
+    label_rows(&built.recipe, &mut rows, |_, _| true);
+    let report = Report { rows, ..stack.report(stack.head.commit, Some(series)) };
+    let conflict = if built.can_be_resolved() { built.failures[0].conflict.take() } else { None };
+    let Some(conflict) = conflict else {
+        let stuck = Problem::new("the rebase cannot go on")
+            .hint("end it with `seal5-patch rebase --abort`");
+        let error =
+            error.hint("fix the other errors first; then the rebase can stop at this conflict");
+        return Ok(Report { failure: Some(error.and(resume.map(|_| stuck.refused()))), ..report });
+    };
+    let (entry, error) = (built.failures[0].entry.clone(), built.failures[0].error.clone());
+    // Better to hear of a tag in the way now than after the conflicts are resolved.
+    drop(stack.plan(branch, Some(series), built.into())?);
+    let head = conflict.parent;
+    stack.stop_rebase(rebase, entry, conflict, resume)?;
+    let ways = "resolve the conflicts and `git add` the files, then `seal5-patch rebase --continue`\n\
+                `--skip` drops it from the series; `--abort` goes back to where you began";
+    Ok(Report { head, changed: true, failure: Some(error.with_only_hint(ways)), ..report })
+}
+
+fn build_on_new_base(stack: &Stack, rebase: &RebaseState, series: &Series) -> Result<Built> {
+    let (repo, answers) = (stack.repo, rebase.answers.clone());
+    let read = |commit: Id| {
+        let branch = Branch::foreign(commit);
+        let series =
+            if commit == rebase.onto { stack.series(&branch)? } else { stack.find(&branch)? };
+        series.map(|series| with_edits(stack, &branch, &series)).transpose()
+    };
+    let theirs = if rebase.onto_own_remote { read(rebase.onto)? } else { None };
+    let mut built = match &theirs {
+        None => {
+            let options = BuildOptions::replacing(&series.recipe, &series.own, series.request());
+            build(
+                repo,
+                &BuildOptions { name: rebase.name.clone(), base: rebase.onto, answers, ..options },
+            )?
+        }
+        Some(theirs) => {
+            let ours = with_edits(stack, &Branch::foreign(rebase.from.commit), series)?;
+            let ancestor = rebase.shared.map(read).transpose()?.flatten();
+            let mut combined = combine(repo, &ours, theirs, ancestor.as_ref())?;
+            stack.warn(combined.notices.drain(..));
+            let options = combined.options(&ours.recipe, &theirs.recipe);
+            let name = if rebase.name == ours.recipe.name {
+                options.name.clone()
+            } else {
+                rebase.name.clone()
+            };
+            build(repo, &BuildOptions { name, answers, ..options })?
+        }
+    };
+    if !rebase.answers.resolved.is_empty() && built.failures.is_empty() {
+        // A resolution may use other operand types than the patch did.
+        let request = built.recipe.request.clone();
+        let mut again = build(repo, &BuildOptions::replacing(&built.recipe, &built.own, request))?;
+        if again.head != built.head {
+            again.notices.append(&mut built.notices);
+            return Ok(again);
+        }
+    }
+    Ok(built)
+}
+
+fn warn_of_left_behind(stack: &Stack, base: Id, onto: Id) -> Result<()> {
+    let commits = stack.left_behind(base, onto)?;
+    let Some(oldest) = commits.last() else { return Ok(()) };
+    let fork_point = stack.repo.commit(*oldest)?.parents[0];
+    let entry = |id: &Id| Ok(Entry::Commit { id: *id, subject: stack.repo.commit(*id)?.subject() });
+    let newest = commits.iter().take(MOST_NAMED).map(entry).collect::<Result<_>>()?;
+    stack.warn([Notice::LeftBehind { newest, count: commits.len(), fork_point }]);
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! Records: JSON documents with a format number, each stored as a commit so that git can fetch,
+//! push and keep it.
+
+use gix_object::{Kind, tree::EntryKind};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{Commit, Repo, TreeEntry};
+use crate::{
+    error::{Context, Problem, Result},
+    tree::Id,
+};
+
+/// The format of every record that this release writes.
+const FORMAT: u32 = 2;
+const FILE: &[u8] = b"record.json";
+
+pub trait Record: Serialize + DeserializeOwned {
+    /// What an error calls it.
+    const NAME: &str;
+
+    /// Rewrites a record of format 1 as one of format 2.
+    fn upgrade_format_1(_record: &mut Value) {}
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+#[derive(Deserialize)]
+struct Format {
+    format: u32,
+}
+
+pub(super) fn encode<T: Record>(content: &T) -> Result<Vec<u8>> {
+    let record = Versioned { format: FORMAT, content };
+    serde_json::to_vec_pretty(&record).context(|| format!("write {}", T::NAME))
+}
+
+pub(super) fn decode<T: Record>(data: &[u8]) -> Result<T> {
+    let read = || format!("read {}", T::NAME);
+    let record = match serde_json::from_slice::<Format>(data).context(read)?.format {
+        FORMAT => serde_json::from_slice(data).context(read),
+        1 => {
+            let mut record = serde_json::from_slice(data).context(read)?;
+            T::upgrade_format_1(&mut record);
+            serde_json::from_value(record).context(read)
+        }
+        other => {
+            let message =
+                format!("{} has format {other}, and this release reads up to {FORMAT}", T::NAME);
+            Err(Problem::new(message).hint("update seal5-patch").refused())
+        }
+    };
+    record.map_err(|error| error.hint("it is damaged; delete the tag or the ref that points at it"))
+}
+
+impl Repo {
+    /// A commit that contains `content`, and protects the objects in `keep` from `git gc`.
+    pub fn add_record(
+        &self,
+        title: &str,
+        time: (i64, i32),
+        content: &impl Record,
+        keep: impl IntoIterator<Item = Id>,
+    ) -> Result<Id> {
+        let (mut parents, mut kept) = (Vec::new(), Vec::new());
+        for id in keep {
+            let (kind, object) = match self.objects.local(id)? {
+                Some((Kind::Tree, _)) => (EntryKind::Tree, id),
+                Some((Kind::Blob, _)) => (EntryKind::Blob, id),
+                // A tree cannot contain a tag object, so its bytes are kept; see `restore_tag`.
+                Some((Kind::Tag, data)) => (EntryKind::Blob, self.add_blob(data)?),
+                commit => {
+                    parents.extend(commit.filter(|_| !parents.contains(&id)).map(|_| id));
+                    continue;
+                }
+            };
+            kept.push((format!("keep/{id}"), TreeEntry::new(kind, object)));
+        }
+        let blob = TreeEntry::new(EntryKind::Blob, self.add_blob(encode(content)?.into())?);
+        let files = kept.iter().map(|(path, entry)| (path.as_bytes(), Some(*entry)));
+        let tree = self.edited(None, files.chain([(FILE, Some(blob))]).collect())?;
+        self.add_commit(Commit::by_tool(tree, parents, time, format!("{title}\n")))
+    }
+
+    /// Recreates `tag` if it is a tag object that `record` kept.
+    pub(super) fn restore_tag(&self, record: Id, tag: Id) -> Result<()> {
+        if let Some(entry) = self.entry(self.tree_of(record)?, format!("keep/{tag}").as_bytes())? {
+            self.objects.add(Kind::Tag, self.blob(entry.id)?)?;
+        }
+        Ok(())
+    }
+
+    /// `None` if `id` is not a record.
+    pub fn record<T: Record>(&self, id: Id) -> Result<Option<T>> {
+        let Some(commit) = self.find_commit(id)? else { return Ok(None) };
+        let entry = self.entry(commit.tree, FILE)?.filter(|_| commit.committer.is_tool());
+        entry.map(|entry| decode(&self.blob(entry.id)?)).transpose()
+    }
+}

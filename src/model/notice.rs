@@ -1,0 +1,81 @@
+//! The warnings that a command can give about a series. `cli` puts them into words.
+
+use std::path::PathBuf;
+
+use super::{Entry, Name, Version, imm::ImmType};
+use crate::{
+    error::{Place, Problem},
+    tree::Id,
+};
+
+#[derive(Clone, Debug)]
+pub enum Notice {
+    /// About a file, from the code that read it.
+    Problem(Problem),
+
+    /// `apply` was given a different patch under a name that the series has.
+    PatchReplaced(Name),
+    /// The patch's source file changed, which discards its merged or amended form.
+    RevisionDiscarded(Name),
+    /// The manifest lists nothing, so applying it removed the series.
+    EmptyManifest(PathBuf),
+    /// The entry left the series, but the manifest still lists it.
+    StillInManifest(Name, Place),
+    NoManifest,
+    /// `refresh` would have removed entries from a manifest that another branch uses.
+    ManifestOfOtherBranch {
+        path: PathBuf,
+        branch: String,
+    },
+
+    ModifiedUpstream(Name),
+    NoLongerLeaf(ImmType, Version),
+    NoLongerTakesSymbols(ImmType, Version),
+    /// `--accept` named something that needed no accepting.
+    NothingToAccept(String),
+    /// Commits below the base that a rebase does not take along: the newest few, how many there
+    /// are, and the commit below them.
+    LeftBehind {
+        newest: Vec<Entry>,
+        count: usize,
+        fork_point: Id,
+    },
+    /// A commit that holds the user's half-resolved files.
+    ResolutionSetAside(Id),
+    /// Two people changed this patch in different ways.
+    ChangedOnBothSides(Name),
+
+    /// The user reworded a generated commit.
+    TypeMessageIgnored(Name),
+    /// The user's changes to a generated commit became a patch.
+    TypeEdited {
+        ty: Name,
+        patch: Name,
+    },
+    EmptyCommit(Id),
+    /// An adopted commit that applies only together with a merge commit.
+    FoldedIntoLastPatch(Entry),
+    /// An own commit that stood between the series' commits.
+    MovedToTop(Entry),
+    OwnCommitsNotExported,
+
+    /// The series' recipe was not found. These arguments to `git fetch` may bring it.
+    RecipeRebuilt {
+        fetch: Vec<String>,
+    },
+    /// The tags with this prefix label another branch's series.
+    TagsInUse(String),
+    /// `seal5 init` made this tag, and it is not at the base.
+    ForeignBaseTag {
+        tag: String,
+        base: Id,
+    },
+    /// A remote branch has this commit, and the command rewrote it.
+    RewritesPushed(Id),
+}
+
+impl From<Problem> for Notice {
+    fn from(problem: Problem) -> Self {
+        Self::Problem(problem)
+    }
+}

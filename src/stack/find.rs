@@ -1,0 +1,353 @@
+//! Finds out from a branch's commits which series it has, how much of it, and what is on top.
+
+use std::{collections::HashSet, rc::Rc};
+
+use super::{
+    Branch, Stack,
+    edits::Edits,
+    recipes::{Known, built_trailers},
+};
+use crate::{
+    build::Change,
+    error::{Problem, Result},
+    llvm::detect_version,
+    model::{Notice, Recipe, Request, Trailers},
+    tree::Id,
+};
+
+/// How far below HEAD to look for a series, unless there is a sign that one lies deeper.
+const HORIZON: usize = 1000;
+
+pub struct Series {
+    pub recipe: Rc<Recipe>,
+    /// The stored recipe, if this branch has that very version of the series or edited it.
+    pub(super) id: Option<Id>,
+    /// How many of the recipe's steps the branch has; fewer than all after a `git reset`.
+    pub applied: usize,
+    /// The user's own commits on top, oldest first.
+    pub own: Vec<Id>,
+    /// The series' commits, if git has rewritten any of them.
+    pub edits: Option<Edits>,
+    pub(super) is_rebuilt: bool,
+}
+
+impl Series {
+    pub(super) fn whole(known: Known, own: Vec<Id>) -> Self {
+        let Known { id, recipe, is_rebuilt } = known;
+        Self { applied: recipe.steps.len(), recipe, id, own, edits: None, is_rebuilt }
+    }
+
+    /// The request that gives what is applied.
+    pub fn request(&self) -> Request {
+        self.recipe.request_up_to(self.applied)
+    }
+
+    /// Whether building its request again has nothing to add. The base of a series without commits
+    /// may have moved.
+    pub fn is_up_to_date(&self) -> bool {
+        self.is_whole() && self.id.is_some() && self.recipe.has_commits()
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.applied == self.recipe.steps.len()
+    }
+}
+
+/// The top of a branch, down to the newest commit that a build made.
+pub struct History {
+    /// Oldest first, with their trailers.
+    pub above: Vec<(Id, Option<Trailers>)>,
+    pub built: Option<Id>,
+}
+
+impl History {
+    /// The commits above `base`, if it is here.
+    pub fn since(&self, base: Id) -> Option<&[(Id, Option<Trailers>)]> {
+        let at = self.above.iter().position(|(id, _)| *id == base).map(|at| at + 1);
+        at.or((self.built == Some(base)).then_some(0)).map(|at| &self.above[at..])
+    }
+}
+
+impl Stack<'_> {
+    /// The branch's series, edited or not.
+    pub fn series(&self, branch: &Branch) -> Result<Option<Series>> {
+        let series = self.find(branch)?;
+        let rebuilt = series.as_ref().filter(|series| series.is_rebuilt);
+        self.warn(
+            rebuilt.map(|series| Notice::RecipeRebuilt {
+                fetch: self.fetch_arguments(&series.recipe),
+            }),
+        );
+        Ok(series)
+    }
+
+    /// The branch's series, unless rebuilding it would overwrite the user's edits.
+    pub fn unedited_series(&self, branch: &Branch) -> Result<Option<Series>> {
+        let series = self.series(branch)?;
+        let Some(first) = series.as_ref().and_then(|series| series.edited().next()) else {
+            return Ok(series);
+        };
+        let message = format!("the series was amended or reordered with git, from {first} on");
+        Err(Problem::new(message).hint("keep your edits with `seal5-patch refresh`").refused())
+    }
+
+    /// The unedited series, for a command that needs one.
+    pub fn required_series(&self, branch: &Branch) -> Result<Series> {
+        self.unedited_series(branch)?.ok_or_else(|| self.no_series())
+    }
+
+    /// A series that was built on this very commit, with none of it applied.
+    pub fn series_based_here(
+        &self,
+        branch: &Branch,
+        wanted: impl Fn(&Recipe) -> bool,
+    ) -> Result<Option<Series>> {
+        for id in branch.record.recipe().into_iter().chain(self.labelled_recipes()) {
+            if let Some(known) = self.recipe(id)?
+                && known.recipe.base == branch.head.commit
+                && wanted(&known.recipe)
+            {
+                return Ok(Some(Series { applied: 0, ..Series::whole(known, Vec::new()) }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The branch's series, with no warning if its recipe is missing.
+    pub fn find(&self, branch: &Branch) -> Result<Option<Series>> {
+        let current = branch.record.recipe().map(|id| self.recipe(id)).transpose()?.flatten();
+        let mut history = self.history(branch, current.as_ref())?;
+        let empty = self.series_without_commits(branch, current.as_ref(), &mut history)?;
+        let own = || history.above.iter().map(|(id, _)| *id).collect::<Vec<_>>();
+        let picked = history.above.iter().rev().find_map(|(_, trailers)| trailers.as_ref());
+        if let Some(current) = current.as_ref()
+            && history.built == Some(current.recipe.tip)
+            && picked.is_none()
+        {
+            return Ok(Some(Series::whole(current.clone(), own())));
+        }
+
+        if let Some(series) = self.held_series(branch, current, &history)? {
+            return Ok(Some(series));
+        }
+        if let Some(trailers) = picked
+            && let Some(series) = self.copied_series(branch, trailers, &history)?
+        {
+            return Ok(Some(series));
+        }
+        if let Some(built) = history.built {
+            return self.compare(self.series_ending_in(built, branch)?, &history, false);
+        }
+        if let Some(trailers) = picked
+            && let Some(series) = self.picked_series(trailers, &history)?
+        {
+            return Ok(Some(series));
+        }
+        empty.map(|empty| self.advance_empty_base(empty, own())).transpose()
+    }
+
+    fn history(&self, branch: &Branch, current: Option<&Known>) -> Result<History> {
+        let (mut history, mut floor) = (History { above: Vec::new(), built: None }, i64::MIN);
+        for ancestor in self.repo.first_parents(branch.head.commit) {
+            let (id, commit) = ancestor?;
+            if built_trailers(&commit).is_some() && commit.parents.len() == 1 {
+                history.built = Some(id);
+                break;
+            }
+            if history.above.len() == HORIZON {
+                floor = self.oldest_likely_base(branch, current)?;
+            }
+            if commit.committer.time().0 < floor {
+                break;
+            }
+            history.above.push((id, Trailers::of(&commit.message)));
+        }
+        history.above.reverse();
+        Ok(history)
+    }
+
+    /// The date of the oldest base whose series this branch had, or still has lines of. A recipe
+    /// and its commits have the date of their base.
+    fn oldest_likely_base(&self, branch: &Branch, current: Option<&Known>) -> Result<i64> {
+        let (tree, mut oldest) = (self.repo.tree_of(branch.head.commit)?, i64::MAX);
+        for id in current.and_then(|known| known.id).into_iter().chain(self.labelled_recipes()) {
+            let Some(record) = self.repo.find_commit(id)? else { continue };
+            let Some(&tip) = record.parents.first() else { continue };
+            if Some(id) == branch.record.recipe()
+                || built_trailers(&self.repo.commit(tip)?).is_some()
+                    && Change::of(self.repo, tip)?.has_left_a_line_in(self.repo, tree)?
+            {
+                oldest = oldest.min(record.committer.time().0);
+            }
+        }
+        Ok(oldest)
+    }
+
+    /// A series that needed no commit. It belongs to the branch that it was applied on, or to any
+    /// that has no series of its own if it was fetched. Cuts `history` down to what is above it.
+    fn series_without_commits(
+        &self,
+        branch: &Branch,
+        current: Option<&Known>,
+        history: &mut History,
+    ) -> Result<Option<Known>> {
+        let mut candidates = Vec::from_iter(current.cloned());
+        if branch.current().is_none() {
+            for id in self.labelled_recipes() {
+                let parent = self.repo.find_commit(id)?.and_then(|it| it.parents.first().copied());
+                if parent.is_some_and(|tip| history.since(tip).is_some())
+                    && !self.was_built_here(id)?
+                {
+                    candidates.extend(self.recipe(id)?);
+                }
+            }
+        }
+        let empty = candidates.into_iter().filter(|known| !known.recipe.has_commits());
+        let found =
+            empty.filter_map(|known| Some((history.since(known.recipe.base)?.to_vec(), known)));
+        let Some((above, known)) = found.min_by_key(|(above, _)| above.len()) else {
+            return Ok(None);
+        };
+        *history = History { above, built: None };
+        Ok(Some(known))
+    }
+
+    fn was_built_here(&self, recipe: Id) -> Result<bool> {
+        Ok(self.records()?.any(|it| it.is_of_branch() && it.recipes().any(|id| id == recipe)))
+    }
+
+    /// Nothing holds a series without commits in place, so its base follows what the user pulls.
+    fn advance_empty_base(&self, mut known: Known, mut own: Vec<Id>) -> Result<Series> {
+        if let Some(at) = self.last_pulled(&own)? {
+            let recipe = Rc::make_mut(&mut known.recipe);
+            (recipe.base, recipe.tip) = (own[at], own[at]);
+            own.drain(..=at);
+        }
+        Ok(Series::whole(known, own))
+    }
+
+    /// The index of the newest of `commits` that someone else committed and published.
+    fn last_pulled(&self, commits: &[Id]) -> Result<Option<usize>> {
+        let Some(&newest) = commits.last() else { return Ok(None) };
+        let (private, user) = (self.unpublished(newest, commits[0])?, self.repo.user_email());
+        for (at, id) in commits.iter().enumerate().rev() {
+            if !private.contains(id) && Some(self.repo.commit(*id)?.committer.email()) != user {
+                return Ok(Some(at));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The series that this branch had before the user edited it or reset into it.
+    fn held_series(
+        &self,
+        branch: &Branch,
+        current: Option<Known>,
+        history: &History,
+    ) -> Result<Option<Series>> {
+        let exact =
+            history.built.map(|tip| self.recipe_ending_in(tip, branch)).transpose()?.flatten();
+        let (Some(known), since) = self.last_held(branch, current, history, exact.is_some())?
+        else {
+            return Ok(None);
+        };
+        let Some(series) = self.compare(known, history, true)? else { return Ok(None) };
+        let gave_it_up = match (&series.edits, exact.and_then(|exact| exact.id)) {
+            // The branch was back at the base in between, so what it has now was picked.
+            (Some(edits), _) => since.contains(&edits.base),
+            // Someone else removed the last patches, and this is their version.
+            (None, Some(exact)) => !series.is_whole() && !self.was_built_here(exact)?,
+            (None, None) => false,
+        };
+        Ok((!gave_it_up).then_some(series))
+    }
+
+    /// The last version whose tip the branch had and has no more, and where the branch was since.
+    fn last_held(
+        &self,
+        branch: &Branch,
+        current: Option<Known>,
+        history: &History,
+        only_stored: bool,
+    ) -> Result<(Option<Known>, Vec<Id>)> {
+        let reflog = self.reflog(branch);
+        let last_command =
+            reflog.commits.iter().position(|id| Some(*id) == branch.current().map(|it| it.head));
+        let mut positions = &reflog.commits[..last_command.unwrap_or(reflog.commits.len())];
+        let (mut seen, mut since) = (HashSet::new(), Vec::new());
+        seen.extend(history.above.iter().map(|(id, _)| *id));
+        if let Some(tip) = history.built {
+            let (_, base, commits) = self.built_commits(tip)?;
+            seen.extend(commits.into_iter().map(|(id, _)| id).chain([base]));
+        }
+        let budget = seen.len() + HORIZON;
+        while let Some(&position) = positions.first() {
+            for ancestor in self.repo.first_parents(position) {
+                let (id, commit) = ancestor?;
+                if seen.len() > budget || !seen.insert(id) {
+                    break;
+                }
+                if built_trailers(&commit).is_some() && only_stored {
+                    return Ok((self.recipe_ending_in(id, branch)?, since));
+                } else if built_trailers(&commit).is_some() {
+                    return Ok((Some(self.series_ending_in(id, branch)?), since));
+                }
+            }
+            since.push(position);
+            // What the branch had between two visits to one commit was undone.
+            positions =
+                &positions[positions.iter().rposition(|id| *id == position).unwrap_or(0) + 1..];
+        }
+        // A whole reflog that lacks the last command means the record is of a deleted namesake.
+        Ok((current.filter(|_| last_command.is_some() || !reflog.is_complete), since))
+    }
+
+    /// A stored series of which this branch has every commit, some rewritten on another branch.
+    fn copied_series(
+        &self,
+        branch: &Branch,
+        trailers: &Trailers,
+        history: &History,
+    ) -> Result<Option<Series>> {
+        let mut candidates = self.recipes_of(trailers, branch)?;
+        candidates.sort_by_key(|known| std::cmp::Reverse(known.recipe.commits().count()));
+        for mut known in candidates {
+            if known.id.map_or(Ok(false), |id| self.was_built_here(id))? {
+                // The entries without a commit stay with the branch that they were applied on.
+                let Recipe { steps, request, .. } = Rc::make_mut(&mut known.recipe);
+                steps
+                    .iter()
+                    .filter(|step| step.commit.is_none())
+                    .for_each(|step| request.remove(step));
+                steps.retain(|step| step.commit.is_some() || step.operand().is_some());
+            }
+            if let Some(series) = self.compare(Known { id: None, ..known }, history, false)?
+                && self.has_every_commit(&series)?
+            {
+                return Ok(Some(series));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Some commits that were picked from a series, as a series of their own. They are the user's
+    /// own commits if they are on another LLVM, and upstream's if others have built on them.
+    fn picked_series(&self, trailers: &Trailers, history: &History) -> Result<Option<Series>> {
+        let is_picked = |(_, other): &&(Id, Option<Trailers>)| {
+            other.as_ref().is_some_and(|it| it.is_same_series(trailers))
+        };
+        let lowest = history.above.iter().find(is_picked).map(|(id, _)| self.repo.commit(*id));
+        let Some(&[base]) = lowest.transpose()?.as_ref().map(|commit| &commit.parents[..]) else {
+            return Ok(None);
+        };
+        let blank = Recipe::empty(trailers.series.clone(), trailers.llvm, base);
+        let Some(series) = self.compare(Known::unstored(blank), history, false)? else {
+            return Ok(None);
+        };
+        let commits = series.edits.iter().flat_map(|edits| &edits.commits);
+        let unnamed = commits.filter(|(_, name)| name.is_none()).map(|(id, _)| *id);
+        let others: Vec<_> = unnamed.chain(series.own.iter().copied()).collect();
+        let is_same_llvm = detect_version(&self.repo.files(base)?) == Ok(trailers.llvm);
+        Ok((is_same_llvm && self.last_pulled(&others)?.is_none()).then_some(series))
+    }
+}

@@ -1,0 +1,259 @@
+//! The one way from a build to a transaction, and the report of what it changes.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::PathBuf,
+};
+
+use serde::Serialize;
+
+use super::{
+    Branch, Series, Stack,
+    branch::{BranchVersion, ManifestLink},
+    tags::{label_rows, recipe_tag},
+};
+use crate::{
+    build::Built,
+    error::{Context, Error, Result},
+    git::{Head, Logging, State, Transaction},
+    model::{Name, Notice, Recipe, Row, RowState, Version},
+    tree::{Bytes, Id},
+};
+
+/// What a command wants a branch to become.
+pub struct Update {
+    pub built: Built,
+    /// The manifest that describes the result, and whether the user named it.
+    pub manifest: Option<(PathBuf, bool)>,
+    /// New contents for that manifest and the files that it names.
+    pub files: Vec<(PathBuf, Bytes)>,
+    /// The commit of a remote branch whose changes the result includes.
+    pub includes: Option<Id>,
+}
+
+impl From<Built> for Update {
+    fn from(built: Built) -> Self {
+        Self { built, manifest: None, files: Vec::new(), includes: None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    pub name: Name,
+    pub llvm: Version,
+    pub base: Id,
+    pub tip: Id,
+}
+
+impl From<&Recipe> for Summary {
+    fn from(recipe: &Recipe) -> Self {
+        Self { name: recipe.name.clone(), llvm: recipe.llvm, base: recipe.base, tip: recipe.tip }
+    }
+}
+
+pub struct Report {
+    /// `None` if no series is left.
+    pub series: Option<Summary>,
+    pub head: Id,
+    /// Whether the command changed anything, or would have without `--dry-run`.
+    pub changed: bool,
+    pub rows: Vec<Row>,
+    /// The entries that left the series or its manifest.
+    pub removed: Vec<Name>,
+    /// The manifest and patch files that were written.
+    pub written: Vec<PathBuf>,
+    /// Why a rebase did not finish.
+    pub failure: Option<Error>,
+}
+
+#[must_use = "nothing happens until it is published"]
+pub struct Plan {
+    pub(super) transaction: Transaction,
+    pub report: Report,
+}
+
+impl Stack<'_> {
+    /// The report of a command that leaves the branch at `head`, with this series.
+    pub fn report(&self, head: Id, series: Option<&Series>) -> Report {
+        let mut rows = Vec::new();
+        if let Some(series) = series {
+            rows = Built::unchanged(&series.recipe, &[]).rows;
+            label_rows(&series.recipe, &mut rows, |name, id| self.has_ref(name, id));
+            let missing = rows.iter_mut().zip(&series.recipe.steps).skip(series.applied);
+            for (row, step) in missing.filter(|_| series.edits.is_none()) {
+                row.state = RowState::NotApplied(step.state.clone());
+            }
+        }
+        let series = series.map(|series| Summary::from(&*series.recipe));
+        Report {
+            series,
+            head,
+            changed: false,
+            rows,
+            removed: vec![],
+            written: vec![],
+            failure: None,
+        }
+    }
+
+    /// The id under which the series is stored, if its recipe is `recipe`. An older format's id
+    /// differs from the one that `recipe` would get now.
+    fn stored_as(&self, series: Option<&Series>, recipe: &Recipe) -> Result<Option<Id>> {
+        let Some(id) = series.and_then(|series| series.id) else { return Ok(None) };
+        Ok(self.recipe(id)?.filter(|stored| *stored.recipe == *recipe).map(|_| id))
+    }
+
+    /// From a clean checkout of the branch, which has the series `old`, to the update.
+    pub fn plan(&self, branch: &Branch, old: Option<&Series>, update: Update) -> Result<Plan> {
+        let Update { built, manifest, files, includes } = update;
+        let Built { mut recipe, head, mut rows, notices, .. } = built;
+        self.warn(notices);
+        self.leave_foreign_base_tag(&mut recipe, branch)?;
+        let id = match self.stored_as(old, &recipe)? {
+            _ if recipe.request.is_empty() && recipe.seal5_tags.is_empty() => None,
+            None => Some(self.add_recipe(&recipe)?),
+            stored => stored,
+        };
+        let (old_id, new) = (old.and_then(|old| old.id), id.map(|_| &recipe));
+
+        let mut transaction = Transaction {
+            command: self.command.clone(),
+            before: State::at(self.repo, branch.head.clone())?,
+            after: State::at(self.repo, Head { commit: head, ..branch.head.clone() })?,
+        };
+        let displaced = self.move_labels(&mut transaction, branch, old, id.zip(new))?;
+        for (path, data) in files {
+            transaction.write_document(self.repo, &path, data)?;
+        }
+        let written: Vec<_> = transaction.after.documents.keys().cloned().collect();
+        let changed = head != branch.head.commit
+            || id != old_id
+            || !written.is_empty()
+            || transaction.moved_refs().next().is_some();
+        if changed {
+            let left = displaced.into_iter().chain(old_id).chain(branch.record.recipe());
+            for left in left.filter(|left| Some(*left) != id).collect::<BTreeSet<_>>() {
+                self.release_recipe(&mut transaction, branch, left, new)?;
+            }
+            if let Some(id) = id.filter(|_| recipe.has_commits()) {
+                self.set_ref(&mut transaction, &recipe_tag(id, &recipe), Some(id));
+                self.pin_other_branches(&mut transaction, branch, id, recipe.tip)?;
+            }
+            self.warn_if_pushed(branch, old, head)?;
+        }
+
+        let link = self.next_link(branch, old, id.zip(new), manifest)?;
+        let is_relinked =
+            link.is_some() && link.as_ref() != branch.current().and_then(|it| it.manifest.as_ref());
+        if changed || is_relinked || includes.is_some() {
+            self.remember(
+                &mut transaction,
+                branch,
+                BranchVersion { head, recipe: id, manifest: link, includes },
+            )?;
+        }
+
+        let next = |name: &str| transaction.after.refs.get(name).copied();
+        label_rows(&recipe, &mut rows, |name, id| {
+            next(name).map_or(self.has_ref(name, id), |it| it == Some(id))
+        });
+        let kept: HashSet<_> = recipe.steps.iter().map(|step| &step.name).collect();
+        let names = old.iter().flat_map(|old| &old.recipe.steps).map(|step| &step.name);
+        let removed = names.filter(|name| !kept.contains(name)).cloned().collect();
+        let report = Report {
+            series: new.map(Summary::from),
+            head,
+            changed,
+            rows,
+            removed,
+            written,
+            failure: None,
+        };
+        Ok(Plan { transaction, report })
+    }
+
+    /// The manifest of the new series: the one that describes it, or else the old series'.
+    fn next_link(
+        &self,
+        branch: &Branch,
+        old: Option<&Series>,
+        new: Option<(Id, &Recipe)>,
+        manifest: Option<(PathBuf, bool)>,
+    ) -> Result<Option<ManifestLink>> {
+        let Some((recipe, new)) = new else { return Ok(None) };
+        if let Some((path, true)) = &manifest {
+            let path = std::path::absolute(path).context(|| "find the current directory".into())?;
+            return Ok(Some(ManifestLink { path, recipe, branch: branch.name.clone() }));
+        }
+        let Some(old) = old else { return Ok(None) };
+        let Some(mut link) = self.manifest_link(branch, old)? else { return Ok(None) };
+        if self.other_owner(&link, branch).is_none() {
+            link.branch = branch.name.clone();
+        } else if new.name != old.recipe.name {
+            // This is now another series than the one that the other branch applied.
+            return Ok(None);
+        }
+        Ok(Some(if manifest.is_some() { ManifestLink { recipe, ..link } } else { link }))
+    }
+
+    /// Recipes with one tip differ in entries that have no commit. Before another of them appears,
+    /// each branch that relies on finding its recipe by the tip gets a record of it.
+    fn pin_other_branches(
+        &self,
+        transaction: &mut Transaction,
+        branch: &Branch,
+        id: Id,
+        tip: Id,
+    ) -> Result<()> {
+        if self.all_recipes(branch)?.iter().all(|other| other.1 != tip || other.0 == id) {
+            return Ok(());
+        }
+        for head in self.other_branches(branch) {
+            let other = self.branch_at(head)?;
+            if let Ok(Some(series)) = self.find(&other)
+                && series.recipe.tip == tip
+                && series
+                    .id
+                    .is_some_and(|theirs| theirs != id && other.record.recipe() != Some(theirs))
+            {
+                let (head, manifest) = (other.head.commit, self.manifest_link(&other, &series)?);
+                self.remember(
+                    transaction,
+                    &other,
+                    BranchVersion { head, recipe: series.id, manifest, includes: None },
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Looks at the oldest commit that the branch is about to lose.
+    fn warn_if_pushed(&self, branch: &Branch, old: Option<&Series>, head: Id) -> Result<()> {
+        let remote: Vec<_> = self.remote_branches().map(|(_, id)| id).collect();
+        let Some(old) = old.filter(|_| !remote.is_empty()) else { return Ok(()) };
+        let lost =
+            self.repo.commits_only_in(branch.head.commit, &[head, old.commits().base])?.pop();
+        if let Some(lost) = lost
+            && self.repo.is_reachable(lost, &remote)?
+        {
+            self.warn([Notice::RewritesPushed(lost)]);
+        }
+        Ok(())
+    }
+
+    /// Carries out a plan. If the user can see any change, it is one entry of the undo log.
+    pub fn publish(&self, Plan { transaction, report }: Plan) -> Result<Report> {
+        if report.changed {
+            self.run(transaction, Logging::Record(None))?;
+        } else if transaction.moved_refs().next().is_some() {
+            self.run(transaction, Logging::Skip)?;
+        }
+        Ok(report)
+    }
+
+    /// The diff that a plan would make. Fails where publishing it would.
+    pub fn dry_run(&self, Plan { transaction, report }: Plan) -> Result<(Report, Bytes)> {
+        transaction.dry_run(self.repo)?;
+        Ok((report, self.repo.preview_diff(transaction.before.tree, transaction.after.tree)?))
+    }
+}

@@ -1,0 +1,280 @@
+//! A rebase that has stopped at a conflict: how it is stored, and the ways to go on.
+//!
+//! HEAD is detached at the last good commit; the branch and the tags stay where they were. Going on
+//! builds the whole series again with the user's answers, so one state serves all stops.
+
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::{Report, Stack, format_1, plan::Plan};
+use crate::{
+    build::{Answers, Conflict},
+    error::{Error, Kind, Place, Problem, Result},
+    git::{Commit, Head, Logging, Record, State, Transaction},
+    model::{Entry, Name, Notice},
+    tree::{Id, RepoPath, Tree},
+};
+
+const ABORT: &str = "end the rebase with `seal5-patch rebase --abort`";
+
+/// A rebase that has begun.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RebaseState {
+    pub command: String,
+    pub from: Head,
+    pub rev: String,
+    pub onto: Id,
+    pub name: Name,
+    pub answers: Answers,
+    /// `onto` is this branch on a remote. If that has a series, the two are combined.
+    #[serde(default)]
+    pub onto_own_remote: bool,
+    /// The last commit that both had.
+    #[serde(default)]
+    pub shared: Option<Id>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoppedRebase {
+    pub rebase: RebaseState,
+    pub at: Entry,
+    parent: Id,
+    /// The files as the stop left them.
+    tree: Id,
+    /// All that the conflicting change touches.
+    paths: Vec<RepoPath>,
+    /// What the user had staged before, which is not part of the resolution.
+    unrelated: BTreeSet<RepoPath>,
+}
+
+impl Record for StoppedRebase {
+    const NAME: &str = "the stopped rebase";
+
+    fn upgrade_format_1(record: &mut serde_json::Value) {
+        format_1::upgrade_stopped_rebase(record);
+    }
+}
+
+/// The worktree as the user left it at a stop.
+pub struct Resume {
+    now: State,
+    unrelated: BTreeSet<RepoPath>,
+}
+
+impl Stack<'_> {
+    pub fn command_line(&self) -> String {
+        self.command.clone()
+    }
+
+    pub fn stopped_rebase(&self) -> Result<Option<StoppedRebase>> {
+        let id = self.refs.get(&self.repo.private_ref("rebase"));
+        let Some(mut stopped) = id.map_or(Ok(None), |id| self.repo.record::<StoppedRebase>(*id))?
+        else {
+            return Ok(None);
+        };
+        if let Some(old) =
+            stopped.rebase.from.branch.as_mut().filter(|old| !self.refs.contains_key(*old))
+        {
+            let was_renamed = |name: &&str| self.repo.reflog(Some(name)).former_names.contains(old);
+            let renamed = self.refs_under("refs/heads/").map(|(name, _)| name).find(was_renamed);
+            *old = renamed.unwrap_or(old).to_owned();
+        }
+        Ok(Some(stopped))
+    }
+
+    /// The branch that is checked out, or the one whose rebase has stopped.
+    pub fn settled_branch(&self) -> Result<super::Branch> {
+        let stopped = self.stopped_rebase()?.filter(|_| self.head.branch.is_none());
+        self.branch_at(stopped.map_or(self.head.clone(), |stopped| stopped.rebase.from))
+    }
+
+    fn required_stop(&self) -> Result<StoppedRebase> {
+        self.check_no_git_command()?;
+        self.stopped_rebase()?.ok_or_else(|| {
+            Problem::new("no rebase is in progress")
+                .hint("start one with `seal5-patch rebase REV`")
+                .refused()
+        })
+    }
+
+    /// The worktree, other than this one, in which the branch is checked out.
+    pub(super) fn worktree_with(&self, branch: &str) -> Result<Option<&str>> {
+        let found =
+            self.other_worktrees()?.iter().find(|(_, head)| head.branch.as_deref() == Some(branch));
+        Ok(found.map(|(path, _)| path.as_str()))
+    }
+
+    /// The stopped rebase, if HEAD is where it stopped or above that, and the branch has not moved.
+    fn resumable(&self) -> Result<StoppedRebase> {
+        let stopped = self.required_stop()?;
+        let refuse = |message| Err(Problem::new(message).hint(ABORT).refused());
+        if self.head.branch.is_some()
+            || !self.repo.is_reachable(stopped.parent, &[self.head.commit])?
+        {
+            return refuse(format!(
+                "HEAD has left {}, where the rebase stopped",
+                stopped.parent.short()
+            ));
+        }
+        if let Head { branch: Some(branch), commit } = &stopped.rebase.from {
+            let name = branch.trim_start_matches("refs/heads/");
+            if let Some(path) = self.worktree_with(branch)? {
+                let problem = Problem::new(format!("{name} is now checked out in {path}"));
+                return Err(problem
+                    .hint(format!("switch to another branch there, or {ABORT}"))
+                    .refused());
+            }
+            if self.refs.get(branch).is_some_and(|now| now != commit) {
+                return refuse(format!("{name} has moved since the rebase began"));
+            }
+        }
+        Ok(stopped)
+    }
+
+    /// Takes what is staged as the resolution.
+    pub fn take_resolution(&self) -> Result<(RebaseState, Resume)> {
+        let StoppedRebase { mut rebase, at, parent, paths, unrelated, .. } = self.resumable()?;
+        let mut staged = self.repo.staged_changes()?;
+        staged.retain(|path, _| !unrelated.contains(path));
+        let mut now = State::at(self.repo, self.head.clone())?;
+        now.tree = self.repo.with_staged(now.tree, &staged)?;
+
+        let on_disk = self.repo.view(self.repo.snapshot(self.head.clone(), &paths)?.tree);
+        let mut problems = Vec::new();
+        for path in &paths {
+            let data = self.repo.view(now.tree).read(path)?.map(|file| file.data);
+            let is_marker = |line: &[u8]| line.starts_with(b"<<<<<<< HEAD");
+            let marker = data.as_ref().and_then(|data| data.lines().position(is_marker));
+            let is_unmerged = staged.get(path).into_iter().flatten().any(|(stage, _)| *stage != 0);
+            let (message, line) = match marker {
+                _ if is_unmerged => ("is still unmerged", None),
+                _ if on_disk.read(path)?.map(|file| file.data) != data => {
+                    ("has edits that are not staged", None)
+                }
+                Some(line) => ("still has a conflict marker", Some(line + 1)),
+                None => continue,
+            };
+            let hint = "resolve it, `git add` it, and run `seal5-patch rebase --continue` again";
+            problems
+                .push(Problem::new(message).at(Place { file: path.to_string(), line }).hint(hint));
+        }
+        Error::check(Kind::Refused, problems)?;
+
+        let resolution = Commit::by_tool(now.tree, vec![parent], (0, 0), "Resolution\n".into());
+        rebase.answers.resolved.insert(at.key(), Some(self.repo.add_commit(resolution)?));
+        Ok((rebase, Resume { now, unrelated }))
+    }
+
+    /// Drops the patch or commit that conflicts.
+    pub fn skip_conflict(&self) -> Result<(RebaseState, Resume)> {
+        let mut stopped = self.resumable()?;
+        if self.head.commit != stopped.parent {
+            let problem = Problem::new(
+                "you have committed since the rebase stopped, and skipping would drop that",
+            );
+            let hint = format!(
+                "use `seal5-patch rebase --continue`, or first `git reset --soft {}`",
+                stopped.parent.short()
+            );
+            return Err(problem.hint(hint).refused());
+        }
+        let staged = self.repo.staged_changes()?.into_keys();
+        stopped.unrelated.extend(staged.filter(|path| !stopped.paths.contains(path)));
+        let now = self.set_aside_resolution(&stopped)?;
+        stopped.rebase.answers.resolved.insert(stopped.at.key(), None);
+        Ok((stopped.rebase, Resume { now, unrelated: stopped.unrelated }))
+    }
+
+    /// The state at a stop, for a command that will not log it. Names a commit that has whatever
+    /// the user has done there.
+    fn set_aside_resolution(&self, stopped: &StoppedRebase) -> Result<State> {
+        let now = self.repo.snapshot(self.head.clone(), &stopped.paths)?;
+        if now.tree != stopped.tree {
+            let message = "Half-resolved files of a rebase\n".to_owned();
+            let id = self.repo.add_commit(Commit::by_tool(
+                now.tree,
+                vec![self.head.commit],
+                (0, 0),
+                message,
+            ))?;
+            self.repo.save(id)?;
+            self.warn([Notice::ResolutionSetAside(id)]);
+        }
+        Ok(now)
+    }
+
+    /// Goes back to where the rebase began. If `logged`, `undo` can bring back the half-resolved files.
+    pub fn abort_rebase(&self, logged: bool) -> Result<Report> {
+        let stopped = self.required_stop()?;
+        let (before, mut back) = if self.head.branch.is_some() {
+            // The user has left with git, and stays where they went.
+            (State::at(self.repo, self.head.clone())?, self.head.clone())
+        } else if logged {
+            (self.repo.snapshot(self.head.clone(), &stopped.paths)?, stopped.rebase.from)
+        } else {
+            (self.set_aside_resolution(&stopped)?, stopped.rebase.from)
+        };
+        let mut transaction =
+            Transaction { command: self.command.clone(), after: before.clone(), before };
+        if let Some(branch) = back.branch.take() {
+            let now = self.refs.get(&branch).copied();
+            back.commit = now.unwrap_or(back.commit);
+            // Git allows a branch in only one worktree.
+            if self.worktree_with(&branch)?.is_none() {
+                transaction.before.refs.insert(branch.clone(), now);
+                back.branch = Some(branch);
+            }
+        }
+        transaction.after = State::at(self.repo, back.clone())?;
+        self.set_ref(&mut transaction, &self.repo.private_ref("rebase"), None);
+        self.run(transaction, if logged { Logging::Record(None) } else { Logging::Skip })?;
+        let series = self.find(&self.branch_at(back.clone())?).ok().flatten();
+        Ok(Report { changed: true, ..self.report(back.commit, series.as_ref()) })
+    }
+
+    /// Takes the worktree to the conflict of `at`, and stores the rebase.
+    pub fn stop_rebase(
+        &self,
+        rebase: RebaseState,
+        at: Entry,
+        conflict: Conflict,
+        resume: Option<Resume>,
+    ) -> Result<()> {
+        let Conflict { parent, merged, paths } = conflict;
+        let Resume { now, unrelated } = match resume {
+            Some(resume) => resume,
+            None => Resume {
+                now: State::at(self.repo, self.head.clone())?,
+                unrelated: self.repo.staged_changes()?.into_keys().collect(),
+            },
+        };
+        let resolutions = rebase.answers.resolved.values().flatten().copied();
+        let ends = [rebase.from.commit, rebase.onto, parent].into_iter().chain(rebase.shared);
+        let keep: Vec<_> = ends.chain(resolutions).collect();
+        let stopped = StoppedRebase { rebase, at, parent, tree: merged.tree, paths, unrelated };
+        let record = self.repo.add_record("A stopped rebase", (0, 0), &stopped, keep)?;
+
+        let head = Head { branch: None, commit: parent };
+        let after = State { head, tree: merged.tree, staged: merged.conflicts, ..now.clone() };
+        let mut transaction = Transaction { command: self.command.clone(), before: now, after };
+        self.set_ref(&mut transaction, &self.repo.private_ref("rebase"), Some(record));
+        self.run(transaction, Logging::Skip)
+    }
+
+    /// Publishes the result of a rebase that had stopped. `undo` takes it back as a whole.
+    pub fn finish_rebase(&self, plan: Plan, rebase: RebaseState, resume: Resume) -> Result<Report> {
+        let Plan { mut transaction, report } = plan;
+        let undo_to = Box::new(transaction.before.clone());
+        transaction.before = State { refs: transaction.before.refs, ..resume.now };
+        if let Some(branch) = rebase.from.branch {
+            // The user may have deleted it.
+            transaction.before.refs.insert(branch.clone(), self.refs.get(&branch).copied());
+        }
+        transaction.command = rebase.command;
+        self.set_ref(&mut transaction, &self.repo.private_ref("rebase"), None);
+        self.run(transaction, Logging::Record(Some(undo_to)))?;
+        Ok(Report { changed: true, ..report })
+    }
+}
