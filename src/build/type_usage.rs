@@ -62,7 +62,7 @@ impl TypeUsage {
                 let old: HashSet<_> = old.lines_with_terminator().collect();
                 let added: Vec<_> =
                     new.lines_with_terminator().filter(|l| !old.contains(l)).collect();
-                let by = Entry::Commit { id, subject: repo.commit(id)?.subject() };
+                let by = repo.commit_entry(id)?;
                 usages.push(Self { by, names: llvm::type_names(&added.concat()) });
             }
         }

@@ -26,11 +26,10 @@ use crate::{
         self,
         apply::{ApplyOptions, named_type},
         rebase,
-        refresh::Adopt,
     },
     error::{Place, Problem, Result},
     model::Notice,
-    stack::{Stack, open_repo},
+    stack::{Adopt, Stack, open_repo},
     verify::Progress,
 };
 

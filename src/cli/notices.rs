@@ -1,10 +1,26 @@
 //! The words for each warning about a series.
 
-use super::output::{count, git_command};
+use super::{
+    output::{count, git_command},
+    rows,
+};
 use crate::{
     error::{Place, Problem},
-    model::{Entry, Notice, imm::PREFIX},
+    model::{CommitsBelow, Notice, imm::PREFIX},
 };
+
+fn list(commits: &CommitsBelow) -> String {
+    let lines = commits.newest.iter().map(|entry| format!("\n  {}", rows::name(entry)));
+    let more = if commits.count > commits.newest.len() { "\n  …" } else { "" };
+    format!("{}:{}{more}", count(commits.count, "commit", "commits"), String::from_iter(lines))
+}
+
+fn adopt(commits: &CommitsBelow) -> String {
+    format!(
+        "`seal5-patch undo`, then `seal5-patch refresh --adopt --base {}`",
+        commits.fork_point.short()
+    )
+}
 
 pub fn describe(notice: Notice) -> Problem {
     let hinted = |message: String, hint: &str| Problem::new(message).hint(hint);
@@ -50,15 +66,18 @@ pub fn describe(notice: Notice) -> Problem {
             format!("`--accept {}` has no effect: no type of that name changes its meaning", name.escape_debug()),
             "`seal5-patch status` lists the types of the series",
         ),
-        Notice::LeftBehind { newest, count: all, fork_point } => {
-            let line = |entry: &Entry| format!("\n  {}", super::rows::name(entry));
-            let more = if all > newest.len() { "\n  …" } else { "" };
-            let (commits, list) = (count(all, "commit", "commits"), String::from_iter(newest.iter().map(line)));
-            hinted(
-                format!("the rebase leaves behind {commits} below the series that the new base does not have:{list}{more}"),
-                &format!("to take them along: `seal5-patch undo`, `seal5-patch refresh --adopt --base {}`, and rebase again", fork_point.short()),
-            )
-        }
+        Notice::LeftBehind(commits) => hinted(
+            format!("the rebase leaves behind what is below the series and not in the new base, {}", list(&commits)),
+            &format!("to take that along: {}, and rebase again", adopt(&commits)),
+        ),
+        Notice::BecameBase(commits) => hinted(
+            format!("the series now has a new base, with {}", list(&commits)),
+            &format!("if that is your work, make it patches: {}", adopt(&commits)),
+        ),
+        Notice::NoLongerApplies(name) => hinted(
+            format!("the patch {name} had no commit, and does not apply where the series is now, so it is left out"),
+            "a manifest keeps it; update the patch or its `llvm` range, and apply it again",
+        ),
         Notice::ResolutionSetAside(id) => hinted(
             "your edits to the files that conflicted are set aside".into(),
             &format!("until the next `git gc`, `git show {}` has them", id.short()),

@@ -1,17 +1,13 @@
 //! `rebase`: changes the base, and keeps the request. Onto the branch's own remote branch, it
 //! combines the two versions of the series.
 
-use super::refresh::with_edits;
 use crate::{
     build::{Answers, BuildOptions, Built, build, combine},
     error::{Problem, Result},
-    model::{Entry, Name, Notice},
+    model::{Name, Notice},
     stack::{Branch, RebaseState, Report, Resume, Series, Stack, Update, label_rows},
     tree::Id,
 };
-
-/// How many of the commits that stay behind are named.
-const MOST_NAMED: usize = 5;
 
 pub fn start(
     stack: &Stack,
@@ -71,7 +67,9 @@ fn advance(
 ) -> Result<Report> {
     let mut built = build_on_new_base(stack, &rebase, series)?;
     if resume.is_none() {
-        warn_of_left_behind(stack, series.recipe.base, built.recipe.base)?;
+        stack.warn(
+            stack.commits_below(series.recipe.base, built.recipe.base)?.map(Notice::LeftBehind),
+        );
     }
     let Some(error) = built.error() else {
         let includes = rebase.onto_own_remote.then_some(rebase.onto);
@@ -111,7 +109,7 @@ fn build_on_new_base(stack: &Stack, rebase: &RebaseState, series: &Series) -> Re
         let branch = Branch::foreign(commit);
         let series =
             if commit == rebase.onto { stack.series(&branch)? } else { stack.find(&branch)? };
-        series.map(|series| with_edits(stack, &branch, &series)).transpose()
+        series.map(|series| stack.as_committed(&branch, &series)).transpose()
     };
     let theirs = if rebase.onto_own_remote { read(rebase.onto)? } else { None };
     let mut built = match &theirs {
@@ -123,7 +121,7 @@ fn build_on_new_base(stack: &Stack, rebase: &RebaseState, series: &Series) -> Re
             )?
         }
         Some(theirs) => {
-            let ours = with_edits(stack, &Branch::foreign(rebase.from.commit), series)?;
+            let ours = stack.as_committed(&Branch::foreign(rebase.from.commit), series)?;
             let ancestor = rebase.shared.map(read).transpose()?.flatten();
             let mut combined = combine(repo, &ours, theirs, ancestor.as_ref())?;
             stack.warn(combined.notices.drain(..));
@@ -146,14 +144,4 @@ fn build_on_new_base(stack: &Stack, rebase: &RebaseState, series: &Series) -> Re
         }
     }
     Ok(built)
-}
-
-fn warn_of_left_behind(stack: &Stack, base: Id, onto: Id) -> Result<()> {
-    let commits = stack.left_behind(base, onto)?;
-    let Some(oldest) = commits.last() else { return Ok(()) };
-    let fork_point = stack.repo.commit(*oldest)?.parents[0];
-    let entry = |id: &Id| Ok(Entry::Commit { id: *id, subject: stack.repo.commit(*id)?.subject() });
-    let newest = commits.iter().take(MOST_NAMED).map(entry).collect::<Result<_>>()?;
-    stack.warn([Notice::LeftBehind { newest, count: commits.len(), fork_point }]);
-    Ok(())
 }

@@ -1,231 +1,141 @@
 //! `refresh`: reads the branch's commits back into the request, and the request into the manifest.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::{
-    build::{BuildOptions, Built, Side, build, changed_meanings, replay},
-    error::{Error, Kind, Problem, Result},
-    git::Commit,
+    build::{BuildOptions, Built, build, changed_meanings},
+    error::{Error, Kind, Result},
     inputs::{self, Options},
-    model::{Entry, Name, Notice, Recipe, Request, Trailers},
-    stack::{Branch, Edits, MANIFEST, Manifest, Report, Series, Stack, Update},
+    model::{Entry, Name, Notice, Recipe, Request},
+    stack::{Adopt, Branch, MANIFEST, Report, Series, Stack, Update},
     tree::Id,
 };
-
-/// Which of the user's commits become patches.
-pub enum Adopt {
-    None,
-    /// Those on top of the series, and between its commits.
-    Own,
-    /// All since this revision.
-    Since(String),
-}
-
-pub fn run(
-    stack: &Stack,
-    adopt: &Adopt,
-    named: Option<PathBuf>,
-    name: Option<Name>,
-) -> Result<Report> {
-    stack.check_idle()?;
-    let (repo, branch) = (stack.repo, stack.branch()?);
-    let series = stack.series(&branch)?;
-    let series = series.as_ref();
-    let (edits, own) = match (adopt, series) {
-        (Adopt::Since(rev), _) => (commits_since(stack, rev, series)?, Vec::new()),
-        (Adopt::Own, Some(series)) => {
-            let mut edits = series.commits();
-            edits.commits.extend(series.own.iter().map(|id| (*id, None)));
-            (edits, Vec::new())
-        }
-        (Adopt::None, Some(series)) => own_commits_on_top(stack, series)?,
-        (_, None) => return Err(stack.no_series()),
-    };
-    let name = name.or(series.map(|series| series.recipe.name.clone())).unwrap_or_default();
-    let known = series.map(|series| stack.manifest(&branch, series)).transpose()?.flatten();
-    let mut target = target(named, known, adopt, series);
-
-    let read =
-        |has_manifest| stack.read_commits(&branch, name.clone(), series, &edits, has_manifest);
-    let (mut recipe, mut notices) = read(target.is_some())?;
-    let removed =
-        target.as_ref().map_or(Vec::new(), |target| removed_from(&target.in_sync, &recipe.request));
-    if let Some(Target { path, other_branch: Some(branch), .. }) =
-        target.take_if(|it| it.other_branch.is_some() && !removed.is_empty())
-    {
-        stack.warn([Notice::ManifestOfOtherBranch { path, branch }]);
-        (recipe, notices) = read(false)?;
-    } else if target.is_none()
-        && (!matches!(adopt, Adopt::None)
-            || recipe.request.patches.iter().any(|it| it.revision.is_some()))
-    {
-        stack.warn([Notice::NoManifest]);
-    }
-    stack.warn(notices);
-
-    let rebuild = |recipe: &Recipe, own: &[Id], request| {
-        build(repo, &BuildOptions::replacing(recipe, own, request))
-    };
-    let built = rebuild(&recipe, &own, recipe.request.clone())?.complete().map_err(|error| {
-        error.hint(
-            "nothing was changed; with `git rebase -i`, put the operands' commits first again",
-        )
-    })?;
-    if let Some(old) = series.map(|series| &series.recipe) {
-        // Git may have moved the series to a base on which a type means something else.
-        let hint = format!(
-            "go back with `git reset --keep {}`, and move with `seal5-patch rebase`",
-            old.tip.short()
-        );
-        Error::check(Kind::Refused, changed_meanings(old, &built.recipe))
-            .map_err(|error| error.with_only_hint(&hint))?;
-    }
-
-    let Some(Target { path, in_sync, is_named, .. }) = target else {
-        return stack.publish(stack.plan(&branch, series, built.into())?);
-    };
-    let Built { recipe, own, notices, .. } = built;
-    let written = inputs::write_back(
-        &path,
-        &recipe.name,
-        &in_sync,
-        &recipe.request,
-        &Options::new(recipe.llvm),
-    )?;
-    stack.warn(notices);
-    stack.warn(written.warnings);
-    let built = rebuild(&recipe, &own, written.request)?.complete()?;
-    let update = Update { manifest: Some((path, is_named)), files: written.files, ..built.into() };
-    let mut plan = stack.plan(&branch, series, update)?;
-    let report = &mut plan.report;
-    let unlisted: Vec<_> = removed
-        .into_iter()
-        .filter(|name| !report.written.is_empty() && !report.removed.contains(name))
-        .collect();
-    report.removed.extend(unlisted);
-    stack.publish(plan)
-}
 
 /// The manifest to write.
 struct Target {
     path: PathBuf,
     /// What it said when it was last applied or written.
     in_sync: Request,
-    is_named: bool,
+    /// This command chose it, so from now on it is this branch's.
+    is_new: bool,
+    /// The branch that it was applied on, if that is another one.
     other_branch: Option<String>,
 }
 
-fn target(
-    named: Option<PathBuf>,
-    known: Option<Manifest>,
+pub fn run(
+    stack: &Stack,
     adopt: &Adopt,
+    manifest: Option<PathBuf>,
+    name: Option<Name>,
+) -> Result<Report> {
+    stack.check_idle()?;
+    let branch = stack.branch()?;
+    let series = stack.series(&branch)?;
+    let (series, adopts) = (series.as_ref(), !matches!(adopt, Adopt::None));
+    let (edits, own) = stack.divide_commits(series, adopt)?;
+    let name = name.or(series.map(|series| series.recipe.name.clone())).unwrap_or_default();
+    let read =
+        |has_manifest| stack.read_commits(&branch, name.clone(), series, &edits, has_manifest);
+
+    let mut target = target(stack, &branch, series, manifest, adopts)?;
+    let (mut recipe, mut notices) = read(target.is_some())?;
+    let unlisted =
+        target.as_ref().map_or(Vec::new(), |it| it.in_sync.missing_from(&recipe.request));
+    let is_revised = recipe.request.patches.iter().any(|patch| patch.revision.is_some());
+    if let Some(Target { path, other_branch: Some(branch), .. }) = &target
+        && !unlisted.is_empty()
+    {
+        stack.warn([Notice::ManifestOfOtherBranch { path: path.clone(), branch: branch.clone() }]);
+        (target, (recipe, notices)) = (None, read(false)?);
+    } else if target.is_none() && (adopts || is_revised) {
+        stack.warn([Notice::NoManifest]);
+    }
+    stack.warn(notices);
+
+    let built = build_as_committed(stack, &recipe, &own)?;
+    if let Some(old) = series.map(|series| &series.recipe).filter(|old| old.base != recipe.base) {
+        check_new_base(stack, old, &built.recipe)?;
+    }
+    let Some(Target { path, mut in_sync, is_new, .. }) = target else {
+        return stack.publish(stack.plan(&branch, series, built.into())?);
+    };
+    // The user did not remove a patch that was left out because it does not apply here.
+    let left_out = recipe.request.missing_from(&built.recipe.request);
+    in_sync.patches.retain(|patch| !left_out.contains(&patch.name));
+
+    let Built { recipe, own, notices, .. } = built;
+    let options = Options::new(recipe.llvm);
+    let written = inputs::write_back(&path, &recipe.name, &in_sync, &recipe.request, &options)?;
+    stack.warn(notices);
+    stack.warn(written.warnings);
+    let built =
+        build(stack.repo, &BuildOptions::replacing(&recipe, &own, written.request))?.complete()?;
+    let update = Update { manifest: Some((path, is_new)), files: written.files, ..built.into() };
+    let mut plan = stack.plan(&branch, series, update)?;
+    let Report { removed, written, .. } = &mut plan.report;
+    for name in unlisted.into_iter().filter(|_| !written.is_empty()) {
+        removed.extend((!removed.contains(&name)).then_some(name));
+    }
+    stack.publish(plan)
+}
+
+/// The manifest that is `named`, or else the series' own, or else a new one if commits are adopted.
+fn target(
+    stack: &Stack,
+    branch: &Branch,
     series: Option<&Series>,
-) -> Option<Target> {
-    let is_same_file = |known: &Manifest, named: &Path| {
-        known.path.canonicalize().ok() == named.canonicalize().ok()
-    };
-    let new = || {
-        Some(PathBuf::from(MANIFEST)).filter(|path| !matches!(adopt, Adopt::None) && !path.exists())
-    };
-    match (named, known) {
-        (None, Some(Manifest { path, in_sync, other_branch })) => {
-            Some(Target { path, in_sync: in_sync.request.clone(), is_named: false, other_branch })
-        }
-        (named, known) => {
-            let path = named.or_else(new)?;
-            let in_sync =
-                known.filter(|known| is_same_file(known, &path)).map(|known| known.in_sync);
-            let in_sync = in_sync.or(series.map(|series| series.recipe.clone()));
-            let in_sync = in_sync.map(|recipe| recipe.request.clone()).unwrap_or_default();
-            Some(Target { path, in_sync, is_named: true, other_branch: None })
-        }
+    named: Option<PathBuf>,
+    adopts: bool,
+) -> Result<Option<Target>> {
+    let known = series.map(|series| stack.manifest(branch, series)).transpose()?.flatten();
+    if let (None, Some(known)) = (&named, &known) {
+        let (path, in_sync) = (known.path.clone(), known.in_sync.request.clone());
+        return Ok(Some(Target {
+            path,
+            in_sync,
+            is_new: false,
+            other_branch: known.other_branch.clone(),
+        }));
     }
+    let new = Some(PathBuf::from(MANIFEST)).filter(|path| adopts && !path.exists());
+    Ok(named.or(new).map(|path| {
+        let known =
+            known.filter(|known| known.path.canonicalize().ok() == path.canonicalize().ok());
+        let in_sync = known.map(|known| known.in_sync).or(series.map(|it| it.recipe.clone()));
+        let in_sync = in_sync.map(|recipe| recipe.request.clone()).unwrap_or_default();
+        Target { path, in_sync, is_new: true, other_branch: None }
+    }))
 }
 
-fn removed_from(old: &Request, new: &Request) -> Vec<Name> {
-    let types = old.operands.difference(&new.operands).map(|ty| Name::from_words(ty.name()));
-    let patches = old.patches.iter().map(|patch| patch.name.clone());
-    types.chain(patches.filter(|name| new.patch(name).is_none())).collect()
-}
-
-/// The series as its commits stand, whether or not they were edited or some are missing.
-pub fn with_edits(stack: &Stack, branch: &Branch, series: &Series) -> Result<Side> {
-    if series.edits.is_none() && series.is_whole() {
-        return Ok(Side { recipe: (*series.recipe).clone(), own: series.own.clone() });
-    }
-    let (edits, own) = own_commits_on_top(stack, series)?;
-    let (recipe, _) =
-        stack.read_commits(branch, series.recipe.name.clone(), Some(series), &edits, false)?;
-    Ok(Side { recipe, own })
-}
-
-/// The series' commits and the user's own, with those that stood in between moved to the top.
-fn own_commits_on_top(stack: &Stack, series: &Series) -> Result<(Edits, Vec<Id>)> {
-    let (repo, Edits { base, commits }) = (stack.repo, series.commits());
-    let (named, between): (Vec<_>, Vec<_>) =
-        commits.iter().cloned().partition(|(_, name)| name.is_some());
-    let (Some(&(first, _)), Some(&(last, _))) = (between.first(), commits.last()) else {
-        return Ok((Edits { base, commits }, series.own.clone()));
-    };
-    let entry = |id| Ok::<_, Error>(Entry::Commit { id, subject: repo.commit(id)?.subject() });
-    let (count, mut moved, mut tip) = (named.len(), Vec::new(), Some(base));
-    for (id, name) in named.into_iter().chain(between.iter().cloned()) {
-        tip = tip.map(|tip| replay(repo, id, tip)).transpose()?.flatten();
-        moved.extend(tip.map(|tip| (tip, name)));
-    }
-    if tip.map(|tip| repo.tree_of(tip)).transpose()? != Some(repo.tree_of(last)?) {
-        let message = format!(
-            "{} is between the series' commits, and cannot be moved above them",
-            entry(first)?
-        );
-        return Err(Problem::new(message)
-            .hint("make your commits patches with `seal5-patch refresh --adopt`")
-            .refused());
-    }
-    stack.warn(
-        between
-            .iter()
-            .map(|(id, _)| entry(*id).map(Notice::MovedToTop))
-            .collect::<Result<Vec<_>>>()?,
-    );
-    let own =
-        moved.split_off(count).into_iter().map(|(id, _)| id).chain(series.own.iter().copied());
-    Ok((Edits { base, commits: moved }, own.collect()))
-}
-
-/// The user's commits since `rev`, in one line. What their merges changed, and any commit that
-/// fits nowhere in that line, becomes a last commit, so the files end up as they are at HEAD.
-fn commits_since(stack: &Stack, rev: &str, series: Option<&Series>) -> Result<Edits> {
-    let repo = stack.repo;
-    let Some((base, listed)) = repo.fork(repo.resolve(rev)?, stack.head.commit)? else {
-        let problem = Problem::new(format!("`{rev}` and HEAD share no history"));
-        return Err(problem.hint("name the LLVM commit that your commits are based on").refused());
-    };
-    if series.is_some_and(|series| series.has_commit(base)) {
-        let problem =
-            Problem::new(format!("`{rev}` is a commit of the series, or one on top of it"));
-        let hint = "without --base, `seal5-patch refresh --adopt` takes your commits on top";
-        return Err(problem.hint(hint).bad_input());
-    }
-    let (mut commits, mut tip) = (Vec::new(), base);
-    for id in listed {
-        let commit = repo.commit(id)?;
-        match replay(repo, id, tip)? {
-            Some(new) => {
-                tip = new;
-                commits.push((tip, Trailers::of(&commit.message).map(|trailers| trailers.patch)));
+/// Builds a recipe that was read from commits. If git has moved those, a patch that had no commit
+/// may be needed now and not apply; the series then goes on without it.
+fn build_as_committed(stack: &Stack, recipe: &Recipe, own: &[Id]) -> Result<Built> {
+    let mut request = recipe.request.clone();
+    loop {
+        let built = build(stack.repo, &BuildOptions::replacing(recipe, own, request.clone()))?;
+        let has_commit = |name: &Name| recipe.commits().any(|(step, _)| step.name == *name);
+        let hint = match built.failures.first().map(|failure| &failure.entry) {
+            None => return Ok(built),
+            Some(Entry::Patch(name)) if !has_commit(name) => {
+                request.patches.retain(|patch| patch.name != *name);
+                stack.warn([Notice::NoLongerApplies(name.clone())]);
+                continue;
             }
-            None => stack.warn([Notice::FoldedIntoLastPatch(Entry::Commit {
-                id,
-                subject: commit.subject(),
-            })]),
-        }
+            Some(entry @ Entry::Commit { .. }) => entry.removal_hint(),
+            Some(_) => {
+                "nothing was changed; with `git rebase -i`, put the types' commits first again"
+                    .into()
+            }
+        };
+        return built.complete().map_err(|error| error.hint(&hint));
     }
-    let head = repo.commit(stack.head.commit)?;
-    if head.tree != repo.tree_of(tip)? {
-        let message = "Changes made in merges\n".to_owned();
-        let rest = Commit::by_tool(head.tree, vec![tip], head.committer.time(), message);
-        commits.push((repo.add_commit(rest)?, None));
-    }
-    Ok(Edits { base, commits })
+}
+
+/// Git has moved the series, perhaps to where a type means something else.
+fn check_new_base(stack: &Stack, old: &Recipe, new: &Recipe) -> Result<()> {
+    let hint = format!("{}, and move with `seal5-patch rebase REV`", stack.going_back_to(old.tip));
+    Error::check(Kind::Refused, changed_meanings(old, new))
+        .map_err(|error| error.with_only_hint(&hint))?;
+    stack.warn(stack.commits_below(new.base, old.base)?.map(Notice::BecameBase));
+    Ok(())
 }

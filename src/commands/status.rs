@@ -52,7 +52,7 @@ pub fn run(stack: &Stack) -> Result<Status> {
         }
     }
     for &id in &series.own {
-        let entry = Entry::Commit { id, subject: stack.repo.commit(id)?.subject() };
+        let entry = stack.repo.commit_entry(id)?;
         status
             .commits
             .push(Row { commit: Some(id), ..Row::new(entry, RowState::Kept, Fate::Clean) });

@@ -7,7 +7,7 @@ use gix_object::{CommitRef, Kind, TagRefIter, WriteTo};
 use super::Repo;
 use crate::{
     error::{Context, Problem, Result},
-    model::{Author, Header, without_trailers},
+    model::{Author, Entry, Header, without_trailers},
     tree::Id,
 };
 
@@ -102,6 +102,11 @@ impl Repo {
                 .hint("if this is a shallow clone, get more history with `git fetch --deepen=100`")
                 .refused()
         })
+    }
+
+    /// How reports and messages name one of the user's commits.
+    pub fn commit_entry(&self, id: Id) -> Result<Entry> {
+        Ok(Entry::Commit { id, subject: self.commit(id)?.subject() })
     }
 
     /// The id of a commit's tree.

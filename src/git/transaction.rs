@@ -176,7 +176,12 @@ impl Transaction {
             if repo.document(path)? != *blob {
                 let problem = Problem::new("has changed since seal5-patch wrote or read it");
                 let hint = blob.map_or("move it away first".into(), |id| {
-                    format!("set your edits aside; `git show {}` has it as it was", id.short())
+                    let path =
+                        shlex::try_quote(path.to_str().unwrap_or_default()).unwrap_or_default();
+                    format!(
+                        "save your version elsewhere, then restore it with `git show {} > {path}`",
+                        id.short()
+                    )
                 });
                 return Err(problem.at(Place::file(path.display())).hint(hint).refused());
             }

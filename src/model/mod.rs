@@ -14,7 +14,7 @@ mod version;
 pub use self::{
     anchor::Anchor,
     name::Name,
-    notice::Notice,
+    notice::{CommitsBelow, Notice},
     placement::{Addition, Insertion, Placement},
     recipe::{Recipe, Step, StepState, TypeState},
     request::{Author, Header, OperandPosition, Patch, Request, Revision, Seal5Flow},

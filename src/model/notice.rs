@@ -33,14 +33,9 @@ pub enum Notice {
     NoLongerTakesSymbols(ImmType, Version),
     /// `--accept` named something that needed no accepting.
     NothingToAccept(String),
-    /// Commits below the base that a rebase does not take along: the newest few, how many there
-    /// are, and the commit below them.
-    LeftBehind {
-        newest: Vec<Entry>,
-        count: usize,
-        fork_point: Id,
-    },
-    /// A commit that holds the user's half-resolved files.
+    /// A rebase does not take these along.
+    LeftBehind(CommitsBelow),
+    /// A commit that has the user's half-resolved files.
     ResolutionSetAside(Id),
     /// Two people changed this patch in different ways.
     ChangedOnBothSides(Name),
@@ -57,6 +52,10 @@ pub enum Notice {
     FoldedIntoLastPatch(Entry),
     /// An own commit that stood between the series' commits.
     MovedToTop(Entry),
+    /// The user has put the series on top of these with git.
+    BecameBase(CommitsBelow),
+    /// A patch without a commit does not apply where the user has moved the series with git.
+    NoLongerApplies(Name),
     OwnCommitsNotExported,
 
     /// The series' recipe was not found. These arguments to `git fetch` may bring it.
@@ -72,6 +71,16 @@ pub enum Notice {
     },
     /// A remote branch has this commit, and the command rewrote it.
     RewritesPushed(Id),
+}
+
+/// Commits below a series that do not seem to be upstream's.
+#[derive(Clone, Debug)]
+pub struct CommitsBelow {
+    /// The first few.
+    pub newest: Vec<Entry>,
+    pub count: usize,
+    /// The commit below them all.
+    pub fork_point: Id,
 }
 
 impl From<Problem> for Notice {

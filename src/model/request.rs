@@ -35,6 +35,14 @@ impl Request {
         self.patches.iter().find(|patch| patch.name == *name)
     }
 
+    /// The entries of this request that `other` lacks.
+    pub fn missing_from(&self, other: &Self) -> Vec<Name> {
+        let types = self.operands.difference(&other.operands).map(|ty| Name::from_words(ty.name()));
+        let kept: BTreeSet<_> = other.patches.iter().map(|patch| &patch.name).collect();
+        let patches = self.patches.iter().map(|patch| &patch.name);
+        types.chain(patches.filter(|name| !kept.contains(name)).cloned()).collect()
+    }
+
     pub fn remove(&mut self, step: &Step) {
         match step.operand() {
             Some(ty) => drop(self.operands.remove(ty)),

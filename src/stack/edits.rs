@@ -85,14 +85,8 @@ impl Stack<'_> {
         let own = commits.split_off(last + 1).into_iter().map(|(id, _)| id).collect();
         let mut series = Series { applied: recipe.steps_in(intact), ..Series::whole(known, own) };
         if commits.len() > intact {
-            // Below the lowest commit of the series, only unpublished commits are the user's.
-            let first = commits.iter().position(is_named).unwrap_or(0);
-            let private = match is_rooted && first > 0 {
-                true => self.unpublished(commits[first].0, commits[0].0)?,
-                false => HashSet::new(),
-            };
-            let start = commits[..first].iter().rposition(|(id, _)| !private.contains(id));
-            commits.drain(..start.map_or(0, |published| published + 1));
+            // Whatever is below the lowest commit of the series is its base now.
+            commits.drain(..commits.iter().position(is_named).unwrap_or(0));
             let parent = self.repo.commit(commits[0].0)?.parents.first().copied();
             series.edits = Some(Edits { base: parent.unwrap_or(recipe.base), commits });
         }

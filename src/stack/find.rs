@@ -226,18 +226,6 @@ impl Stack<'_> {
         Ok(Series::whole(known, own))
     }
 
-    /// The index of the newest of `commits` that someone else committed and published.
-    fn last_pulled(&self, commits: &[Id]) -> Result<Option<usize>> {
-        let Some(&newest) = commits.last() else { return Ok(None) };
-        let (private, user) = (self.unpublished(newest, commits[0])?, self.repo.user_email());
-        for (at, id) in commits.iter().enumerate().rev() {
-            if !private.contains(id) && Some(self.repo.commit(*id)?.committer.email()) != user {
-                return Ok(Some(at));
-            }
-        }
-        Ok(None)
-    }
-
     /// The series that this branch had before the user edited it or reset into it.
     fn held_series(
         &self,

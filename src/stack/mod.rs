@@ -1,6 +1,7 @@
 //! Which series a branch has, and how a new one is stored: recipes, tags, what each branch
 //! remembers, a stopped rebase and undo.
 
+mod adopt;
 mod branch;
 mod edits;
 mod find;
@@ -20,10 +21,11 @@ use std::{
 };
 
 pub use self::{
+    adopt::Adopt,
     branch::Branch,
     edits::Edits,
     find::Series,
-    manifest::{MANIFEST, Manifest},
+    manifest::MANIFEST,
     plan::{Report, Summary, Update},
     rebase_state::{RebaseState, Resume},
     remote::{Push, RemoteState},
@@ -112,6 +114,14 @@ impl<'a> Stack<'a> {
                 .hint("start one with `seal5-patch apply`, or with `seal5-patch refresh --adopt --base REV` from your commits")
                 .refused()
         })
+    }
+
+    /// A hint for going back to a commit without losing those on the branch.
+    pub fn going_back_to(&self, commit: Id) -> String {
+        let (here, there) = (self.head.commit.short(), commit.short());
+        format!(
+            "save where you are with `git branch saved-{here}`, go back with `git reset --keep {there}`"
+        )
     }
 
     fn refs_under<'s>(&'s self, prefix: &'s str) -> impl Iterator<Item = (&'s str, Id)> {

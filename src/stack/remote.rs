@@ -6,7 +6,14 @@ use super::{
     Branch, Series, Stack,
     tags::{RECIPE_TAGS, is_our_tag, is_release_tag, prefix_of, recipe_tag},
 };
-use crate::{error::Result, model::Recipe, tree::Id};
+use crate::{
+    error::Result,
+    model::{CommitsBelow, Recipe},
+    tree::Id,
+};
+
+/// How many of the commits below a series a warning names.
+const MOST_NAMED: usize = 5;
 
 /// A remote-tracking branch that has changes which the local branch lacks.
 pub struct RemoteState {
@@ -36,29 +43,50 @@ impl Stack<'_> {
         name.is_some_and(|(_, name)| branch.name.strip_prefix("refs/heads/") == Some(name))
     }
 
-    /// The commits from `oldest` up to `newest` that no remote branch and none of the user's or
-    /// upstream's tags has.
-    pub(super) fn unpublished(&self, newest: Id, oldest: Id) -> Result<HashSet<Id>> {
+    /// The index of the newest of `commits` that someone else committed and published.
+    pub(super) fn last_pulled(&self, commits: &[Id]) -> Result<Option<usize>> {
+        let (Some(&oldest), Some(&newest)) = (commits.first(), commits.last()) else {
+            return Ok(None);
+        };
         let tags = self.refs_under("refs/tags/").filter(|(name, _)| !is_our_tag(name));
         let mut published = self.repo.commit(oldest)?.parents;
         published.extend(self.remote_branches().chain(tags).map(|(_, id)| id));
-        Ok(self.repo.commits_only_in(newest, &published)?.into_iter().collect())
+        let private: HashSet<_> =
+            self.repo.commits_only_in(newest, &published)?.into_iter().collect();
+        let user = self.repo.user_email();
+        for (at, id) in commits.iter().enumerate().rev() {
+            if !private.contains(id) && Some(self.repo.commit(*id)?.committer.email()) != user {
+                return Ok(Some(at));
+            }
+        }
+        Ok(None)
     }
 
-    /// The commits up to `base` that are neither in `onto` nor in a release, newest first. Any tag
-    /// on one of them makes it a release; being on a remote branch does not.
-    pub fn left_behind(&self, base: Id, onto: Id) -> Result<Vec<Id>> {
+    /// The commits up to `base` that are neither in `onto` nor in a release. Any tag on one of them
+    /// makes it a release; being on a remote branch does not.
+    pub fn commits_below(&self, base: Id, onto: Id) -> Result<Option<CommitsBelow>> {
         let (mut upstream, mut tagged) = (vec![onto], HashSet::new());
         for (name, id) in self.refs_under("refs/tags/").filter(|(name, _)| !is_our_tag(name)) {
             upstream.extend(is_release_tag(name).then_some(id));
             tagged.insert(self.repo.peel(id)?);
         }
         if tagged.contains(&base) {
-            return Ok(Vec::new());
+            return Ok(None);
         }
         let commits = self.repo.commits_only_in(base, &upstream)?;
         upstream.extend(commits.iter().filter(|id| tagged.contains(id)));
-        self.repo.commits_only_in(base, &upstream)
+        let commits = self.repo.commits_only_in(base, &upstream)?;
+        let Some(oldest) = commits.last() else { return Ok(None) };
+        let newest = commits
+            .iter()
+            .take(MOST_NAMED)
+            .map(|id| self.repo.commit_entry(*id))
+            .collect::<Result<_>>()?;
+        Ok(Some(CommitsBelow {
+            newest,
+            count: commits.len(),
+            fork_point: self.repo.commit(*oldest)?.parents[0],
+        }))
     }
 
     pub(super) fn fetch_arguments(&self, recipe: &Recipe) -> Vec<String> {

@@ -51,12 +51,7 @@ impl Stack<'_> {
         let left = undo.before.head.commit;
         if left != branch.head.commit {
             let message = format!("HEAD has moved since `{command}` left it at {}", left.short());
-            let hint = format!(
-                "to undo it all the same, save where you are and go back: \
-                 `git branch before-undo-{}`, then `git reset --keep {}`",
-                branch.head.commit.short(),
-                left.short()
-            );
+            let hint = format!("to undo it all the same, {}, and undo", self.going_back_to(left));
             return Err(Problem::new(message).hint(hint).refused());
         }
         follow_rename(&mut undo, branch);

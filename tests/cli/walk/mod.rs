@@ -106,6 +106,7 @@ impl Walk {
         for (clone, name) in ["one", "other"].into_iter().enumerate() {
             let dir = hub.clone_to(&format!("{name}/main"), "");
             dir.git("branch topic");
+            dir.write(".git/info/exclude", "/seal5-patch.toml\n/patches\n");
             dir.git("worktree add -q --no-checkout --detach ../probe old");
             clones.push(Repo {
                 probe: dir.beside(&format!("{name}/probe")),
@@ -216,7 +217,9 @@ impl Walk {
         let clone = self.repo();
         for branch in clone.probe.git("for-each-ref --format=%(refname:short) refs/heads").lines() {
             let now = clone.status_of(branch);
-            clone.had.entry(branch.into()).or_default().extend(tokens(&clone.probe, branch));
+            if touched.contains(&branch.into()) {
+                clone.had.entry(branch.into()).or_default().extend(tokens(&clone.probe, branch));
+            }
             let was = clone.seen.insert(branch.into(), now.clone());
             if let Some(was) = was.filter(|_| !touched.contains(&branch.into())) {
                 // A recipe that was missing may turn up, and one that was fetched may say more.

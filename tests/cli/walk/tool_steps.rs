@@ -92,6 +92,19 @@ impl Walk {
             for hint in &hints {
                 match hint.split_once(' ').unwrap() {
                     ("git", "add") => assert!(self.keep_both_sides()),
+                    ("git", rest) if rest.starts_with("show") => {
+                        assert!(
+                            self.here()
+                                .command("sh")
+                                .args(["-c", hint])
+                                .status()
+                                .unwrap()
+                                .success()
+                        );
+                    }
+                    // The walk keeps to its two branches, so the user gives those commits up.
+                    ("git", rest) if rest.starts_with("branch saved-") => {}
+                    (_, "rebase REV") => {}
                     ("git", rest) => self.git_to_the_end(rest, "rebase"),
                     (_, "apply") if hints.len() > 1 => {}
                     // It is one of two ways to end a rebase, and the other is tried next.
@@ -159,6 +172,7 @@ impl Walk {
         let gone = Vec::from_iter(
             gone.map(|row| &row["name"]).chain(removed).map(|name| name.as_str().unwrap()),
         );
+        let is_bare = line.trim_end() == "apply" || line.starts_with("apply --name");
         let format =
             "--format=%h,%cn,%(trailers:key=Seal5-Patch,valueonly,separator=+) --abbrev=12";
         for commit in
@@ -167,8 +181,9 @@ impl Walk {
             let [id, committer, patch] = Vec::from_iter(commit.split(','))[..] else {
                 panic!("{commit}")
             };
-            let is_replaced =
-                line.starts_with("apply -m") || line.ends_with(&format!("/{patch}.patch"));
+            let is_replaced = line.starts_with("apply -m")
+                || is_bare && here.dir.join("seal5-patch.toml").exists()
+                || line.ends_with(&format!("/{patch}.patch"));
             let is_built = committer == "seal5-patch" && !patch.is_empty();
             if is_built && (is_replaced || gone.contains(&patch))
                 || gone.iter().any(|name| name.starts_with(id))
