@@ -31,7 +31,7 @@ TYPES = [
     "seal5_uimmlog2xlennonzero",
     "simm9",
 ]
-# The work, what it is held against, and the highest ratio of the two that is good enough.
+# The work, what it is compared with, and the highest ratio of the two that is good enough.
 TARGETS = [
     ("apply 12 patches", "git am", 1 / 10),
     ("revert 12 patches", "git am", 1 / 10),
@@ -40,6 +40,7 @@ TARGETS = [
     ("apply 12 types", "git status", 1.5),
     ("scan", "git status", 1 / 10),
     ("status", "git status", 1 / 10),
+    ("status, no series", "git status", 1 / 10),
     ("apply, nothing to do", "git status", 1 / 10),
     ("check 21", "git status", 1 / 3),
     ("rebase 21 to 22", "git checkout 21 to 22", 1.2),
@@ -97,7 +98,7 @@ class Bench:
 
     def start_from(self, release: str) -> None:
         self.git("checkout", "-q", "--force", "-B", "bench", release)
-        ours = ("refs/tags/seal5", "refs/tags/seal5-*", "refs/seal5-patch")
+        ours = ("refs/tags/seal5", "refs/tags/seal5-recipes", "refs/seal5-patch")
         for ref in self.git("for-each-ref", "--format=%(refname)", *ours).split():
             self.git("update-ref", "-d", ref)
         self.settle()
@@ -164,11 +165,26 @@ class Bench:
         self.start_from(self.new)
         self.time("git am", "git", "am", "-q", *self.patches(sites))
 
+    def status_without_series(self) -> None:
+        """On another branch, 10,000 commits above the base of the applied series."""
+        if not self.git("branch", "--list", "long"):
+            commit = "commit refs/heads/long\ncommitter B <b@example.com> now\ndata 0\n"
+            start = f"reset refs/heads/long\nfrom {self.new}^0\n"
+            command = ("git", "fast-import", "--quiet", "--date-format=now")
+            script = (start + commit * 10_000).encode()
+            subprocess.run(command, cwd=self.llvm, input=script, check=True)
+        # `status` reads no file of the worktree, so the branch needs no checkout.
+        self.git("symbolic-ref", "HEAD", "refs/heads/long")
+        self.time("status, no series", self.tool, "status")
+        self.git("symbolic-ref", "HEAD", "refs/heads/bench")
+
     def slow_round(self, sites: list[Site], many: list[Site]) -> None:
         for count in (120, 1200):
             self.start_from(self.new)
             self.patches(many[:: 1200 // count])
             self.apply(f"apply {count} patches")
+            if count == 120:
+                self.status_without_series()
             self.run(self.tool, "revert", "base")
         self.start_from(self.old)
         self.time("git checkout 21 to 22", "git", "checkout", "-q", self.new)

@@ -50,17 +50,17 @@ pub enum Command {
     Apply(Apply),
     /// Show the base, the patches, their tags, your own commits and what is in progress
     Status,
-    /// Take a patch or a type out of the series
+    /// Remove a patch or a type from the series
     #[command(group(ArgGroup::new("what").required(true)))]
     Revert {
         /// A tag, its short form (`02-uimm12`), a patch or type name, or `base` for all
         #[arg(group = "what")]
         tag: Option<String>,
-        /// Keep up to this tag, and take out all that follows
+        /// Keep up to this tag, and remove all that follows
         #[arg(long, value_name = "TAG", group = "what")]
         to: Option<String>,
     },
-    /// Move the series and your own commits to another LLVM
+    /// Move the series and your own commits to another LLVM, or combine them with a colleague's
     Rebase(Rebase),
     /// Forecast the series on other revisions; changes nothing
     Check {
@@ -71,7 +71,7 @@ pub enum Command {
         #[arg(short, long)]
         manifest: Option<PathBuf>,
     },
-    /// Take back the last command, and when run again the one before
+    /// Take back the last command on this branch, and when run again the one before
     Undo {
         /// Only list the commands that can be taken back
         #[arg(long)]
@@ -91,7 +91,7 @@ pub enum Command {
         /// Adopt every commit since this LLVM revision
         #[arg(long, value_name = "REV", requires = "adopt")]
         base: Option<String>,
-        /// The manifest [default: the one last applied here, or else `seal5-patch.toml`]
+        /// The manifest [default: the one that this series was applied from]
         #[arg(short, long)]
         manifest: Option<PathBuf>,
         /// Name or rename the series
@@ -156,7 +156,7 @@ pub struct Apply {
 #[derive(Args)]
 #[command(group(ArgGroup::new("what").required(true)))]
 pub struct Rebase {
-    /// The LLVM commit, tag or branch to move to
+    /// The LLVM commit, tag or branch to move to, or this branch's remote branch
     #[arg(group = "what")]
     pub rev: Option<String>,
     /// Go on after you have resolved a conflict and staged the files
