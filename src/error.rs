@@ -119,6 +119,14 @@ impl Error {
         self
     }
 
+    /// Adds a line to the hint of the last cause.
+    pub fn with_last_hint(mut self, line: &str) -> Self {
+        if let Some(Problem { hint, .. }) = self.problems.last_mut() {
+            *hint = Some(hint.as_ref().map_or(line.into(), |hint| format!("{hint}\n{line}")));
+        }
+        self
+    }
+
     /// Replaces every hint.
     pub fn with_only_hint(mut self, hint: &str) -> Self {
         self.problems.iter_mut().for_each(|problem| problem.hint = None);

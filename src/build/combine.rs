@@ -59,10 +59,23 @@ pub fn combine(
         own: own_commits(repo, ours, theirs, ancestor)?,
         notices: Vec::new(),
     };
+    if sides.iter().all(|side| old.is_none_or(|old| old.base != side.base))
+        && sides[0].base != sides[1].base
+    {
+        let newer = if sides[0].llvm > sides[1].llvm { sides[0] } else { sides[1] };
+        combined.base = newer.base;
+        combined.notices.push(Notice::RebasedOnBothSides(newer.llvm, newer.base));
+    }
+    // A push cannot notice an entry that has no commit, so the other side may never have seen it.
+    let had_commit = |name: &str| {
+        old.iter().flat_map(|old| old.commits()).any(|(step, _)| step.name.as_str() == name)
+    };
     let nothing = Request::default();
     let was = old.map_or(&nothing, |old| &old.request);
     let kept = our.operands.union(&their.operands).filter(|ty| {
-        !was.operands.contains(ty) || our.operands.contains(ty) && their.operands.contains(ty)
+        !was.operands.contains(ty)
+            || !had_commit(ty.name())
+            || our.operands.contains(ty) && their.operands.contains(ty)
     });
     combined.request.operands = kept.cloned().collect();
     combined.request.seal5 = pick([&our.seal5, &their.seal5], Some(&was.seal5)).clone();
@@ -78,10 +91,10 @@ pub fn combine(
         let name = &listed.name;
         let (Some(our_patch), Some(their_patch)) = (our.patch(name), their.patch(name)) else {
             // One side removed it, and that counts unless the other changed it.
-            combined
-                .request
-                .patches
-                .extend((was.patch(name) != Some(listed)).then(|| listed.clone()));
+            combined.request.patches.extend(
+                (was.patch(name) != Some(listed) || !had_commit(name.as_str()))
+                    .then(|| listed.clone()),
+            );
             continue;
         };
         let (patch, lost_ours) = merge_patch([our_patch, their_patch], was.patch(name));
@@ -139,7 +152,8 @@ fn follow_up(repo: &Repo, name: &Name, ours: Id, was: Option<Id>) -> Result<Id> 
         before = if merged.conflicts.is_empty() { merged.tree } else { before };
     }
     let parent = repo.add_commit(Commit::by_tool(before, Vec::new(), (0, 0), String::new()))?;
-    let message = format!("Amend {name}\n\n{}\n", commit.header().message.unwrap_or_default());
+    let message =
+        format!("Local changes to {name}\n\n{}\n", commit.header().message.unwrap_or_default());
     repo.add_commit(Commit { parents: vec![parent], message: message.into(), ..commit })
 }
 

@@ -138,6 +138,12 @@ impl Reader<'_> {
                 found = Some((recipe, step));
             }
         }
+        // The patch had no commit on the old base.
+        if let Some(patch) = self.old.request.patch(name).filter(|_| found.is_none())
+            && self.new.request.patch(name).is_none()
+        {
+            return Ok(Original::Patch(patch.clone(), id));
+        }
         let Some((recipe, step)) = found else {
             let wanted = self.type_named(name, id)?.map(|ty| Wanted { ty, inferred: false });
             let commit = wanted.map(|wanted| TypeCommit { wanted, id, recorded: None });
@@ -179,6 +185,7 @@ impl Reader<'_> {
     fn read_types(&mut self, mut commits: Vec<TypeCommit>) -> Result<()> {
         let repo = self.repo;
         let Some(last) = commits.last().map(|commit| commit.id) else { return Ok(()) };
+        let has_squashed = self.add_squashed_types(&mut commits, last)?;
         let (steps, trees) = self.unedited_types(&commits)?;
         if steps.len() < commits.len() {
             // This one only has a type's name.
@@ -225,7 +232,7 @@ impl Reader<'_> {
             let merged =
                 repo.merge(edits_so_far.before, generated, edits_so_far.after, ["", ""])?;
             // Edits that cannot stand alone go into the next type's patch.
-            if n == count || merged.conflicts.is_empty() {
+            if n == count || merged.conflicts.is_empty() && !has_squashed {
                 let id =
                     self.add_tree(if n == count { repo.tree_of(last)? } else { merged.tree })?;
                 let header =
@@ -235,6 +242,31 @@ impl Reader<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Adds the types that have no commit of their own any more, because the user has squashed it
+    /// into one of these. They stay generated like the others. Returns whether there are any.
+    fn add_squashed_types(&mut self, commits: &mut Vec<TypeCommit>, last: Id) -> Result<bool> {
+        let (old, count) = (self.old, commits.len());
+        let change = Change { before: self.lines.tree(), after: self.repo.tree_of(last)? };
+        for step in old.steps.iter().filter(|step| self.unseen.contains_key(&step.name)) {
+            if let StepState::Operand { ty, inferred, .. } = &step.state
+                && change
+                    .line_counts(self.repo)?
+                    .adds_line_starting(format!("def {ty} ").as_bytes())
+            {
+                let wanted = Wanted { ty: ty.clone(), inferred: *inferred };
+                commits.push(TypeCommit { wanted, id: last, recorded: Some(step.clone()) });
+            }
+        }
+        if commits.len() > count {
+            commits[count..]
+                .iter()
+                .flat_map(|it| &it.recorded)
+                .for_each(|step| _ = self.unseen.remove(&step.name));
+            commits.sort_by(|a, b| a.wanted.ty.cmp(&b.wanted.ty));
+        }
+        Ok(commits.len() > count)
     }
 
     /// The step of each type, and the tree after it had nobody edited the commits. It ends before

@@ -56,13 +56,13 @@ impl<'a> PatchDiff<'a> {
     /// Whether a build with no history would get `tree` from the patch's text.
     pub fn text_gives(&self, tree: Id) -> Result<bool> {
         match &self.applied {
-            _ if self.is_emptied() => Ok(tree == self.here()),
+            _ if self.had_nothing_to_do() => Ok(tree == self.here()),
             Ok(applied) => Ok(applied.tree == tree),
             Err(_) => Ok(tree == self.here() && self.text_is_upstream()?),
         }
     }
 
-    /// Takes the first way that is sure. `resolution` is the user's commit after a conflict.
+    /// Applies the diff where that is safe, and else merges it. `resolution` is the user's commit after a conflict.
     pub fn result(&self, resolution: Option<Id>) -> Result<DiffResult> {
         let Self { builder, patch, diff, .. } = self;
         if let Some(commit) = resolution
@@ -93,7 +93,7 @@ impl<'a> PatchDiff<'a> {
     }
 
     /// Whether the last build found nothing left to do for the diff.
-    fn is_emptied(&self) -> bool {
+    fn had_nothing_to_do(&self) -> bool {
         self.patch.current_diff().is_empty()
     }
 
@@ -105,7 +105,7 @@ impl<'a> PatchDiff<'a> {
     fn apply(&self) -> Result<DiffResult> {
         let stays = self.previous.is_none_or(|previous| !self.builder.moves(previous));
         Ok(match &self.applied {
-            _ if self.is_emptied() && stays => DiffResult::Upstream,
+            _ if self.had_nothing_to_do() && stays => DiffResult::Upstream,
             Ok(applied) => DiffResult::Done(applied.tree),
             Err(_) if self.text_is_upstream()? => DiffResult::Upstream,
             Err(problems) => DiffResult::Rejected(problems.clone()),
@@ -114,7 +114,7 @@ impl<'a> PatchDiff<'a> {
 
     /// On the same base as before, where only the rest of the series may have changed.
     fn rebuild(&self, change: Change) -> Result<DiffResult> {
-        if self.is_emptied() {
+        if self.had_nothing_to_do() {
             // It is needed again only if an earlier patch has plainly made it so.
             return Ok(match self.rebase(change)? {
                 done @ DiffResult::Done(_) if !self.was_dropped() => done,
@@ -190,8 +190,9 @@ impl<'a> PatchDiff<'a> {
     /// The tree from applying the diff, if each hunk had only one place to go, then and now. One
     /// that had two places may now have one only because upstream edited the other.
     fn certain_tree(&self, change: Change) -> Result<Option<Id>> {
-        // An emptied patch has only its first diff left, and its last commit may differ from that.
-        let applied = self.applied.as_ref().ok().filter(|fit| fit.certain && !self.is_emptied());
+        // Such a patch has only its original diff left, and its last commit may differ from that.
+        let applied =
+            self.applied.as_ref().ok().filter(|fit| fit.certain && !self.had_nothing_to_do());
         let Some(applied) = applied else { return Ok(None) };
         let was_certain = change.before == self.here()
             || self
@@ -234,7 +235,7 @@ impl<'a> PatchDiff<'a> {
     }
 
     fn text_is_upstream(&self) -> Result<bool> {
-        Ok(self.base_passes(|tree| upstream::has_diff(tree, &self.diff))?
+        Ok(self.holds_for_tree(|tree| upstream::has_diff(tree, &self.diff))?
             || self.follow_ups_are_upstream()?)
     }
 
@@ -248,11 +249,13 @@ impl<'a> PatchDiff<'a> {
         let later = &diffs.get_or_init(|| patches.iter().map(parse).collect())[self.index + 1..];
         let follow_ups = upstream::follow_ups(&self.diff, later);
         Ok(!follow_ups.is_empty()
-            && self.base_passes(|tree| upstream::has_under(tree, &self.diff, &follow_ups))?)
+            && self.holds_for_tree(|tree| {
+                upstream::reverses_with_follow_ups(tree, &self.diff, &follow_ups)
+            })?)
     }
 
     /// Whether `test` holds for the tree, with or without the generated lines in the diff's files.
-    fn base_passes(&self, test: impl Fn(&dyn Tree) -> Result<bool>) -> Result<bool> {
+    fn holds_for_tree(&self, test: impl Fn(&dyn Tree) -> Result<bool>) -> Result<bool> {
         let Builder { repo, lines, .. } = self.builder;
         if test(&repo.view(self.here()))? {
             return Ok(true);

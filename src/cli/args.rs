@@ -94,6 +94,9 @@ pub enum Command {
         /// The manifest [default: the one that this series was applied from]
         #[arg(short, long)]
         manifest: Option<PathBuf>,
+        /// Keep the changes in the recipe only, and forget the series' manifest
+        #[arg(long, conflicts_with = "manifest")]
+        no_manifest: bool,
         /// Name or rename the series
         #[arg(long, value_name = "SERIES")]
         name: Option<Name>,

@@ -26,6 +26,7 @@ use crate::{
         self,
         apply::{ApplyOptions, named_type},
         rebase,
+        refresh::ManifestChoice,
     },
     error::{Place, Problem, Result},
     model::Notice,
@@ -115,7 +116,9 @@ fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Outp
             &terminal.open(|stack| commands::export::run(stack, &folder))?,
             &folder,
         ),
-        Command::Refresh { adopt, base, manifest, name } => {
+        Command::Refresh { adopt, base, manifest, no_manifest, name } => {
+            let default = if no_manifest { ManifestChoice::None } else { ManifestChoice::Known };
+            let manifest = manifest.map_or(default, ManifestChoice::Named);
             let adopt = base.map_or(if adopt { Adopt::Own } else { Adopt::None }, Adopt::Since);
             let report =
                 terminal.open(|stack| commands::refresh::run(stack, &adopt, manifest, name))?;

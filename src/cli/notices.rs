@@ -1,9 +1,6 @@
 //! The words for each warning about a series.
 
-use super::{
-    output::{count, git_command},
-    rows,
-};
+use super::{output::git_command, rows};
 use crate::{
     error::{Place, Problem},
     model::{CommitsBelow, Notice, imm::PREFIX},
@@ -12,7 +9,7 @@ use crate::{
 fn list(commits: &CommitsBelow) -> String {
     let lines = commits.newest.iter().map(|entry| format!("\n  {}", rows::name(entry)));
     let more = if commits.count > commits.newest.len() { "\n  …" } else { "" };
-    format!("{}:{}{more}", count(commits.count, "commit", "commits"), String::from_iter(lines))
+    format!("{} in all):{}{more}", commits.count, String::from_iter(lines))
 }
 
 fn adopt(commits: &CommitsBelow) -> String {
@@ -67,12 +64,12 @@ pub fn describe(notice: Notice) -> Problem {
             "`seal5-patch status` lists the types of the series",
         ),
         Notice::LeftBehind(commits) => hinted(
-            format!("the rebase leaves behind what is below the series and not in the new base, {}", list(&commits)),
-            &format!("to take that along: {}, and rebase again", adopt(&commits)),
+            format!("the rebase leaves behind commits that are below the series and not in the new base ({}", list(&commits)),
+            &format!("to take them along: {}, and rebase again", adopt(&commits)),
         ),
         Notice::BecameBase(commits) => hinted(
-            format!("the series now has a new base, with {}", list(&commits)),
-            &format!("if that is your work, make it patches: {}", adopt(&commits)),
+            format!("commits below the series are now part of its base, and not patches ({}", list(&commits)),
+            &format!("if they are yours, make them patches: {}", adopt(&commits)),
         ),
         Notice::NoLongerApplies(name) => hinted(
             format!("the patch {name} had no commit, and does not apply where the series is now, so it is left out"),
@@ -83,8 +80,12 @@ pub fn describe(notice: Notice) -> Problem {
             &format!("until the next `git gc`, `git show {}` has them", id.short()),
         ),
         Notice::ChangedOnBothSides(name) => hinted(
-            format!("both sides changed the patch {name}; theirs is the patch now, and your change follows it"),
+            format!("both sides changed the patch {name}; theirs is the patch now, and yours is the commit \"Local changes to {name}\""),
             "to make them one, squash them with `git rebase -i`, then run `seal5-patch refresh`",
+        ),
+        Notice::RebasedOnBothSides(llvm, base) => hinted(
+            format!("the two sides have different bases; the result is on LLVM {llvm}, base {}", base.short()),
+            "for the other one, rebase again",
         ),
         Notice::TypeMessageIgnored(ty) => {
             Problem::new(format!("the commit of {ty} is generated, so its new message is not kept"))
@@ -112,7 +113,7 @@ pub fn describe(notice: Notice) -> Problem {
             &format!("to get the recipe: `{}`", git_command("fetch", &fetch)),
         ),
         Notice::TagsInUse(prefix) => hinted(
-            format!("the tags {prefix}* label another branch's series, so this one has none"),
+            format!("the tags {prefix}* belong to another branch, so this one's commits are not tagged"),
             "it works without them; for tags of its own: `seal5-patch apply --name NAME`",
         ),
         Notice::ForeignBaseTag { tag, base } => hinted(

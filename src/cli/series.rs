@@ -137,7 +137,7 @@ pub fn status(status: &Status) -> Result<Output> {
                 false => format!("This branch is behind {name}"),
             };
             text += &format!(
-                "{}, so git refuses the push below. To combine both:\n  {fetch}\n  {rebase}\n",
+                "{}, so git refuses the push below. To take its changes:\n  {fetch}\n  {rebase}\n",
                 paint(NOTABLE, state)
             );
         }

@@ -9,7 +9,7 @@ use crate::{
     inputs::{self, Disk, Input, Options},
     llvm::{self, Inventory},
     model::{Name, Notice, Recipe, Request, Step, imm::ImmType},
-    stack::{MANIFEST, Report, Series, Stack, Update},
+    stack::{MANIFEST, ManifestUse, Report, Series, Stack, Update},
     tree::Bytes,
 };
 
@@ -107,7 +107,11 @@ fn apply(
                     |recipe: &Recipe| name.as_ref().is_none_or(|name| *name == recipe.name);
                 series = stack.series_based_here(&branch, is_wanted)?;
             }
-            (series.as_ref().ok_or_else(nothing_to_apply)?.recipe.request.clone(), None, None)
+            (
+                series.as_ref().ok_or_else(nothing_to_apply)?.recipe.request.clone(),
+                None,
+                ManifestUse::Untouched,
+            )
         }
         Goal::Replace(input, path) => {
             let (request, name) = accept_input(stack, input)?;
@@ -115,13 +119,13 @@ fn apply(
                 (request.is_empty() && series.is_some())
                     .then(|| Notice::EmptyManifest(path.clone())),
             );
-            (request, name, Some((path, true)))
+            (request, name, ManifestUse::Named(path))
         }
         Goal::Add(input) => {
             let (more, name) = accept_input(stack, input)?;
             let mut request = series.as_ref().map(Series::request).unwrap_or_default();
             stack.warn(request.add(more).into_iter().map(Notice::PatchReplaced));
-            (request, name.filter(|_| series.is_none()), None)
+            (request, name.filter(|_| series.is_none()), ManifestUse::Untouched)
         }
     };
     let old_name = series.as_ref().map(|series| series.recipe.name.clone());

@@ -24,7 +24,7 @@ pub struct Forecast {
 
 /// Forecasts the manifest, or else the applied series, or else the default manifest.
 pub fn run(stack: &Stack, revs: &[String], manifest: Option<PathBuf>) -> Result<Vec<Forecast>> {
-    let series = stack.unedited_series(&stack.settled_branch()?)?;
+    let series = stack.unedited_series(&stack.working_branch()?)?;
     let request = match manifest.or_else(|| default_manifest().filter(|_| series.is_none())) {
         Some(path) => {
             let mut input = inputs::manifest(&Disk, &path, &Options::new(stack.version()?))?;

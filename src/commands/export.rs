@@ -34,7 +34,7 @@ pub struct Exported {
 }
 
 pub fn run(stack: &Stack, dir: &Path) -> Result<Exported> {
-    let branch = stack.settled_branch()?;
+    let branch = stack.working_branch()?;
     let series = stack.required_series(&branch)?;
     let commits = series.commits().commits;
     let (mut files, width) = (BTreeMap::new(), commits.len().to_string().len().max(4));

@@ -6,7 +6,6 @@ use crate::{
     error::{Problem, Result},
     model::{Name, Notice},
     stack::{Branch, RebaseState, Report, Resume, Series, Stack, Update, label_rows},
-    tree::Id,
 };
 
 pub fn start(
@@ -18,7 +17,7 @@ pub fn start(
     stack.check_idle()?;
     let (onto, branch) = (stack.repo.resolve(&rev)?, stack.branch()?);
     let series = stack.required_series(&branch)?;
-    let shared = stack.shared_with(&branch, onto);
+    let shared = stack.shared_with(&branch, onto)?;
     if series.has_commit(onto) && series.recipe.has_commits() && shared.is_none() {
         let problem =
             Problem::new(format!("`{rev}` is a commit of the series, or one on top of it"));
@@ -32,26 +31,26 @@ pub fn start(
         name: name.unwrap_or_else(|| series.recipe.name.clone()),
         answers: Answers { accepted: accept.into_iter().collect(), ..Answers::default() },
         onto_own_remote: shared.is_some(),
-        shared: shared.flatten(),
+        shared: shared.and_then(|shared| shared.commit()),
     };
     advance(stack, rebase, &branch, &series, None)
 }
 
 /// Takes what is staged as the resolution, and goes on.
 pub fn resume(stack: &Stack) -> Result<Report> {
-    go_on(stack, stack.take_resolution()?)
+    advance_from_stop(stack, stack.take_resolution()?)
 }
 
 /// Drops the patch or commit that conflicts, and goes on.
 pub fn skip(stack: &Stack) -> Result<Report> {
-    go_on(stack, stack.skip_conflict()?)
+    advance_from_stop(stack, stack.skip_conflict()?)
 }
 
 pub fn abort(stack: &Stack) -> Result<Report> {
     stack.abort_rebase(true)
 }
 
-fn go_on(stack: &Stack, (rebase, resume): (RebaseState, Resume)) -> Result<Report> {
+fn advance_from_stop(stack: &Stack, (rebase, resume): (RebaseState, Resume)) -> Result<Report> {
     let branch = stack.branch_at(rebase.from.clone())?;
     let series = stack.required_series(&branch)?;
     advance(stack, rebase, &branch, &series, Some(resume))
@@ -105,14 +104,9 @@ fn advance(
 
 fn build_on_new_base(stack: &Stack, rebase: &RebaseState, series: &Series) -> Result<Built> {
     let (repo, answers) = (stack.repo, rebase.answers.clone());
-    let read = |commit: Id| {
-        let branch = Branch::foreign(commit);
-        let series =
-            if commit == rebase.onto { stack.series(&branch)? } else { stack.find(&branch)? };
-        series.map(|series| stack.as_committed(&branch, &series)).transpose()
-    };
-    let theirs = if rebase.onto_own_remote { read(rebase.onto)? } else { None };
-    let mut built = match &theirs {
+    let foreign = Branch::foreign(rebase.onto);
+    let theirs = if rebase.onto_own_remote { stack.series(&foreign)? } else { None };
+    let mut built = match theirs {
         None => {
             let options = BuildOptions::replacing(&series.recipe, &series.own, series.request());
             build(
@@ -121,16 +115,17 @@ fn build_on_new_base(stack: &Stack, rebase: &RebaseState, series: &Series) -> Re
             )?
         }
         Some(theirs) => {
-            let ours = stack.as_committed(&Branch::foreign(rebase.from.commit), series)?;
-            let ancestor = rebase.shared.map(read).transpose()?.flatten();
-            let mut combined = combine(repo, &ours, theirs, ancestor.as_ref())?;
+            let shared =
+                rebase.shared.map(|id| stack.find(&Branch::foreign(id))).transpose()?.flatten();
+            let ours = stack.as_committed(series, None)?;
+            let ancestor =
+                shared.as_ref().map(|it| stack.as_committed(it, Some(series))).transpose()?;
+            let theirs = stack.as_committed(&theirs, Some(shared.as_ref().unwrap_or(series)))?;
+            let mut combined = combine(repo, &ours, &theirs, ancestor.as_ref())?;
             stack.warn(combined.notices.drain(..));
             let options = combined.options(&ours.recipe, &theirs.recipe);
-            let name = if rebase.name == ours.recipe.name {
-                options.name.clone()
-            } else {
-                rebase.name.clone()
-            };
+            let is_renamed = rebase.name != ours.recipe.name;
+            let name = if is_renamed { rebase.name.clone() } else { options.name.clone() };
             build(repo, &BuildOptions { name, answers, ..options })?
         }
     };

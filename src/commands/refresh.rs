@@ -7,15 +7,23 @@ use crate::{
     error::{Error, Kind, Result},
     inputs::{self, Options},
     model::{Entry, Name, Notice, Recipe, Request},
-    stack::{Adopt, Branch, MANIFEST, Report, Series, Stack, Update},
+    stack::{Adopt, Branch, MANIFEST, ManifestUse, Report, Series, Stack, Update},
     tree::Id,
 };
+
+pub enum ManifestChoice {
+    /// The one that the series was applied from.
+    Known,
+    Named(PathBuf),
+    /// Write none, and forget the known one.
+    None,
+}
 
 /// The manifest to write.
 struct Target {
     path: PathBuf,
     /// What it said when it was last applied or written.
-    in_sync: Request,
+    last_applied: Request,
     /// This command chose it, so from now on it is this branch's.
     is_new: bool,
     /// The branch that it was applied on, if that is another one.
@@ -25,7 +33,7 @@ struct Target {
 pub fn run(
     stack: &Stack,
     adopt: &Adopt,
-    manifest: Option<PathBuf>,
+    manifest: ManifestChoice,
     name: Option<Name>,
 ) -> Result<Report> {
     stack.check_idle()?;
@@ -37,40 +45,53 @@ pub fn run(
     let read =
         |has_manifest| stack.read_commits(&branch, name.clone(), series, &edits, has_manifest);
 
-    let mut target = target(stack, &branch, series, manifest, adopts)?;
+    let forgets = matches!(manifest, ManifestChoice::None);
+    let mut target = match manifest {
+        ManifestChoice::Known => target(stack, &branch, series, None, adopts)?,
+        ManifestChoice::Named(path) => target(stack, &branch, series, Some(path), adopts)?,
+        ManifestChoice::None => None,
+    };
     let (mut recipe, mut notices) = read(target.is_some())?;
     let unlisted =
-        target.as_ref().map_or(Vec::new(), |it| it.in_sync.missing_from(&recipe.request));
+        target.as_ref().map_or(Vec::new(), |it| it.last_applied.missing_from(&recipe.request));
     let is_revised = recipe.request.patches.iter().any(|patch| patch.revision.is_some());
     if let Some(Target { path, other_branch: Some(branch), .. }) = &target
         && !unlisted.is_empty()
     {
         stack.warn([Notice::ManifestOfOtherBranch { path: path.clone(), branch: branch.clone() }]);
         (target, (recipe, notices)) = (None, read(false)?);
-    } else if target.is_none() && (adopts || is_revised) {
+    } else if target.is_none() && !forgets && (adopts || is_revised) {
         stack.warn([Notice::NoManifest]);
     }
     stack.warn(notices);
 
-    let built = build_as_committed(stack, &recipe, &own)?;
+    let built = build_as_committed(stack, &recipe, &own, series)?;
     if let Some(old) = series.map(|series| &series.recipe).filter(|old| old.base != recipe.base) {
         check_new_base(stack, old, &built.recipe)?;
     }
-    let Some(Target { path, mut in_sync, is_new, .. }) = target else {
-        return stack.publish(stack.plan(&branch, series, built.into())?);
+    let Some(Target { path, mut last_applied, is_new, .. }) = target else {
+        let manifest = if forgets { ManifestUse::Forgotten } else { ManifestUse::Untouched };
+        return stack.publish(stack.plan(&branch, series, Update { manifest, ..built.into() })?);
     };
     // The user did not remove a patch that was left out because it does not apply here.
     let left_out = recipe.request.missing_from(&built.recipe.request);
-    in_sync.patches.retain(|patch| !left_out.contains(&patch.name));
+    last_applied.patches.retain(|patch| !left_out.contains(&patch.name));
 
     let Built { recipe, own, notices, .. } = built;
     let options = Options::new(recipe.llvm);
-    let written = inputs::write_back(&path, &recipe.name, &in_sync, &recipe.request, &options)?;
+    let written = inputs::write_back(&path, &recipe.name, &last_applied, &recipe.request, &options).map_err(|error| {
+        let hint = "or leave the files alone, and keep your changes in the recipe only: `seal5-patch refresh --no-manifest`";
+        error.with_last_hint(hint)
+    })?;
     stack.warn(notices);
     stack.warn(written.warnings);
     let built =
         build(stack.repo, &BuildOptions::replacing(&recipe, &own, written.request))?.complete()?;
-    let update = Update { manifest: Some((path, is_new)), files: written.files, ..built.into() };
+    let update = Update {
+        manifest: if is_new { ManifestUse::Named(path) } else { ManifestUse::Written },
+        files: written.files,
+        ..built.into()
+    };
     let mut plan = stack.plan(&branch, series, update)?;
     let Report { removed, written, .. } = &mut plan.report;
     for name in unlisted.into_iter().filter(|_| !written.is_empty()) {
@@ -89,10 +110,10 @@ fn target(
 ) -> Result<Option<Target>> {
     let known = series.map(|series| stack.manifest(branch, series)).transpose()?.flatten();
     if let (None, Some(known)) = (&named, &known) {
-        let (path, in_sync) = (known.path.clone(), known.in_sync.request.clone());
+        let (path, last_applied) = (known.path.clone(), known.last_applied.request.clone());
         return Ok(Some(Target {
             path,
-            in_sync,
+            last_applied,
             is_new: false,
             other_branch: known.other_branch.clone(),
         }));
@@ -101,15 +122,21 @@ fn target(
     Ok(named.or(new).map(|path| {
         let known =
             known.filter(|known| known.path.canonicalize().ok() == path.canonicalize().ok());
-        let in_sync = known.map(|known| known.in_sync).or(series.map(|it| it.recipe.clone()));
-        let in_sync = in_sync.map(|recipe| recipe.request.clone()).unwrap_or_default();
-        Target { path, in_sync, is_new: true, other_branch: None }
+        let last_applied =
+            known.map(|known| known.last_applied).or(series.map(|it| it.recipe.clone()));
+        let last_applied = last_applied.map(|recipe| recipe.request.clone()).unwrap_or_default();
+        Target { path, last_applied, is_new: true, other_branch: None }
     }))
 }
 
 /// Builds a recipe that was read from commits. If git has moved those, a patch that had no commit
 /// may be needed now and not apply; the series then goes on without it.
-fn build_as_committed(stack: &Stack, recipe: &Recipe, own: &[Id]) -> Result<Built> {
+fn build_as_committed(
+    stack: &Stack,
+    recipe: &Recipe,
+    own: &[Id],
+    old: Option<&Series>,
+) -> Result<Built> {
     let mut request = recipe.request.clone();
     loop {
         let built = build(stack.repo, &BuildOptions::replacing(recipe, own, request.clone()))?;
@@ -123,8 +150,11 @@ fn build_as_committed(stack: &Stack, recipe: &Recipe, own: &[Id]) -> Result<Buil
             }
             Some(entry @ Entry::Commit { .. }) => entry.removal_hint(),
             Some(_) => {
-                "nothing was changed; with `git rebase -i`, put the types' commits first again"
-                    .into()
+                let back = old.map(|old| format!("; or {}", stack.going_back_to(old.recipe.tip)));
+                format!(
+                    "put the types' commits first again, each by itself{}",
+                    back.unwrap_or_default()
+                )
             }
         };
         return built.complete().map_err(|error| error.hint(&hint));

@@ -32,7 +32,7 @@ pub fn run(stack: &Stack) -> Result<Status> {
         Some(stopped) => Some(Operation::Rebase { onto: stopped.rebase.rev, at: stopped.at }),
         None => stack.repo.unfinished_git_command()?.map(Operation::Git),
     };
-    let (llvm, branch) = (stack.version()?, stack.settled_branch()?);
+    let (llvm, branch) = (stack.version()?, stack.working_branch()?);
     let series = stack.series(&branch)?;
     let report = stack.report(stack.head.commit, series.as_ref());
     let (commits, tags, edited, push) = Default::default();
@@ -59,6 +59,6 @@ pub fn run(stack: &Stack) -> Result<Status> {
     }
     status.edited = series.edited().collect();
     status.tags = stack.tags_of(&series).iter().map(|tag| short_tag(tag).to_owned()).collect();
-    status.push = Some(stack.push(&branch, &series)?);
+    status.push = stack.push(&branch, &series)?;
     Ok(status)
 }

@@ -7,7 +7,7 @@ use crate::{
 };
 
 pub fn list(stack: &Stack) -> Result<Vec<LoggedCommand>> {
-    stack.undo_list(&stack.settled_branch()?)
+    stack.undo_list(&stack.working_branch()?)
 }
 
 /// Returns the command that it took back, and the new HEAD.

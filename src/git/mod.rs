@@ -26,7 +26,7 @@ pub use self::{
     log::LogEntry,
     merge::Merged,
     record::Record,
-    refs::{Head, Reflog, Refs},
+    refs::{Head, Move, Reflog, Refs},
     state::{Staged, State},
     transaction::{Logging, Transaction},
     trees::{Delta, TreeEntry},

@@ -20,10 +20,20 @@ pub struct Head {
     pub commit: Id,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Move {
+    /// `git reset`, or our `undo`.
+    Back,
+    Push,
+    Other,
+}
+
 #[derive(Default)]
 pub struct Reflog {
     /// Where the branch has pointed, newest first.
     pub commits: Vec<Id>,
+    /// For each of those, what moved it there.
+    pub moves: Vec<Move>,
     /// Full names from before a `git branch -m`.
     pub former_names: Vec<String>,
     /// It goes back to the creation of the branch.
@@ -129,7 +139,14 @@ impl Repo {
         let mut log = Reflog::default();
         for line in text.iter().flat_map(|text| text.lines()) {
             let (id, message) = line.split_once(' ').unwrap_or((line, ""));
-            log.commits.extend(id.parse::<Id>());
+            let Ok(id) = id.parse() else { continue };
+            let goes_back = ["reset:", "branch: Reset", "seal5-patch undo"];
+            log.commits.push(id);
+            log.moves.push(match message {
+                "update by push" => Move::Push,
+                _ if goes_back.iter().any(|start| message.starts_with(start)) => Move::Back,
+                _ => Move::Other,
+            });
             let renamed =
                 message.strip_prefix("Branch: renamed ").and_then(|m| m.split(' ').next());
             log.former_names.extend(renamed.map(str::to_owned));
@@ -144,11 +161,11 @@ impl Repo {
     }
 
     /// The values that a remote-tracking branch has had, newest first.
-    pub fn remote_history(&self, name: &str) -> Vec<Id> {
-        let mut values = self.reflog(Some(name)).commits;
+    pub fn remote_history(&self, name: &str) -> Vec<(Id, Move)> {
+        let Reflog { commits, moves, .. } = self.reflog(Some(name));
         // `git clone` logs nothing, so that value survives only as the first entry's old one.
-        values.extend(self.resolve(&format!("{name}@{{{}}}", values.len())));
-        values
+        let cloned = self.resolve(&format!("{name}@{{{}}}", commits.len())).ok();
+        commits.into_iter().zip(moves).chain(cloned.map(|id| (id, Move::Other))).collect()
     }
 
     /// Where `head` forked from `upstream`, and its commits since then without the merges, oldest

@@ -40,6 +40,9 @@ pub enum Notice {
     /// Two people changed this patch in different ways.
     ChangedOnBothSides(Name),
 
+    /// Two people moved the series to different bases, and this one was chosen.
+    RebasedOnBothSides(Version, Id),
+
     /// The user reworded a generated commit.
     TypeMessageIgnored(Name),
     /// The user's changes to a generated commit became a patch.

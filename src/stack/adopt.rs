@@ -37,13 +37,24 @@ impl Stack<'_> {
         }
     }
 
-    /// The series as its commits stand, even if they were edited or some are missing.
-    pub fn as_committed(&self, branch: &Branch, series: &Series) -> Result<Side> {
-        if series.edits.is_none() && series.is_whole() {
+    /// The series as its commits stand, even if they were edited or some are missing. If its recipe
+    /// is missing, the commits are read as edits of a `related` version, which knows more.
+    pub fn as_committed(&self, series: &Series, related: Option<&Series>) -> Result<Side> {
+        let related = related.filter(|_| series.is_rebuilt);
+        if series.edits.is_none() && series.is_whole() && related.is_none() {
             return Ok(Side { recipe: (*series.recipe).clone(), own: series.own.clone() });
         }
         let ((edits, own), name) = (self.own_commits_on_top(series)?, series.recipe.name.clone());
-        let (recipe, _) = self.read_commits(branch, name, Some(series), &edits, false)?;
+        let branch = Branch::foreign(self.head.commit);
+        let (mut recipe, _) =
+            self.read_commits(&branch, name, related.or(Some(series)), &edits, false)?;
+        if let Some(old) = related.map(|it| &it.recipe).filter(|old| old.base != recipe.base) {
+            // On another base, an entry may lack a commit only because that base does not need it.
+            let missing =
+                old.request.patches.iter().filter(|it| recipe.request.patch(&it.name).is_none());
+            recipe.request.patches.extend(Vec::from_iter(missing.cloned()));
+            recipe.request.operands.extend(old.request.operands.iter().cloned());
+        }
         Ok(Side { recipe, own })
     }
 

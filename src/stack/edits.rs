@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Branch, Series, Stack, find::History, recipes::Known};
+use super::{Branch, Series, Stack, find::History, recipes::SeriesVersion};
 use crate::{
     build::{self, Change, NamedCommit},
     error::Result,
@@ -48,21 +48,21 @@ impl Series {
 
 impl Stack<'_> {
     /// The branch as an instance of this series; `None` if it has none of its commits. Only on a
-    /// branch that `had` the series is a commit without trailers matched by its content.
+    /// branch that had the series is a commit without trailers matched by its content.
     pub(super) fn compare(
         &self,
-        known: Known,
+        version: SeriesVersion,
         history: &History,
-        had: bool,
+        was_on_branch: bool,
     ) -> Result<Option<Series>> {
-        let recipe = known.recipe.clone();
-        let intact = history.built.and_then(|built| known.position(built));
+        let recipe = version.recipe.clone();
+        let intact = history.built.and_then(|built| version.position(built));
         let since_base = history.since(recipe.base);
         if intact.is_none()
             && since_base.is_none()
             && let Some(built) = history.built
             && Trailers::of(&self.repo.commit(built)?.message)
-                .is_some_and(|it| it.belong_to(&recipe))
+                .is_some_and(|it| it.series == recipe.name)
         {
             // The branch has gone on to another version of the series.
             return Ok(None);
@@ -76,14 +76,14 @@ impl Stack<'_> {
                 trailers.as_ref().filter(|it| it.belong_to(&recipe)).map(|it| it.patch.clone());
             commits.push((*id, name.filter(|name| names.insert(name.clone()))));
         }
-        if had {
+        if was_on_branch {
             self.name_reworded(&recipe, &mut commits, is_rooted)?;
         }
 
         let is_named = |(_, name): &NamedCommit| name.is_some();
         let Some(last) = commits.iter().rposition(is_named) else { return Ok(None) };
         let own = commits.split_off(last + 1).into_iter().map(|(id, _)| id).collect();
-        let mut series = Series { applied: recipe.steps_in(intact), ..Series::whole(known, own) };
+        let mut series = Series { applied: recipe.steps_in(intact), ..Series::whole(version, own) };
         if commits.len() > intact {
             // Whatever is below the lowest commit of the series is its base now.
             commits.drain(..commits.iter().position(is_named).unwrap_or(0));
@@ -165,7 +165,7 @@ impl Stack<'_> {
             .and_then(|commit| Trailers::of(&commit.message))
             .map(|it| self.recipes_of(&it, branch));
         let others = others.transpose()?.unwrap_or_default();
-        let others: Vec<_> = others.iter().map(|known| &*known.recipe).collect();
+        let others: Vec<_> = others.iter().map(|version| &*version.recipe).collect();
         build::from_commits(self.repo, blank.clone(), &edits.commits, (old, &others), has_manifest)
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::HashSet, rc::Rc};
 use super::{
     Branch, Stack,
     edits::Edits,
-    recipes::{Known, built_trailers},
+    recipes::{SeriesVersion, built_trailers},
 };
 use crate::{
     build::Change,
@@ -32,8 +32,8 @@ pub struct Series {
 }
 
 impl Series {
-    pub(super) fn whole(known: Known, own: Vec<Id>) -> Self {
-        let Known { id, recipe, is_rebuilt } = known;
+    pub(super) fn whole(version: SeriesVersion, own: Vec<Id>) -> Self {
+        let SeriesVersion { id, recipe, is_rebuilt } = version;
         Self { applied: recipe.steps.len(), recipe, id, own, edits: None, is_rebuilt }
     }
 
@@ -103,11 +103,11 @@ impl Stack<'_> {
         wanted: impl Fn(&Recipe) -> bool,
     ) -> Result<Option<Series>> {
         for id in branch.record.recipe().into_iter().chain(self.labelled_recipes()) {
-            if let Some(known) = self.recipe(id)?
-                && known.recipe.base == branch.head.commit
-                && wanted(&known.recipe)
+            if let Some(version) = self.recipe(id)?
+                && version.recipe.base == branch.head.commit
+                && wanted(&version.recipe)
             {
-                return Ok(Some(Series { applied: 0, ..Series::whole(known, Vec::new()) }));
+                return Ok(Some(Series { applied: 0, ..Series::whole(version, Vec::new()) }));
             }
         }
         Ok(None)
@@ -127,11 +127,11 @@ impl Stack<'_> {
             return Ok(Some(Series::whole(current.clone(), own())));
         }
 
-        if let Some(series) = self.held_series(branch, current, &history)? {
+        if let Some(series) = self.edited_series(branch, current, &history)? {
             return Ok(Some(series));
         }
         if let Some(trailers) = picked
-            && let Some(series) = self.copied_series(branch, trailers, &history)?
+            && let Some(series) = self.fully_picked_series(branch, trailers, &history)?
         {
             return Ok(Some(series));
         }
@@ -139,14 +139,14 @@ impl Stack<'_> {
             return self.compare(self.series_ending_in(built, branch)?, &history, false);
         }
         if let Some(trailers) = picked
-            && let Some(series) = self.picked_series(trailers, &history)?
+            && let Some(series) = self.partly_picked_series(trailers, &history)?
         {
             return Ok(Some(series));
         }
         empty.map(|empty| self.advance_empty_base(empty, own())).transpose()
     }
 
-    fn history(&self, branch: &Branch, current: Option<&Known>) -> Result<History> {
+    fn history(&self, branch: &Branch, current: Option<&SeriesVersion>) -> Result<History> {
         let (mut history, mut floor) = (History { above: Vec::new(), built: None }, i64::MIN);
         for ancestor in self.repo.first_parents(branch.head.commit) {
             let (id, commit) = ancestor?;
@@ -166,11 +166,12 @@ impl Stack<'_> {
         Ok(history)
     }
 
-    /// The date of the oldest base whose series this branch had, or still has lines of. A recipe
-    /// and its commits have the date of their base.
-    fn oldest_likely_base(&self, branch: &Branch, current: Option<&Known>) -> Result<i64> {
+    /// How far back a series may be: the date of the branch's last recipe, or of any labelled one
+    /// whose last commit added a line that HEAD has. A recipe has the date of its base.
+    fn oldest_likely_base(&self, branch: &Branch, current: Option<&SeriesVersion>) -> Result<i64> {
         let (tree, mut oldest) = (self.repo.tree_of(branch.head.commit)?, i64::MAX);
-        for id in current.and_then(|known| known.id).into_iter().chain(self.labelled_recipes()) {
+        for id in current.and_then(|version| version.id).into_iter().chain(self.labelled_recipes())
+        {
             let Some(record) = self.repo.find_commit(id)? else { continue };
             let Some(&tip) = record.parents.first() else { continue };
             if Some(id) == branch.record.recipe()
@@ -188,9 +189,9 @@ impl Stack<'_> {
     fn series_without_commits(
         &self,
         branch: &Branch,
-        current: Option<&Known>,
+        current: Option<&SeriesVersion>,
         history: &mut History,
-    ) -> Result<Option<Known>> {
+    ) -> Result<Option<SeriesVersion>> {
         let mut candidates = Vec::from_iter(current.cloned());
         if branch.current().is_none() {
             for id in self.labelled_recipes() {
@@ -202,62 +203,63 @@ impl Stack<'_> {
                 }
             }
         }
-        let empty = candidates.into_iter().filter(|known| !known.recipe.has_commits());
-        let found =
-            empty.filter_map(|known| Some((history.since(known.recipe.base)?.to_vec(), known)));
-        let Some((above, known)) = found.min_by_key(|(above, _)| above.len()) else {
+        let empty = candidates.into_iter().filter(|version| !version.recipe.has_commits());
+        let found = empty
+            .filter_map(|version| Some((history.since(version.recipe.base)?.to_vec(), version)));
+        let Some((above, version)) = found.min_by_key(|(above, _)| above.len()) else {
             return Ok(None);
         };
         *history = History { above, built: None };
-        Ok(Some(known))
+        Ok(Some(version))
     }
 
     fn was_built_here(&self, recipe: Id) -> Result<bool> {
         Ok(self.records()?.any(|it| it.is_of_branch() && it.recipes().any(|id| id == recipe)))
     }
 
-    /// Nothing holds a series without commits in place, so its base follows what the user pulls.
-    fn advance_empty_base(&self, mut known: Known, mut own: Vec<Id>) -> Result<Series> {
+    /// Moves the base of a series without commits up past the commits that the user has pulled.
+    fn advance_empty_base(&self, mut version: SeriesVersion, mut own: Vec<Id>) -> Result<Series> {
         if let Some(at) = self.last_pulled(&own)? {
-            let recipe = Rc::make_mut(&mut known.recipe);
+            let recipe = Rc::make_mut(&mut version.recipe);
             (recipe.base, recipe.tip) = (own[at], own[at]);
             own.drain(..=at);
         }
-        Ok(Series::whole(known, own))
+        Ok(Series::whole(version, own))
     }
 
     /// The series that this branch had before the user edited it or reset into it.
-    fn held_series(
+    fn edited_series(
         &self,
         branch: &Branch,
-        current: Option<Known>,
+        current: Option<SeriesVersion>,
         history: &History,
     ) -> Result<Option<Series>> {
         let exact =
             history.built.map(|tip| self.recipe_ending_in(tip, branch)).transpose()?.flatten();
-        let (Some(known), since) = self.last_held(branch, current, history, exact.is_some())?
+        let (Some(version), since) =
+            self.last_version(branch, current, history, exact.is_some())?
         else {
             return Ok(None);
         };
-        let Some(series) = self.compare(known, history, true)? else { return Ok(None) };
-        let gave_it_up = match (&series.edits, exact.and_then(|exact| exact.id)) {
+        let Some(series) = self.compare(version, history, true)? else { return Ok(None) };
+        let was_abandoned = match (&series.edits, exact.and_then(|exact| exact.id)) {
             // The branch was back at the base in between, so what it has now was picked.
             (Some(edits), _) => since.contains(&edits.base),
             // Someone else removed the last patches, and this is their version.
             (None, Some(exact)) => !series.is_whole() && !self.was_built_here(exact)?,
             (None, None) => false,
         };
-        Ok((!gave_it_up).then_some(series))
+        Ok((!was_abandoned).then_some(series))
     }
 
     /// The last version whose tip the branch had and has no more, and where the branch was since.
-    fn last_held(
+    fn last_version(
         &self,
         branch: &Branch,
-        current: Option<Known>,
+        current: Option<SeriesVersion>,
         history: &History,
         only_stored: bool,
-    ) -> Result<(Option<Known>, Vec<Id>)> {
+    ) -> Result<(Option<SeriesVersion>, Vec<Id>)> {
         let reflog = self.reflog(branch);
         let last_command =
             reflog.commits.iter().position(|id| Some(*id) == branch.current().map(|it| it.head));
@@ -286,30 +288,36 @@ impl Stack<'_> {
             positions =
                 &positions[positions.iter().rposition(|id| *id == position).unwrap_or(0) + 1..];
         }
-        // A whole reflog that lacks the last command means the record is of a deleted namesake.
-        Ok((current.filter(|_| last_command.is_some() || !reflog.is_complete), since))
+        // If the reflog does not show the last command, the record may be that of a deleted branch
+        // with the same name. It is trusted only if the reflog has expired, and nobody else has the tip.
+        let Some(current) = current else { return Ok((None, since)) };
+        let is_own = last_command.is_some()
+            || !reflog.is_complete
+                && !self.repo.is_reachable(current.recipe.tip, &self.other_heads(branch)?)?;
+        Ok((is_own.then_some(current), since))
     }
 
     /// A stored series of which this branch has every commit, some rewritten on another branch.
-    fn copied_series(
+    fn fully_picked_series(
         &self,
         branch: &Branch,
         trailers: &Trailers,
         history: &History,
     ) -> Result<Option<Series>> {
         let mut candidates = self.recipes_of(trailers, branch)?;
-        candidates.sort_by_key(|known| std::cmp::Reverse(known.recipe.commits().count()));
-        for mut known in candidates {
-            if known.id.map_or(Ok(false), |id| self.was_built_here(id))? {
+        candidates.sort_by_key(|version| std::cmp::Reverse(version.recipe.commits().count()));
+        for mut version in candidates {
+            if version.id.map_or(Ok(false), |id| self.was_built_here(id))? {
                 // The entries without a commit stay with the branch that they were applied on.
-                let Recipe { steps, request, .. } = Rc::make_mut(&mut known.recipe);
+                let Recipe { steps, request, .. } = Rc::make_mut(&mut version.recipe);
                 steps
                     .iter()
                     .filter(|step| step.commit.is_none())
                     .for_each(|step| request.remove(step));
                 steps.retain(|step| step.commit.is_some() || step.operand().is_some());
             }
-            if let Some(series) = self.compare(Known { id: None, ..known }, history, false)?
+            if let Some(series) =
+                self.compare(SeriesVersion { id: None, ..version }, history, false)?
                 && self.has_every_commit(&series)?
             {
                 return Ok(Some(series));
@@ -320,7 +328,11 @@ impl Stack<'_> {
 
     /// Some commits that were picked from a series, as a series of their own. They are the user's
     /// own commits if they are on another LLVM, and upstream's if others have built on them.
-    fn picked_series(&self, trailers: &Trailers, history: &History) -> Result<Option<Series>> {
+    fn partly_picked_series(
+        &self,
+        trailers: &Trailers,
+        history: &History,
+    ) -> Result<Option<Series>> {
         let is_picked = |(_, other): &&(Id, Option<Trailers>)| {
             other.as_ref().is_some_and(|it| it.is_same_series(trailers))
         };
@@ -329,7 +341,7 @@ impl Stack<'_> {
             return Ok(None);
         };
         let blank = Recipe::empty(trailers.series.clone(), trailers.llvm, base);
-        let Some(series) = self.compare(Known::unstored(blank), history, false)? else {
+        let Some(series) = self.compare(SeriesVersion::unstored(blank), history, false)? else {
             return Ok(None);
         };
         let commits = series.edits.iter().flat_map(|edits| &edits.commits);

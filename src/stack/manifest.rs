@@ -18,7 +18,7 @@ pub const MANIFEST: &str = "seal5-patch.toml";
 pub struct Manifest {
     pub path: PathBuf,
     /// The series as it was when the manifest was last applied or written.
-    pub in_sync: Rc<Recipe>,
+    pub last_applied: Rc<Recipe>,
     /// The branch that it was applied on, if that is another one and still exists.
     pub other_branch: Option<String>,
 }
@@ -27,11 +27,12 @@ impl Stack<'_> {
     pub fn manifest(&self, branch: &Branch, series: &Series) -> Result<Option<Manifest>> {
         let link = self.manifest_link(branch, series)?.filter(|link| link.path.is_file());
         let Some(link) = link else { return Ok(None) };
-        let in_sync = self.recipe(link.recipe)?.map_or(series.recipe.clone(), |known| known.recipe);
+        let last_applied =
+            self.recipe(link.recipe)?.map_or(series.recipe.clone(), |known| known.recipe);
         Ok(Some(Manifest {
             other_branch: self.other_owner(&link, branch),
             path: link.path,
-            in_sync,
+            last_applied,
         }))
     }
 
@@ -42,7 +43,7 @@ impl Stack<'_> {
     }
 
     /// What this branch, or else the branch that it was started from, recorded for the series.
-    /// Failing that, a manifest at hand that describes exactly this series.
+    /// Failing that, its last manifest or the current folder's, if that describes exactly this series.
     pub(super) fn manifest_link(
         &self,
         branch: &Branch,
@@ -62,8 +63,19 @@ impl Stack<'_> {
         if links.len() == 1 {
             return Ok(links.pop());
         }
-        let last = branch.current().and_then(|version| Some(version.manifest.clone()?.path));
-        let mut at_hand = last.into_iter().chain(std::path::absolute(MANIFEST));
+        let last = branch.current().and_then(|version| version.manifest.clone());
+        // A version that was pulled continues the series that the branch had.
+        let own_remote = self.remote_branches().filter(|(name, _)| self.is_remote_of(name, branch));
+        if let Some(link) = &last
+            && self.recipe(link.recipe)?.is_some_and(|old| old.recipe.name == series.recipe.name)
+            && self
+                .repo
+                .is_reachable(series.recipe.tip, &Vec::from_iter(own_remote.map(|(_, id)| id)))?
+        {
+            return Ok(last);
+        }
+        let last = last.map(|link| link.path);
+        let mut candidates = last.into_iter().chain(std::path::absolute(MANIFEST));
         let describes = |path: &PathBuf| {
             let recipe = &series.recipe;
             inputs::manifest(&Disk, path, &Options::new(recipe.llvm)).is_ok_and(|mut input| {
@@ -71,7 +83,7 @@ impl Stack<'_> {
                 input.request == recipe.request && input.name.is_none_or(|name| name == recipe.name)
             })
         };
-        Ok(at_hand.find(describes).map(|path| ManifestLink {
+        Ok(candidates.find(describes).map(|path| ManifestLink {
             path,
             recipe: id,
             branch: branch.name.clone(),

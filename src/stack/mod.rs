@@ -26,7 +26,7 @@ pub use self::{
     edits::Edits,
     find::Series,
     manifest::MANIFEST,
-    plan::{Report, Summary, Update},
+    plan::{ManifestUse, Report, Summary, Update},
     rebase_state::{RebaseState, Resume},
     remote::{Push, RemoteState},
     tags::{label_rows, short_tag},

@@ -23,17 +23,26 @@ use crate::{
 /// What a command wants a branch to become.
 pub struct Update {
     pub built: Built,
-    /// The manifest that describes the result, and whether the user named it.
-    pub manifest: Option<(PathBuf, bool)>,
+    pub manifest: ManifestUse,
     /// New contents for that manifest and the files that it names.
     pub files: Vec<(PathBuf, Bytes)>,
     /// The commit of a remote branch whose changes the result includes.
     pub includes: Option<Id>,
 }
 
+/// What a command did with the series' manifest.
+pub enum ManifestUse {
+    Untouched,
+    /// It made the known manifest describe the result.
+    Written,
+    /// This one describes the result, and is the branch's from now on.
+    Named(PathBuf),
+    Forgotten,
+}
+
 impl From<Built> for Update {
     fn from(built: Built) -> Self {
-        Self { built, manifest: None, files: Vec::new(), includes: None }
+        Self { built, manifest: ManifestUse::Untouched, files: Vec::new(), includes: None }
     }
 }
 
@@ -79,9 +88,13 @@ impl Stack<'_> {
         if let Some(series) = series {
             rows = Built::unchanged(&series.recipe, &[]).rows;
             label_rows(&series.recipe, &mut rows, |name, id| self.has_ref(name, id));
-            let missing = rows.iter_mut().zip(&series.recipe.steps).skip(series.applied);
-            for (row, step) in missing.filter(|_| series.edits.is_none()) {
-                row.state = RowState::NotApplied(step.state.clone());
+            let names: HashSet<_> =
+                series.commits().commits.into_iter().filter_map(|it| it.1).collect();
+            for (at, (row, step)) in rows.iter_mut().zip(&series.recipe.steps).enumerate() {
+                let is_cut_off = series.edits.is_none() && at >= series.applied;
+                if is_cut_off || step.commit.is_some() && !names.contains(&step.name) {
+                    row.state = RowState::NotApplied(step.state.clone());
+                }
             }
         }
         let series = series.map(|series| Summary::from(&*series.recipe));
@@ -133,18 +146,18 @@ impl Stack<'_> {
         if changed {
             let left = displaced.into_iter().chain(old_id).chain(branch.record.recipe());
             for left in left.filter(|left| Some(*left) != id).collect::<BTreeSet<_>>() {
-                self.release_recipe(&mut transaction, branch, left, new)?;
+                self.keep_or_delete_recipe_tag(&mut transaction, branch, left, new)?;
             }
             if let Some(id) = id.filter(|_| recipe.has_commits()) {
                 self.set_ref(&mut transaction, &recipe_tag(id, &recipe), Some(id));
-                self.pin_other_branches(&mut transaction, branch, id, recipe.tip)?;
+                self.record_other_branches(&mut transaction, branch, id, recipe.tip)?;
             }
             self.warn_if_pushed(branch, old, head)?;
         }
 
         let link = self.next_link(branch, old, id.zip(new), manifest)?;
         let is_relinked =
-            link.is_some() && link.as_ref() != branch.current().and_then(|it| it.manifest.as_ref());
+            id.is_some() && link.as_ref() != branch.current().and_then(|it| it.manifest.as_ref());
         if changed || is_relinked || includes.is_some() {
             self.remember(
                 &mut transaction,
@@ -178,14 +191,16 @@ impl Stack<'_> {
         branch: &Branch,
         old: Option<&Series>,
         new: Option<(Id, &Recipe)>,
-        manifest: Option<(PathBuf, bool)>,
+        manifest: ManifestUse,
     ) -> Result<Option<ManifestLink>> {
         let Some((recipe, new)) = new else { return Ok(None) };
-        if let Some((path, true)) = &manifest {
+        if let ManifestUse::Named(path) = &manifest {
             let path = std::path::absolute(path).context(|| "find the current directory".into())?;
             return Ok(Some(ManifestLink { path, recipe, branch: branch.name.clone() }));
         }
-        let Some(old) = old else { return Ok(None) };
+        let Some(old) = old.filter(|_| !matches!(manifest, ManifestUse::Forgotten)) else {
+            return Ok(None);
+        };
         let Some(mut link) = self.manifest_link(branch, old)? else { return Ok(None) };
         if self.other_owner(&link, branch).is_none() {
             link.branch = branch.name.clone();
@@ -193,12 +208,16 @@ impl Stack<'_> {
             // This is now another series than the one that the other branch applied.
             return Ok(None);
         }
-        Ok(Some(if manifest.is_some() { ManifestLink { recipe, ..link } } else { link }))
+        Ok(Some(if matches!(manifest, ManifestUse::Written) {
+            ManifestLink { recipe, ..link }
+        } else {
+            link
+        }))
     }
 
     /// Recipes with one tip differ in entries that have no commit. Before another of them appears,
     /// each branch that relies on finding its recipe by the tip gets a record of it.
-    fn pin_other_branches(
+    fn record_other_branches(
         &self,
         transaction: &mut Transaction,
         branch: &Branch,

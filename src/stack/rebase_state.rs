@@ -85,7 +85,7 @@ impl Stack<'_> {
     }
 
     /// The branch that is checked out, or the one whose rebase has stopped.
-    pub fn settled_branch(&self) -> Result<super::Branch> {
+    pub fn working_branch(&self) -> Result<super::Branch> {
         let stopped = self.stopped_rebase()?.filter(|_| self.head.branch.is_none());
         self.branch_at(stopped.map_or(self.head.clone(), |stopped| stopped.rebase.from))
     }

@@ -24,7 +24,7 @@ impl Record for Recipe {
 
 /// One version of a series.
 #[derive(Clone)]
-pub struct Known {
+pub struct SeriesVersion {
     /// `None` if no stored recipe describes exactly these commits.
     pub id: Option<Id>,
     pub recipe: Rc<Recipe>,
@@ -32,7 +32,7 @@ pub struct Known {
     pub is_rebuilt: bool,
 }
 
-impl Known {
+impl SeriesVersion {
     pub fn unstored(recipe: Recipe) -> Self {
         Self { id: None, recipe: Rc::new(recipe), is_rebuilt: false }
     }
@@ -50,13 +50,13 @@ pub fn built_trailers(commit: &Commit) -> Option<Trailers> {
 
 impl Stack<'_> {
     /// `None` if `id` is not a recipe, or is gone.
-    pub(super) fn recipe(&self, id: Id) -> Result<Option<Known>> {
+    pub(super) fn recipe(&self, id: Id) -> Result<Option<SeriesVersion>> {
         let mut recipe = self.recipes.borrow().get(&id).cloned();
         if recipe.is_none() {
             recipe = self.repo.record(id)?.map(Rc::new);
             self.recipes.borrow_mut().extend(recipe.clone().map(|recipe| (id, recipe)));
         }
-        Ok(recipe.map(|recipe| Known { id: Some(id), recipe, is_rebuilt: false }))
+        Ok(recipe.map(|recipe| SeriesVersion { id: Some(id), recipe, is_rebuilt: false }))
     }
 
     pub(super) fn add_recipe(&self, recipe: &Recipe) -> Result<Id> {
@@ -84,17 +84,25 @@ impl Stack<'_> {
     }
 
     /// The stored recipe whose last commit this is.
-    pub(super) fn recipe_ending_in(&self, tip: Id, branch: &Branch) -> Result<Option<Known>> {
+    pub(super) fn recipe_ending_in(
+        &self,
+        tip: Id,
+        branch: &Branch,
+    ) -> Result<Option<SeriesVersion>> {
         for (id, _) in self.all_recipes(branch)?.into_iter().filter(|(_, other)| *other == tip) {
-            if let Some(known) = self.recipe(id)?.filter(|known| known.recipe.has_commits()) {
-                return Ok(Some(known));
+            if let Some(version) = self.recipe(id)?.filter(|version| version.recipe.has_commits()) {
+                return Ok(Some(version));
             }
         }
         Ok(None)
     }
 
     /// The stored recipes of the series that these trailers name, on that LLVM version.
-    pub(super) fn recipes_of(&self, trailers: &Trailers, branch: &Branch) -> Result<Vec<Known>> {
+    pub(super) fn recipes_of(
+        &self,
+        trailers: &Trailers,
+        branch: &Branch,
+    ) -> Result<Vec<SeriesVersion>> {
         let mut found = Vec::new();
         for (id, tip) in self.all_recipes(branch)? {
             let theirs = self.repo.find_commit(tip)?.as_ref().and_then(built_trailers);
@@ -110,16 +118,16 @@ impl Stack<'_> {
     pub fn commits_named(&self, branch: &Branch, name: &str) -> Result<Vec<Id>> {
         let recipes =
             self.all_recipes(branch)?.into_iter().filter_map(|(id, _)| self.recipe(id).ok()?);
-        let commit = |known: Known| {
-            Some(known.recipe.commits().find(|(step, _)| step.name.as_str() == name)?.1)
+        let commit = |version: SeriesVersion| {
+            Some(version.recipe.commits().find(|(step, _)| step.name.as_str() == name)?.1)
         };
         Ok(recipes.filter_map(commit).collect())
     }
 
     /// The series whose last commit is `tip`, a commit that a build made.
-    pub(super) fn series_ending_in(&self, tip: Id, branch: &Branch) -> Result<Known> {
-        if let Some(known) = self.recipe_ending_in(tip, branch)? {
-            return Ok(known);
+    pub(super) fn series_ending_in(&self, tip: Id, branch: &Branch) -> Result<SeriesVersion> {
+        if let Some(version) = self.recipe_ending_in(tip, branch)? {
+            return Ok(version);
         }
         let (trailers, base, commits) = self.built_commits(tip)?;
         let others = self.recipes_of(&trailers, branch)?;
@@ -133,13 +141,13 @@ impl Stack<'_> {
                 (flow.stages, flow.tags_base) = Default::default();
             }
             let empty = Recipe::empty(longer.name.clone(), longer.llvm, longer.base);
-            return Ok(Known::unstored(Recipe { tip, request, steps, ..empty }));
+            return Ok(SeriesVersion::unstored(Recipe { tip, request, steps, ..empty }));
         }
         let blank = Recipe::empty(trailers.series, trailers.llvm, base);
-        let others: Vec<_> = others.iter().map(|known| &*known.recipe).collect();
+        let others: Vec<_> = others.iter().map(|version| &*version.recipe).collect();
         let (recipe, _) =
             build::from_commits(self.repo, blank.clone(), &commits, (&blank, &others), false)?;
-        Ok(Known { is_rebuilt: true, ..Known::unstored(recipe) })
+        Ok(SeriesVersion { is_rebuilt: true, ..SeriesVersion::unstored(recipe) })
     }
 
     /// The run of one build's commits that ends in `tip`, oldest first, and the commit below it.
@@ -153,7 +161,10 @@ impl Stack<'_> {
             && let [parent] = commit.parents[..]
         {
             commits.push((id, Some(trailers.patch)));
-            (id, commit) = (parent, self.repo.commit(parent)?);
+            let hint =
+                "get the series' history with `git fetch --tags`, or `git fetch --deepen=100`";
+            (id, commit) =
+                (parent, self.repo.commit(parent).map_err(|error| error.with_only_hint(hint))?);
         }
         commits.reverse();
         Ok((top, id, commits))

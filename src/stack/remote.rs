@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     error::Result,
+    git::{Move, Reflog},
     model::{CommitsBelow, Recipe},
     tree::Id,
 };
@@ -23,6 +24,23 @@ pub struct RemoteState {
     pub has_diverged: bool,
     /// Arguments for `git fetch` that bring the remote's recipes.
     pub fetch: Vec<String>,
+}
+
+/// The newest value of a remote branch whose changes the local branch has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shared {
+    Latest(Id),
+    Earlier(Id),
+    Nothing,
+}
+
+impl Shared {
+    pub fn commit(self) -> Option<Id> {
+        match self {
+            Self::Latest(id) | Self::Earlier(id) => Some(id),
+            Self::Nothing => None,
+        }
+    }
 }
 
 pub struct Push {
@@ -98,97 +116,111 @@ impl Stack<'_> {
         ]
     }
 
-    /// If `commit` is the tip of this branch on a remote: the last commit that both had, if known.
-    pub fn shared_with(&self, branch: &Branch, commit: Id) -> Option<Option<Id>> {
-        let is_it = |(name, id): &(&str, Id)| *id == commit && self.is_remote_of(name, branch);
-        let (name, _) = self.remote_branches().find(is_it)?;
-        Some(match self.compare_with_remote(branch, name) {
-            Ok((true, _)) => Some(commit),
-            other => other.ok().and_then(|(_, earlier)| earlier),
-        })
+    /// How the branch relates to a remote branch at `commit`: its own, or one that it has taken
+    /// a version from.
+    pub fn shared_with(&self, branch: &Branch, commit: Id) -> Result<Option<Shared>> {
+        for (name, _) in self.remote_branches().filter(|(_, id)| *id == commit) {
+            let shared = self.compare_with_remote(branch, name)?;
+            if shared != Shared::Nothing || self.is_remote_of(name, branch) {
+                return Ok(Some(shared));
+            }
+        }
+        Ok(None)
     }
 
-    /// Whether the branch has taken in the remote branch's latest value, and the last of its
-    /// earlier values that the branch had.
-    fn compare_with_remote(&self, branch: &Branch, remote: &str) -> Result<(bool, Option<Id>)> {
-        let (tip, versions) = (self.refs[remote], &branch.record.versions);
-        if tip == branch.head.commit {
-            return Ok((true, None));
+    /// The commits that the branch has had, newest first: those that led to where it is now, and
+    /// those that a reset or an undo took back. A combined version counts as its remote commit too.
+    fn past(&self, branch: &Branch) -> [Vec<Id>; 2] {
+        let (Reflog { commits, moves, .. }, versions) =
+            (self.reflog(branch), &branch.record.versions);
+        let (mut kept, mut undone, mut at) = (vec![branch.head.commit], Vec::new(), 0);
+        while let Some(&commit) = commits.get(at) {
+            let older = &commits[at + 1..];
+            let returned_to =
+                older.iter().position(|id| *id == commit).filter(|_| moves[at] == Move::Back);
+            undone.extend(&older[..returned_to.unwrap_or(0)]);
+            kept.push(commit);
+            at += 1 + returned_to.unwrap_or(0);
         }
-        // Where the branch has been, newest first. A version stands for what was merged into it too.
-        let mut past = vec![branch.head.commit];
-        past.extend(&self.reflog(branch).commits);
-        past.extend(
-            versions
-                .iter()
-                .map(|version| version.head)
-                .filter(|head| !past.contains(head))
-                .collect::<Vec<_>>(),
-        );
+        kept.extend(versions.iter().map(|version| version.head).filter(|id| !commits.contains(id)));
         let merged =
             |head| versions.iter().filter(move |it| it.head == head).filter_map(|it| it.includes);
-        let past: Vec<_> =
-            past.into_iter().flat_map(|head| [head].into_iter().chain(merged(head))).collect();
+        [kept, undone]
+            .map(|all| all.into_iter().flat_map(|id| [id].into_iter().chain(merged(id))).collect())
+    }
 
-        let mut values = self.repo.remote_history(remote).into_iter().filter(|value| *value != tip);
-        let earlier = values.find(|value| past.contains(value));
+    fn compare_with_remote(&self, branch: &Branch, remote: &str) -> Result<Shared> {
+        let tip = self.refs[remote];
+        if tip == branch.head.commit {
+            return Ok(Shared::Latest(tip));
+        }
+        let ([past, undone], values) = (self.past(branch), self.repo.remote_history(remote));
+        let earlier = values.iter().map(|(id, _)| *id).find(|id| *id != tip && past.contains(id));
         // The same request gives the same commits, so a colleague's revert can lead back to a commit
         // that this branch had long ago. Only what it has had since the earlier value counts.
         let since = &past[..past.iter().rposition(|id| Some(*id) == earlier).unwrap_or(past.len())];
-        let is_included = since.contains(&tip)
+        // The user may take back their own pushes, as long as nobody else's came in between.
+        let mut newer = values.iter().take_while(|(id, _)| Some(*id) != earlier);
+        let is_own_push =
+            earlier.is_some() && undone.contains(&tip) && newer.all(|(_, how)| *how == Move::Push);
+        let has_tip = is_own_push
+            || since.contains(&tip)
             || self.repo.is_reachable(tip, since)?
                 && !self.repo.is_reachable(tip, earlier.as_slice())?;
-        Ok((is_included, earlier))
+        Ok(if has_tip {
+            Shared::Latest(tip)
+        } else {
+            earlier.map_or(Shared::Nothing, Shared::Earlier)
+        })
     }
 
-    /// The push that shares the branch and its series. It is all or nothing, and replaces only a
-    /// remote branch whose changes this one has.
-    pub fn push(&self, branch: &Branch, series: &Series) -> Result<Push> {
+    /// The push that shares the branch and its series, if there is anything to push. It is all or
+    /// nothing, and replaces only a remote branch whose changes this one has.
+    pub fn push(&self, branch: &Branch, series: &Series) -> Result<Option<Push>> {
         let (remote, recipe) = (self.repo.remote(), &series.recipe);
         let mut push = Push { arguments: vec!["--atomic".into()], blocked_by: None };
         let mut refspecs = Vec::new();
         if let Some(name) = branch.name.strip_prefix("refs/heads/") {
-            let (tracking, mut lease) = (format!("refs/remotes/{remote}/{name}"), None);
+            let (tracking, mut lease) =
+                (format!("refs/remotes/{remote}/{name}"), format!("--force-with-lease={name}"));
             if let Some(&tip) = self.refs.get(&tracking) {
-                let (is_included, earlier) = self.compare_with_remote(branch, &tracking)?;
-                lease = if is_included { Some(tip) } else { earlier };
-                if !is_included {
-                    let head = branch.head.commit;
-                    let has_diverged =
-                        earlier != Some(head) && !self.repo.is_reachable(head, &[tip])?;
+                let (shared, head) =
+                    (self.compare_with_remote(branch, &tracking)?, branch.head.commit);
+                lease.extend(shared.commit().map(|id| format!(":{id}")));
+                if shared != Shared::Latest(tip) {
+                    let is_behind =
+                        shared == Shared::Earlier(head) || self.repo.is_reachable(head, &[tip])?;
                     let (name, fetch) = (format!("{remote}/{name}"), self.fetch_arguments(recipe));
-                    push.blocked_by = Some(RemoteState { name, has_diverged, fetch });
+                    push.blocked_by = Some(RemoteState { name, has_diverged: !is_behind, fetch });
+                    if shared == Shared::Nothing {
+                        // Git's own check would be content with a commit that was since undone.
+                        lease.push(':');
+                    }
                 }
             }
-            let expected = lease.map(|id| format!(":{id}")).unwrap_or_default();
-            push.arguments.extend([
-                format!("--force-with-lease={name}{expected}"),
-                "--force-if-includes".into(),
-            ]);
+            push.arguments.extend([lease, "--force-if-includes".into()]);
             refspecs.push("HEAD".to_owned());
         }
-        if let Some(id) = series.id {
+        if let Some(id) = series.id.filter(|_| recipe.has_commits()) {
             let tag = recipe_tag(id, recipe);
-            refspecs.extend(
-                recipe
-                    .has_commits()
-                    .then(|| if self.has_ref(&tag, id) { tag } else { format!("{id}:{tag}") }),
-            );
-            let (prefix, tags) = (prefix_of(recipe), self.tags_of(series));
-            let has_labels = tags.contains(&format!("{prefix}recipe"));
-            for tag in tags.iter().filter(|tag| has_labels || !tag.starts_with(&prefix)) {
-                // A pattern lets `--prune` remove outdated numbers, and no tag of a colleague's.
-                let digit = tag
-                    .strip_prefix(&prefix)
-                    .and_then(|label| label.get(..1))
-                    .filter(|it| it.parse::<u8>().is_ok());
-                refspecs.push(digit.map_or(format!("+{tag}"), |digit| {
-                    format!("+{prefix}{digit}*:{prefix}{digit}*")
-                }));
-            }
+            refspecs.push(if self.has_ref(&tag, id) { tag } else { format!("{id}:{tag}") });
         }
-        refspecs.dedup();
-        push.arguments.extend(["--prune".into(), remote].into_iter().chain(refspecs));
-        Ok(push)
+        let (prefix, tags) = (prefix_of(recipe), self.tags_of(series));
+        if tags.contains(&format!("{prefix}recipe")) {
+            // A pattern lets `--prune` remove outdated numbers, and no tag of a colleague's.
+            let refspec = |tag: &String| match tag
+                .strip_prefix(&prefix)
+                .and_then(|label| label.chars().next())
+            {
+                Some(digit @ '0'..='9') => format!("+{prefix}{digit}*:{prefix}{digit}*"),
+                _ => format!("+{tag}"),
+            };
+            push.arguments.push("--prune".into());
+            refspecs.extend(tags.iter().map(refspec));
+            refspecs.dedup();
+        }
+        let is_empty = refspecs.is_empty();
+        push.arguments.extend([remote].into_iter().chain(refspecs));
+        Ok((!is_empty).then_some(push))
     }
 }

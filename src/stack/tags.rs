@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Branch, Series, Stack, recipes::Known};
+use super::{Branch, Series, Stack, recipes::SeriesVersion};
 use crate::{
     error::{Error, Kind, Problem, Result},
     git::{Refs, Transaction},
@@ -85,7 +85,7 @@ impl Stack<'_> {
         self.refs_under(LABELS).filter(move |(name, _)| is_recipe(name)).map(|(_, id)| id)
     }
 
-    fn labelled(&self, prefix: &str) -> Result<Option<Known>> {
+    fn labelled(&self, prefix: &str) -> Result<Option<SeriesVersion>> {
         self.refs.get(&format!("{prefix}recipe")).map_or(Ok(None), |id| self.recipe(*id))
     }
 
@@ -106,9 +106,9 @@ impl Stack<'_> {
     /// The tags with this prefix that we made, and Seal5's tags of the same series.
     fn our_labels(&self, prefix: &str) -> Result<Refs> {
         let mut ours = Refs::new();
-        if let Some(known) = self.labelled(prefix)? {
-            ours = labels(known.id, &known.recipe);
-            ours.extend(known.recipe.seal5_tags.clone());
+        if let Some(version) = self.labelled(prefix)? {
+            ours = labels(version.id, &version.recipe);
+            ours.extend(version.recipe.seal5_tags.clone());
             ours.retain(|name, id| self.has_ref(name, *id));
         }
         // A fetch leaves labels behind when patches were removed or renumbered elsewhere.
@@ -163,7 +163,7 @@ impl Stack<'_> {
     /// `successor` is this branch's series, if the new labels are for a new version of it.
     fn may_take_labels(
         &self,
-        holder: &Known,
+        holder: &SeriesVersion,
         branch: &Branch,
         successor: Option<Id>,
     ) -> Result<bool> {
@@ -184,7 +184,7 @@ impl Stack<'_> {
     }
 
     /// The commits of the other local branches and worktrees.
-    fn other_heads(&self, branch: &Branch) -> Result<Vec<Id>> {
+    pub(super) fn other_heads(&self, branch: &Branch) -> Result<Vec<Id>> {
         let worktrees = self.other_worktrees()?.iter().map(|(_, head)| head.commit);
         Ok(self.other_branches(branch).iter().map(|head| head.commit).chain(worktrees).collect())
     }
@@ -221,11 +221,11 @@ impl Stack<'_> {
         if let Some((id, recipe)) = new {
             if take(&prefix_of(recipe), old.and_then(|old| old.id))? {
                 wanted = labels(Some(id), recipe);
+                wanted.extend(recipe.seal5_tags.clone());
+                ours.extend(self.our_seal5_tags(recipe, branch)?);
             } else if old.and_then(|old| old.id) != Some(id) {
                 self.warn([Notice::TagsInUse(short_tag(&prefix_of(recipe)).to_owned())]);
             }
-            wanted.extend(recipe.seal5_tags.clone());
-            ours.extend(self.our_seal5_tags(recipe, branch)?);
         }
 
         let mut problems = Vec::new();
@@ -248,14 +248,15 @@ impl Stack<'_> {
 
     /// Has `transaction` keep or make the tag of a recipe that the branch is leaving, if anything
     /// else still needs it, and else delete that tag. `new` is the branch's next recipe.
-    pub(super) fn release_recipe(
+    pub(super) fn keep_or_delete_recipe_tag(
         &self,
         transaction: &mut Transaction,
         branch: &Branch,
         id: Id,
         new: Option<&Recipe>,
     ) -> Result<()> {
-        let Some(Known { recipe, .. }) = self.recipe(id)?.filter(|it| it.recipe.has_commits())
+        let Some(SeriesVersion { recipe, .. }) =
+            self.recipe(id)?.filter(|it| it.recipe.has_commits())
         else {
             return Ok(());
         };

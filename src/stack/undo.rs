@@ -55,13 +55,13 @@ impl Stack<'_> {
             return Err(Problem::new(message).hint(hint).refused());
         }
         follow_rename(&mut undo, branch);
-        self.spare_other_branches(&mut undo, branch)?;
+        self.leave_out_foreign_refs(&mut undo, branch)?;
         let head = undo.after.head.commit;
         self.run(undo, Logging::Skip).map(|()| Some((command, head)))
     }
 
     /// Leaves out the changes to tags and records that are no longer this branch's to make.
-    fn spare_other_branches(&self, undo: &mut Transaction, branch: &Branch) -> Result<()> {
+    fn leave_out_foreign_refs(&self, undo: &mut Transaction, branch: &Branch) -> Result<()> {
         let (recipe, own_record) = (self.recipe_on(branch), branch.record.ref_name());
         let is_label =
             |name: &str| name.starts_with("refs/tags/") && !name.starts_with(RECIPE_TAGS);
@@ -110,7 +110,7 @@ impl Stack<'_> {
                 .into_iter()
                 .filter(|id| Some(*id) != restored.as_ref().and_then(BranchRecord::recipe))
             {
-                self.release_recipe(undo, branch, id, None)?;
+                self.keep_or_delete_recipe_tag(undo, branch, id, None)?;
             }
         }
         Ok(())

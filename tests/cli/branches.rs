@@ -91,7 +91,7 @@ fn a_renamed_copy_leaves_the_first_series_its_tags_and_its_manifest() {
     let llvm = series();
     let (tags, manifest) = (llvm.tags(), llvm.read(MANIFEST));
     llvm.git("switch -qc exp");
-    llvm.ok("apply simm7 --name exp").is_quiet();
+    llvm.ok("apply simm7 --name exp").without_warnings();
     llvm.ok("refresh");
     llvm.git("switch -q work");
     assert_eq!((&llvm.tags()[..tags.len()], llvm.read(MANIFEST)), (&tags[..], manifest));
@@ -109,7 +109,7 @@ fn no_command_depends_on_where_a_label_points() {
         for tag in llvm.tags() {
             llvm.git(&format!("{change} seal5/{tag}"));
         }
-        llvm.ok("status").is_quiet();
+        llvm.ok("status").without_warnings();
         assert_eq!(llvm.states(), WHOLE);
         llvm.ok("rebase new");
         llvm.ok("revert 02-a");
@@ -170,7 +170,7 @@ fn undo_takes_back_the_last_command_of_its_own_branch() {
     assert_eq!(llvm.states(), WHOLE);
     llvm.git("switch -q other");
     llvm.git("gc -q --prune=now");
-    llvm.ok("undo").says("apply simm7").is_quiet();
+    llvm.ok("undo").says("apply simm7").without_warnings();
     llvm.refuses("undo", 1).warns("nothing to undo");
     assert_eq!(llvm.clone_to("clone", "").ok("status").stderr, "");
 }

@@ -59,7 +59,7 @@ fn every_branch_of_format_1_has_its_own_series() {
             llvm.git(&format!("checkout -q {branch}"));
             assert_eq!(llvm.states(), states);
             let before = llvm.snapshot();
-            llvm.ok("apply").says("Nothing to do").is_quiet();
+            llvm.ok("apply").says("Nothing to do").without_warnings();
             llvm.ok("apply uimm13");
             llvm.ok("undo");
             assert_eq!(llvm.states(), states);
@@ -77,7 +77,9 @@ fn the_operands_of_a_format_1_flow_keep_their_place() {
     assert_eq!(llvm.patches(), ["a", "b", "uimm12", "simm7", "c"]);
     llvm.ok("rebase old");
     assert!(llvm.snapshot().has_same_checkout(&start));
-    assert_eq!(llvm.id("seal5-flow-stage1^{}"), llvm.id("HEAD~4"));
+    llvm.git("switch -qc topic");
+    llvm.ok("revert a");
+    assert_eq!(llvm.id("seal5-flow-stage1^{}"), llvm.id("flow~4"));
 }
 
 #[test]

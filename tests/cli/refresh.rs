@@ -131,7 +131,10 @@ fn a_source_that_the_user_changed_too_is_not_overwritten() {
     llvm.note(6, "amended");
     llvm.git("commit -qa --amend --no-edit");
     llvm.edit("../series/a.patch", "+line 05 a", "+line 05 by hand");
-    assert_ne!(llvm.run("refresh").says("a.patch").code, Some(0));
+    let refused = llvm.refuses("refresh", 1).says("a.patch");
+    llvm.follow(&refused.hinted()[0]).exits(0);
+    llvm.ok("refresh").says("Nothing to do");
+    assert!(llvm.read(NOTES).contains("amended"));
     assert!(llvm.read("../series/a.patch").contains("by hand"));
 }
 
@@ -297,4 +300,15 @@ fn an_own_commit_that_a_patch_needs_is_not_moved_or_adopted_unasked() {
     llvm.amend(30, "b");
     llvm.follow(&llvm.refuses("refresh", 1).warns("Mine").hinted()[0]).exits(0);
     assert_eq!(llvm.patches(), ["a", "mine", "b"]);
+}
+
+#[test]
+fn types_that_were_squashed_together_stay_generated() {
+    let llvm = llvm();
+    llvm.manifest(&[llvm.xacme(&["uimm12", "simm7"])]);
+    llvm.ok(APPLY);
+    let start = llvm.head();
+    rebase_interactively(&llvm, "2s/pick/fixup/");
+    llvm.ok("refresh");
+    assert_eq!(llvm.head(), start);
 }

@@ -42,7 +42,7 @@ fn the_printed_push_and_fetch_commands_share_a_series() {
     let (hub, me, _) = team();
     let reader = hub.clone_to("reader", "--no-tags");
     reader.follow(&reader.ok("status").warns("recipe is missing").hinted()[0]).exits(0);
-    reader.ok("status").is_quiet();
+    reader.ok("status").without_warnings();
 
     hub.git("tag seal5/default/19.1.7/mark work");
     me.ok("revert a");
@@ -93,7 +93,7 @@ fn an_apply_with_nothing_to_do_still_names_the_manifest() {
     clone.ok(APPLY).says("Nothing to do");
     clone.ok("undo --list").says("nothing to undo");
     clone.amend(21, "amended");
-    clone.ok("refresh").is_quiet();
+    clone.ok("refresh").without_warnings();
     assert!(clone.read("../series/b.patch").contains("+line 21 amended"));
 }
 
@@ -205,7 +205,7 @@ fn a_push_from_another_branch_leaves_this_one_whole_on_the_remote() {
     share(&colleague);
     hub.git("gc -q --prune=now");
     let reader = hub.clone_to("reader", "");
-    reader.ok("status").is_quiet();
+    reader.ok("status").without_warnings();
     assert_eq!(reader.states(), "uimm12=generated xacme=applied a=applied b=applied");
 }
 
@@ -297,4 +297,90 @@ fn a_commit_picked_from_a_series_is_the_users_own() {
         assert!(!llvm.ok("status").stdout.contains("19.1.7"));
         llvm.ok("apply simm7");
     }
+}
+
+#[test]
+fn a_combine_that_was_taken_back_does_not_let_the_push_through() {
+    for (my_change, back) in [
+        ("apply uimm13", "seal5-patch undo"),
+        ("status", "seal5-patch undo"),
+        ("apply uimm13", "git reset -q --hard @{1}"),
+    ] {
+        let (_, me, colleague) = team();
+        colleague.ok("apply --from ../series/c.patch");
+        share(&colleague);
+        me.ok(my_change);
+        me.git("fetch -q");
+        me.combine().exits(0);
+        me.follow(back).exits(0);
+        me.follow(&me.push_command()).exits(1);
+        me.combine().exits(0);
+        assert!(me.patches().contains(&"c".into()));
+    }
+}
+
+#[test]
+fn ones_own_push_can_be_taken_back() {
+    let (hub, me, _) = team();
+    me.ok("apply simm7");
+    share(&me);
+    me.ok("undo");
+    share(&me);
+    assert_eq!(hub.head(), me.head());
+}
+
+#[test]
+fn combining_without_their_recipe_keeps_what_ours_knows() {
+    let (_, me, colleague) = team();
+    me.manifest(&[&me.read(MANIFEST), "\n[[patch]]\nfile = 'd.patch'\nllvm = '>=22'\n"]);
+    me.ok(APPLY);
+    colleague.amend(22, "theirs");
+    colleague.ok("refresh");
+    colleague.git("push -qf");
+    me.git("fetch -q");
+    me.ok("rebase origin/work").warns("recipe is missing");
+    me.ok(APPLY).says("Nothing to do");
+    assert!(me.read(NOTES).contains("line 22 theirs") && me.states().ends_with("d=left out"));
+}
+
+#[test]
+fn a_pushed_entry_without_a_commit_survives_a_colleagues_push() {
+    let (_, me, colleague) = team();
+    colleague.ok("apply uimm7");
+    share(&colleague);
+    me.ok("apply --from ../series/c.patch");
+    share(&me);
+    colleague.git("fetch -q");
+    colleague.combine().exits(0);
+    assert!(
+        colleague.states().contains("uimm7=reused") && colleague.states().contains("c=applied")
+    );
+}
+
+#[test]
+fn a_branch_with_another_name_combines_too_and_the_newer_base_wins() {
+    let (_, me, colleague) = team();
+    colleague.release("old", "later", || colleague.note(58, "upstream"));
+    colleague.ok("apply --from ../series/c.patch");
+    colleague.ok("rebase later");
+    share(&colleague);
+    me.git("switch -qc mine");
+    me.ok("rebase new");
+    me.git("fetch -qf --tags");
+    me.ok("rebase origin/work").warns("the result is on LLVM 22.1.8");
+    assert_eq!(me.patches(), ["uimm12", "xacme", "a", "b", "c"]);
+}
+
+#[test]
+fn git_pull_rebase_onto_a_moved_series_removes_nothing() {
+    let (_, me, colleague) = team();
+    colleague.ok("rebase new");
+    share(&colleague);
+    me.ok("apply --from ../series/c.patch");
+    me.git("fetch -qf --tags");
+    me.git("pull -q --rebase");
+    me.ok("refresh --adopt").says("on LLVM 22.1.8").says("seal5-patch.toml");
+    assert_eq!(me.patches(), ["uimm12", "xacme", "a", "b", "do-c"]);
+    me.git("checkout -q HEAD~2");
+    assert!(me.ok("--json status").json()["push"].is_null());
 }

@@ -55,7 +55,7 @@ impl Ran {
     }
 
     #[track_caller]
-    pub fn is_quiet(self) -> Self {
+    pub fn without_warnings(self) -> Self {
         assert_eq!(self.stderr, "");
         self
     }

@@ -31,7 +31,11 @@ pub fn follow_ups<'a>(diff: &Diff, later: &'a [Diff]) -> Vec<&'a Diff> {
 }
 
 /// Whether `diff` and at least one of its follow-ups reverse together.
-pub fn has_under(tree: &dyn Tree, diff: &Diff, follow_ups: &[&Diff]) -> Result<bool> {
+pub fn reverses_with_follow_ups(
+    tree: &dyn Tree,
+    diff: &Diff,
+    follow_ups: &[&Diff],
+) -> Result<bool> {
     let mut earlier = Overlay::new(tree);
     for other in follow_ups.iter().rev() {
         let undone = other.unapply(&earlier)?.filter(|undone| undone.certain);

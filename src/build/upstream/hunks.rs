@@ -175,15 +175,15 @@ impl Hunk<'_> {
         if !new.is_empty() && is_whole && self.is_in_place() {
             return Presence::Present;
         }
-        let is_telling = |line: &Line, ours: i64| new.is_empty() || ours < 0 || new.contains(line);
+        let is_evidence = |line: &Line, ours: i64| new.is_empty() || ours < 0 || new.contains(line);
         let is_shared = |&(line, ours, theirs): &(_, i64, i64)| {
-            ours.signum() == theirs.signum() && is_telling(line, ours)
+            ours.signum() == theirs.signum() && is_evidence(line, ours)
         };
         if changes.iter().any(is_shared) { Presence::Partial } else { Presence::Absent }
     }
 
-    /// Whether the base has the changed lines in one piece, beside the line that precedes or the
-    /// one that follows them in the patch.
+    /// Whether the base has the changed lines in one piece, right after the line that precedes them
+    /// in the patch, and no longer has that line followed by the old text.
     fn is_in_place(&self) -> bool {
         let [before, after, base] = self.versions.map(|lines| {
             lines.iter().filter(|line| !line.text.is_empty()).copied().collect::<Vec<_>>()
@@ -191,9 +191,10 @@ impl Hunk<'_> {
         let start = before.iter().zip(&after).take_while(|(a, b)| a == b).count();
         let tails = before[start..].iter().rev().zip(after[start..].iter().rev());
         let end = after.len() - tails.take_while(|(a, b)| a == b).count();
-        let above = after[..start].iter().rposition(Line::is_significant).map(|at| at..end);
-        let below =
-            after[end..].iter().position(Line::is_significant).map(|at| start..end + at + 1);
-        above.into_iter().chain(below).any(|run| !find_all(&base, &after[run]).is_empty())
+        let Some(above) = after[..start].iter().rposition(Line::is_significant) else {
+            return false;
+        };
+        let is_in_base = |run: &[Line]| !find_all(&base, run).is_empty();
+        is_in_base(&after[above..end]) && !is_in_base(&before[above..before.len().min(start + 1)])
     }
 }

@@ -60,7 +60,7 @@ pub fn missing_placements(
         is_all_there &= presence != Presence::Absent;
         missing.extend((presence != Presence::Present).then(|| placement.clone()));
     }
-    // With the patch's own files there, its text need not be at the anchor.
+    // If upstream has the patch's added files, the inserted text is the patch's wherever it stands.
     if is_all_there && placements.iter().any(|placement| matches!(placement, Placement::Add(_))) {
         missing.clear();
     }
@@ -167,10 +167,11 @@ impl<'a> Site<'a> {
         }
         let is_header =
             |line: &Line| line.text.starts_with(b"#include") && !line.text.contains_str(".inc");
-        let stands_once = |line: &Line| is_header(line) || definition(self.path, line).is_some();
+        let is_unique_in_file =
+            |line: &Line| is_header(line) || definition(self.path, line).is_some();
         match find_all(&without_blanks(self.path, &self.file.data), &text).len() {
             0 => Presence::Absent,
-            _ if text.iter().any(stands_once) => Presence::Present,
+            _ if text.iter().any(is_unique_in_file) => Presence::Present,
             count if count > copies => Presence::Absent,
             _ if self.is_at_anchor(tree, version) => Presence::Present,
             _ => Presence::Partial,

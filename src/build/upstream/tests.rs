@@ -32,10 +32,7 @@ fn check(base: &str, expected: Presence) {
 fn a_hunk_is_present_between_its_landmarks_whatever_else_changed() {
     check("z();|b();|if (Fix) {|return false;|}|c();", Present);
     check("a();|b();|if (Fix) {|return false;|}|other();|d();|e();", Present);
-    check(
-        "a();|if (X) {|return false;|}|other();|  |if (Fix) {|return false;|}||c();|d();",
-        Present,
-    );
+    check("a();|if (X) {|return false;|}|b();|  |if (Fix) {|return false;|}||c();|d();", Present);
 }
 
 #[test]
@@ -121,7 +118,7 @@ fn a_diff_and_its_follow_ups_reverse_together() {
     assert_eq!(chain.len(), 2);
     for (middle, expected) in [("two", true), ("three", true), ("four", false)] {
         let tree = fixture(&format!("//- f\ntop\na\n{middle}\nz\n"));
-        assert_eq!(has_under(&tree, &first, &chain).unwrap(), expected);
+        assert_eq!(reverses_with_follow_ups(&tree, &first, &chain).unwrap(), expected);
     }
 }
 
@@ -188,4 +185,15 @@ fn seal5s_markers_go_in_once() {
     let markers = crate::generate::seal5_markers();
     tree.extend(crate::generate::place(&tree, VERSION, &markers).unwrap());
     assert_eq!(missing_placements(&tree, VERSION, &markers).unwrap(), []);
+}
+
+#[test]
+fn the_same_line_in_new_code_nearby_is_not_the_hunk() {
+    let (before, after) = ("case A:|run();|break;|case Z:", "case A:|run();|fix();|break;|case Z:");
+    for base in [
+        "case A:|run();|break;|case B:|run();|fix();|break;|case Z:",
+        "case A:|run();|if (X)|fix();|break;|case Z:",
+    ] {
+        assert_eq!(findings(before, after, base).presence(), Partial);
+    }
 }

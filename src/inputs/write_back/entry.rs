@@ -43,7 +43,7 @@ pub fn new_content<'a>(old: Option<&Patch>, new: &'a Patch) -> Option<(&'a Heade
 pub fn edit_conflict(file: &Path) -> Problem {
     Problem::new("the file has changed since the series was applied, and so has the series")
         .at(Place::file(file.display()))
-        .hint("keep the file's version with `seal5-patch apply`, or revert your edit to it")
+        .hint("take back the change to the file, and refresh again")
 }
 
 /// A patch's placements, grouped by `[[patch]]` key: `builtin`, `add` and `insert`.

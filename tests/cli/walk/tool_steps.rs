@@ -91,7 +91,8 @@ impl Walk {
             assert!(!hints.is_empty(), "no command to follow: {errors:#}");
             for hint in &hints {
                 match hint.split_once(' ').unwrap() {
-                    ("git", "add") => assert!(self.keep_both_sides()),
+                    ("git", "add") if self.keep_both_sides() => {}
+                    ("git", "add") => return self.insist("rebase --skip", depth + 1),
                     ("git", rest) if rest.starts_with("show") => {
                         assert!(
                             self.here()
@@ -106,7 +107,6 @@ impl Walk {
                     ("git", rest) if rest.starts_with("branch saved-") => {}
                     (_, "rebase REV") => {}
                     ("git", rest) => self.git_to_the_end(rest, "rebase"),
-                    (_, "apply") if hints.len() > 1 => {}
                     // It is one of two ways to end a rebase, and the other is tried next.
                     (_, "rebase --continue") => drop(self.run_checked("rebase --continue")),
                     (_, rest) => self.insist(rest, depth + 1),
