@@ -42,11 +42,18 @@ impl Change {
     pub fn line_counts(self, repo: &Repo) -> Result<LineCounts> {
         let mut total = HashMap::new();
         for delta in repo.deltas(self.before, self.after)? {
-            let files = [(repo.file(delta.old)?, -1), (repo.file(delta.new)?, 1)];
+            let (old, new) = (repo.file(delta.old)?, repo.file(delta.new)?);
+            let [old, new] = [&old, &new]
+                .map(|file| Vec::from_iter(file.iter().flat_map(|file| file.data.lines())));
+            // Most of a file is the same at both ends, and need not be hashed.
+            let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+            let tails = old[start..].iter().rev().zip(new[start..].iter().rev());
+            let tail = tails.take_while(|(a, b)| a == b).count();
             let mut counts = HashMap::<&[u8], i64>::new();
-            for (file, sign) in &files {
-                let lines = file.iter().flat_map(|file| file.data.lines());
-                lines.for_each(|line| *counts.entry(line).or_default() += sign);
+            for (lines, sign) in [(&old, -1), (&new, 1)] {
+                lines[start..lines.len() - tail]
+                    .iter()
+                    .for_each(|line| *counts.entry(line).or_default() += sign);
             }
             for (line, count) in counts.into_iter().filter(|(_, count)| *count != 0) {
                 *total.entry(line.to_vec()).or_default() += count;

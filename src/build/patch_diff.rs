@@ -209,7 +209,13 @@ impl<'a> PatchDiff<'a> {
             let read = |tree, path| repo.view(tree).read(path);
             let (before, after) = (read(change.before, &path)?, read(change.after, &path)?);
             let now = read(self.here(), renames.get(&path).unwrap_or(&path))?;
-            findings.add(&path, [&before, &after, &now].map(Option::as_ref));
+            if let (Some(old), Some(now), false) = (&before, &now, self.had_nothing_to_do())
+                && upstream::is_plainly_absent(&self.diff, &path, &old.data, &now.data)
+            {
+                findings.add_absent();
+            } else {
+                findings.add(&path, [&before, &after, &now].map(Option::as_ref));
+            }
         }
         Ok(findings)
     }

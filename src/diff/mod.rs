@@ -100,13 +100,15 @@ impl Diff {
         added
     }
 
-    /// The lines that each hunk expects to find, context included, and those that it leaves.
-    pub fn hunks(&self) -> impl Iterator<Item = [Vec<&[u8]>; 2]> {
-        let hunks = self.sections.iter().flat_map(|section| match &section.body {
-            Body::Text(hunks) => &hunks[..],
-            Body::Binary { .. } => &[],
-        });
-        hunks.map(|hunk| [hunk.old_lines().collect(), hunk.new_lines().collect()])
+    /// Each hunk's file, the lines that it expects there with its context, and those that it leaves.
+    pub fn hunks(&self) -> impl Iterator<Item = (&RepoPath, [Vec<&[u8]>; 2])> {
+        self.sections.iter().flat_map(|section| {
+            let hunks = if let Body::Text(hunks) = &section.body { &hunks[..] } else { &[] };
+            let path = section.action.path();
+            hunks
+                .iter()
+                .map(move |hunk| (path, [hunk.old_lines().collect(), hunk.new_lines().collect()]))
+        })
     }
 
     /// The diff that takes this one back.

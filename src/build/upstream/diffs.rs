@@ -1,18 +1,38 @@
-//! What can be said from a patch's text alone, without the files that it was made for.
+//! What can be said from a patch's text, without comparing whole files line by line.
 
 use std::collections::HashSet;
+
+use bstr::ByteSlice;
 
 use super::is_significant;
 use crate::{
     diff::Diff,
     error::Result,
-    tree::{Overlay, Tree},
+    tree::{Overlay, RepoPath, Tree},
 };
 
 /// Whether `diff` applies in reverse, with each hunk in the only place where it can be meant.
 pub fn has_diff(tree: &dyn Tree, diff: &Diff) -> Result<bool> {
-    let has_words = |[old, new]: [Vec<&[u8]>; 2]| old.iter().chain(&new).any(|l| is_significant(l));
+    let has_words =
+        |(_, [old, new]): (_, [Vec<&[u8]>; 2])| old.iter().chain(&new).any(|l| is_significant(l));
     Ok(diff.hunks().all(has_words) && diff.unapply(tree)?.is_some_and(|undone| undone.certain))
+}
+
+/// Whether the base has each hunk's place in this file exactly as it was `before`, and none of the
+/// lines that the hunks bring. That is the usual case, and a few substring searches prove it.
+pub fn is_plainly_absent(diff: &Diff, path: &RepoPath, before: &[u8], base: &[u8]) -> bool {
+    let is_unique =
+        |text: &[u8]| [before, base].iter().all(|file| file.find_iter(text).take(2).count() == 1);
+    let is_gained = |line: &[u8]| base.contains_str(line) && !before.contains_str(line);
+    let mut hunks = diff.hunks().filter(|(file, _)| *file == path).peekable();
+    hunks.peek().is_some()
+        && hunks.all(|(_, [old, new])| {
+            let added = new.iter().filter(|line| is_significant(line) && !old.contains(line));
+            old.iter().any(|line| is_significant(line) && is_unique(line))
+                && is_unique(&old.concat())
+                && !base.contains_str(new.concat())
+                && !added.map(|line| line.trim_ascii()).any(is_gained)
+        })
 }
 
 /// Those of the `later` diffs that build on `diff`, directly or through each other.
@@ -20,7 +40,8 @@ pub fn follow_ups<'a>(diff: &Diff, later: &'a [Diff]) -> Vec<&'a Diff> {
     let (mut paths, mut left) = (diff.paths(), lines_left_by(diff));
     let mut follow_ups = Vec::new();
     for other in later {
-        let needs = |[old, _]: [Vec<&[u8]>; 2]| old.iter().any(|line| left.contains(line));
+        let needs =
+            |(_, [old, _]): (_, [Vec<&[u8]>; 2])| old.iter().any(|line| left.contains(line));
         if other.hunks().any(needs) && !other.paths().is_disjoint(&paths) {
             paths.extend(other.paths());
             left.extend(lines_left_by(other));
@@ -45,5 +66,5 @@ pub fn reverses_with_follow_ups(
 }
 
 fn lines_left_by(diff: &Diff) -> HashSet<&[u8]> {
-    diff.hunks().flat_map(|[_, new]| new).filter(|line| is_significant(line)).collect()
+    diff.hunks().flat_map(|(_, [_, new])| new).filter(|line| is_significant(line)).collect()
 }

@@ -66,6 +66,11 @@ impl Findings {
         }
     }
 
+    /// Adds a file whose hunks are known to be absent, with their places unchanged.
+    pub fn add_absent(&mut self) {
+        self.hunks.push(Presence::Absent);
+    }
+
     pub fn presence(&self) -> Presence {
         let all = |presence| self.hunks.iter().all(|hunk| *hunk == presence);
         if all(Presence::Absent) {

@@ -11,7 +11,7 @@ mod placements;
 mod tests;
 
 pub use self::{
-    diffs::{follow_ups, has_diff, reverses_with_follow_ups},
+    diffs::{follow_ups, has_diff, is_plainly_absent, reverses_with_follow_ups},
     hunks::Findings,
     lines::is_significant,
     placements::{missing_placements, repeats},

@@ -197,3 +197,14 @@ fn the_same_line_in_new_code_nearby_is_not_the_hunk() {
         assert_eq!(findings(before, after, base).presence(), Partial);
     }
 }
+
+#[test]
+fn the_quick_answer_needs_an_unchanged_place_and_no_new_line() {
+    let (diff, path) = (diff("@@ -2,2 +2,3 @@| a;|+fix;| z;"), RepoPath::known("f"));
+    let is_absent =
+        |base| is_plainly_absent(&diff, &path, &file("top;|a;|z;").data, &file(base).data);
+    assert!(is_absent("other;|a;|z;|more;"));
+    for base in ["a;|fix;|z;", "a;|z;|fix;", "a;|y;|z;", "a;|z;|a;|z;"] {
+        assert!(!is_absent(base), "{base}");
+    }
+}
