@@ -293,7 +293,7 @@ fn walk(seeds: std::ops::Range<u64>) -> BTreeMap<&'static str, usize> {
 /// `WALK=17..18` repeats one seed, and `WALK=0..200` makes 20,000 steps.
 #[test]
 fn no_mix_of_commands_loses_work_or_gets_stuck() {
-    let range = std::env::var("WALK").unwrap_or("0..6".into());
+    let range = std::env::var("WALK").unwrap_or("0..8".into());
     let (first, end) = range.split_once("..").unwrap();
     let seeds = first.parse().unwrap()..end.parse().unwrap();
     let counts = walk(seeds.clone());

@@ -238,9 +238,11 @@ impl Walk {
         self.insist(rebase.strip_prefix("seal5-patch ").unwrap(), 0);
         self.worktrees[self.at].is_combining = self.is_stopped();
         let after = here.ok("--json status").json();
-        if !self.is_stopped() && after["remote"].is_null() && after["series"]["llvm"] == "19.1.7" {
+        if !self.is_stopped() && after["remote"].is_null() {
+            // On 22, one patch is out of its range.
+            let is_whole = new_to_us.is_subset(&tokens(&here, "HEAD"));
             assert!(
-                new_to_us.is_subset(&tokens(&here, "HEAD")),
+                is_whole || after["series"]["llvm"] != "19.1.7",
                 "combining lost some of {new_to_us:?}"
             );
             self.count("combined");
