@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bstr::ByteSlice;
 
-use super::upstream::is_significant;
+use super::upstream::{equal_ends, is_significant};
 use crate::{
     error::Result,
     git::Repo,
@@ -46,14 +46,12 @@ impl Change {
             let [old, new] = [&old, &new]
                 .map(|file| Vec::from_iter(file.iter().flat_map(|file| file.data.lines())));
             // Most of a file is the same at both ends, and need not be hashed.
-            let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
-            let tails = old[start..].iter().rev().zip(new[start..].iter().rev());
-            let tail = tails.take_while(|(a, b)| a == b).count();
+            let (start, tail) = equal_ends(&old, &new);
             let mut counts = HashMap::<&[u8], i64>::new();
             for (lines, sign) in [(&old, -1), (&new, 1)] {
-                lines[start..lines.len() - tail]
-                    .iter()
-                    .for_each(|line| *counts.entry(line).or_default() += sign);
+                for line in &lines[start..lines.len() - tail] {
+                    *counts.entry(line).or_default() += sign;
+                }
             }
             for (line, count) in counts.into_iter().filter(|(_, count)| *count != 0) {
                 *total.entry(line.to_vec()).or_default() += count;

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use super::{
     Builder, Change,
     generated_lines::Origin,
@@ -62,7 +64,8 @@ impl<'a> PatchDiff<'a> {
         }
     }
 
-    /// Applies the diff where that is safe, and else merges it. `resolution` is the user's commit after a conflict.
+    /// Applies the diff where that is safe, and else merges it. `resolution` is the user's commit
+    /// after a conflict.
     pub fn result(&self, resolution: Option<Id>) -> Result<DiffResult> {
         let Self { builder, patch, diff, .. } = self;
         if let Some(commit) = resolution
@@ -97,10 +100,6 @@ impl<'a> PatchDiff<'a> {
         self.patch.current_diff().is_empty()
     }
 
-    fn was_dropped(&self) -> bool {
-        self.old.is_some_and(|old| matches!(old.state, StepState::Dropped { .. }))
-    }
-
     /// With only the patch's text to go by, as `git apply` does.
     fn apply(&self) -> Result<DiffResult> {
         let stays = self.previous.is_none_or(|previous| !self.builder.moves(previous));
@@ -114,10 +113,13 @@ impl<'a> PatchDiff<'a> {
 
     /// On the same base as before, where only the rest of the series may have changed.
     fn rebuild(&self, change: Change) -> Result<DiffResult> {
+        if self.had_nothing_to_do() && self.old.is_some_and(Step::is_dropped) {
+            return Ok(DiffResult::Upstream);
+        }
         if self.had_nothing_to_do() {
             // It is needed again only if an earlier patch has plainly made it so.
             return Ok(match self.rebase(change)? {
-                done @ DiffResult::Done(_) if !self.was_dropped() => done,
+                done @ DiffResult::Done(_) => done,
                 _ => DiffResult::Upstream,
             });
         }
@@ -204,20 +206,21 @@ impl<'a> PatchDiff<'a> {
 
     /// What the current tree has of `change`. `renames` has the new paths of files that moved.
     fn findings(&self, change: Change, renames: &BTreeMap<RepoPath, RepoPath>) -> Result<Findings> {
-        let (repo, mut findings) = (self.builder.repo, Findings::default());
-        for path in change.paths(repo)? {
-            let read = |tree, path| repo.view(tree).read(path);
-            let (before, after) = (read(change.before, &path)?, read(change.after, &path)?);
-            let now = read(self.here(), renames.get(&path).unwrap_or(&path))?;
-            if let (Some(old), Some(now), false) = (&before, &now, self.had_nothing_to_do())
-                && upstream::is_plainly_absent(&self.diff, &path, &old.data, &now.data)
+        let (repo, diff, here) = (self.builder.repo, &self.diff, self.here());
+        let diff_is_current = !self.had_nothing_to_do();
+        let of_file = |path: RepoPath| {
+            let before = repo.view(change.before).read(&path)?;
+            let now = repo.view(here).read(renames.get(&path).unwrap_or(&path))?;
+            if let (Some(old), Some(now), true) = (&before, &now, diff_is_current)
+                && upstream::is_plainly_absent(diff, &path, &old.data, &now.data)
             {
-                findings.add_absent();
-            } else {
-                findings.add(&path, [&before, &after, &now].map(Option::as_ref));
+                return Ok(Findings::absent());
             }
-        }
-        Ok(findings)
+            let after = repo.view(change.after).read(&path)?;
+            Ok(Findings::of_file(&path, [&before, &after, &now].map(Option::as_ref)))
+        };
+        let files = change.paths(repo)?.into_par_iter().map(of_file);
+        files.try_reduce(Findings::default, |a, b| Ok(a.and(b)))
     }
 
     /// Where git found the files of `change`, judging by the files that its merge changed.

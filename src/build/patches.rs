@@ -32,7 +32,7 @@ impl<'a> Builder<'a> {
         let old = previous.and_then(|previous| previous.step_of(&patch));
         let last = old.and_then(Step::last_commit);
         let stays_dropped = previous.is_some_and(|previous| !self.moves(previous))
-            && old.is_some_and(|old| matches!(old.state, StepState::Dropped { .. }));
+            && old.is_some_and(Step::is_dropped);
         let answer = self.options.answers.resolved.get(name.as_str()).copied();
         if answer == Some(None) {
             self.rows.push(Row::new(Entry::Patch(name), RowState::Removed, Fate::Skipped));

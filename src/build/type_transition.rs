@@ -84,7 +84,7 @@ impl TypeTransition<'_> {
     /// Both meanings, and what the user can do.
     pub fn problem(&self) -> Problem {
         let (ty, sides) = (self.ty, format!("\n  {}\n  {}", self.from, self.to));
-        let keep = if ty.is_spelt()
+        let keep = if ty.is_in_grammar()
             && self.from.meaning.is_some_and(|meant| meant.encoding == Some(ty.shape().encoding))
         {
             format!("write `{PREFIX}{ty}` in your instructions and list of types")

@@ -6,11 +6,11 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Problem, Result},
-    verify::{Failure, Report, Tried},
+    verify::{Failure, Report, TypeResult},
 };
 
 pub fn render(report: &Report) -> Result<Output> {
-    let line = |tried: &Tried| {
+    let line = |tried: &TypeResult| {
         let result = if tried.failed == 0 {
             paint(GOOD, "ok")
         } else {

@@ -67,7 +67,7 @@ fn mail(repo: &Repo, commit: Id) -> Result<Vec<u8>> {
 
 fn with_checksum(mut mail: Vec<u8>) -> Vec<u8> {
     if let Some(rest) = mail.get(CHECKSUM.end..) {
-        let hex: String = Sha256::digest(rest).iter().map(|byte| format!("{byte:02x}")).collect();
+        let hex = faster_hex::hex_string(&Sha256::digest(rest));
         mail.splice(CHECKSUM, hex.bytes().take(CHECKSUM.len()));
     }
     mail

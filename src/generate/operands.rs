@@ -111,13 +111,13 @@ impl Provision {
 /// Whether upstream's definition of this name takes precedence. Any other name must have exactly
 /// the meaning that we give it.
 fn is_upstream_name(ty: &ImmType) -> bool {
-    (ty.is_spelt() && !ty.name().starts_with(PREFIX))
+    (ty.is_in_grammar() && !ty.name().starts_with(PREFIX))
         || llvm::renamed_type(ty.name()).as_ref() == Some(ty)
 }
 
 /// The `seal5_` name, under which the type is generated regardless of what upstream has.
 fn prefixed(ty: &ImmType) -> Option<String> {
-    (ty.is_spelt() && is_upstream_name(ty)).then(|| format!("{PREFIX}{ty}"))
+    (ty.is_in_grammar() && is_upstream_name(ty)).then(|| format!("{PREFIX}{ty}"))
 }
 
 fn collision(ty: &ImmType, message: String, place: Option<Place>) -> Collision {
@@ -134,7 +134,7 @@ fn existing_definition(
     tree: &dyn Tree,
 ) -> Result<Option<Place>> {
     match inventory.definition(ty.name()) {
-        None if !ty.is_spelt() => tablegen::generic_definition(tree, ty.name()),
+        None if !ty.is_in_grammar() => tablegen::generic_definition(tree, ty.name()),
         place => Ok(place),
     }
 }
@@ -245,7 +245,7 @@ fn difference(wanted: &Wanted, operand: &Operand) -> Option<Problem> {
                 .then(|| format!("encodes the {encoding} rather than the {}", shape.encoding)),
             None => asked.then(|| "has an encoding that could not be determined".into()),
         },
-        (asked && theirs.symbols == Some(true) && ty.is_spelt())
+        (asked && theirs.symbols == Some(true) && ty.is_in_grammar())
             .then(|| "also takes symbols".into()),
         (!theirs.leaf)
             .then(|| "is not an ImmLeaf, so it cannot restrict a selection pattern".into()),

@@ -82,7 +82,7 @@ impl Tree for WorktreeView<'_> {
 
 impl Repo {
     pub fn worktree(&self, head: Id) -> Result<WorktreeView<'_>> {
-        Ok(WorktreeView { repo: self, tree: self.commit(head)?.tree })
+        Ok(WorktreeView { repo: self, tree: self.tree_of(head)? })
     }
 
     pub(super) fn index(&self) -> Result<Index> {

@@ -27,7 +27,7 @@ impl State {
     /// A clean checkout of `head`.
     pub fn at(repo: &Repo, head: Head) -> Result<Self> {
         Ok(Self {
-            tree: repo.commit(head.commit)?.tree,
+            tree: repo.tree_of(head.commit)?,
             staged: Staged::new(),
             refs: head.branch.iter().map(|branch| (branch.clone(), Some(head.commit))).collect(),
             documents: BTreeMap::new(),

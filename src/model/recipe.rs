@@ -84,6 +84,10 @@ impl Step {
         }
     }
 
+    pub fn is_dropped(&self) -> bool {
+        matches!(self.state, StepState::Dropped { .. })
+    }
+
     /// The latest commit of this patch, on this base or an earlier one.
     pub fn last_commit(&self) -> Option<Id> {
         match self.state {

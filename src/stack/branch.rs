@@ -96,8 +96,7 @@ impl BranchRecord {
         if !self.is_of_branch() {
             return self.branch.clone();
         }
-        let hash = Sha256::digest(&self.branch);
-        hash[..10].iter().fold(RECORDS.to_owned(), |name, byte| format!("{name}{byte:02x}"))
+        format!("{RECORDS}{}", faster_hex::hex_string(&Sha256::digest(&self.branch)[..10]))
     }
 }
 

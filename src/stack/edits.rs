@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Branch, Series, Stack, find::History, recipes::SeriesVersion};
+use super::{Branch, Series, Stack, history::History, recipes::SeriesVersion};
 use crate::{
     build::{self, Change, NamedCommit},
     error::Result,
@@ -20,30 +20,6 @@ pub struct Edits {
     pub base: Id,
     /// Oldest first. One without a name is an own commit between the series' commits.
     pub commits: Vec<NamedCommit>,
-}
-
-impl Series {
-    /// The series' commits as they are on the branch.
-    pub fn commits(&self) -> Edits {
-        self.edits.clone().unwrap_or_else(|| {
-            let steps = self.recipe.steps[..self.applied].iter();
-            let commits = steps.filter_map(|step| Some((step.commit?, Some(step.name.clone()))));
-            Edits { base: self.recipe.base, commits: commits.collect() }
-        })
-    }
-
-    /// Whether the commit is one of the series', or one of the user's on top.
-    pub fn has_commit(&self, commit: Id) -> bool {
-        self.own.contains(&commit) || self.commits().commits.iter().any(|(id, _)| *id == commit)
-    }
-
-    /// The name, or else the id, of each commit that is not the recipe's.
-    pub fn edited(&self) -> impl Iterator<Item = String> {
-        let recorded: HashSet<_> = self.recipe.commits().map(|(_, id)| id).collect();
-        let commits = self.edits.iter().flat_map(|edits| &edits.commits);
-        let changed = commits.filter(move |(id, _)| !recorded.contains(id));
-        changed.map(|(id, name)| name.as_ref().map_or(id.short(), ToString::to_string))
-    }
 }
 
 impl Stack<'_> {

@@ -6,11 +6,13 @@ mod branch;
 mod edits;
 mod find;
 mod format_1;
+mod history;
 mod manifest;
 mod plan;
 mod rebase_state;
 mod recipes;
 mod remote;
+mod series;
 mod tags;
 mod undo;
 
@@ -24,11 +26,11 @@ pub use self::{
     adopt::Adopt,
     branch::Branch,
     edits::Edits,
-    find::Series,
     manifest::MANIFEST,
     plan::{ManifestUse, Report, Summary, Update},
     rebase_state::{RebaseState, Resume},
     remote::{Push, RemoteState},
+    series::Series,
     tags::{label_rows, short_tag},
     undo::LoggedCommand,
 };

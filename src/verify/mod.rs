@@ -14,7 +14,7 @@ use std::{path::PathBuf, sync::Mutex};
 
 use rayon::prelude::*;
 
-pub use self::report::{Failure, Report, Tried};
+pub use self::report::{Failure, Report, TypeResult};
 use self::{
     build::{BuildError, BuildOutput, Cache, Toolchain},
     probe::Probe,
@@ -102,7 +102,7 @@ fn check_all(
     let (mut types, mut failures) = (Vec::new(), Vec::new());
     for probe in probes {
         let mut tried =
-            Tried { name: probe.name.clone(), meaning: probe.meaning, checks: 0, failed: 0 };
+            TypeResult { name: probe.name.clone(), meaning: probe.meaning, checks: 0, failed: 0 };
         warnings.extend(checks::unchecked(probe, llc));
         for found in found.by_ref().take(2) {
             tried.checks += found.checks;

@@ -10,8 +10,8 @@ use crate::{error::Problem, model::imm::Meaning};
 pub struct Report {
     /// How many checks ran, the failed ones included.
     pub checks: usize,
-    pub types: Vec<Tried>,
-    /// The first few of each kind for each type; [`Tried::failed`] counts them all.
+    pub types: Vec<TypeResult>,
+    /// The first few of each kind for each type; [`TypeResult::failed`] counts them all.
     pub failures: Vec<Failure>,
     pub warnings: Vec<Problem>,
     /// The folder that contains the built `llvm-mc` and `llc`.
@@ -19,7 +19,7 @@ pub struct Report {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Tried {
+pub struct TypeResult {
     pub name: String,
     pub meaning: Meaning,
     pub checks: usize,

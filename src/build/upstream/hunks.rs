@@ -11,7 +11,7 @@ use similar::{Algorithm, DiffTag};
 
 use super::{
     Presence,
-    lines::{Line, find_all, lines},
+    lines::{Line, equal_ends, find_all, lines},
 };
 use crate::tree::{File, RepoPath};
 
@@ -37,8 +37,9 @@ pub struct Findings {
 type Occurrences<'a> = HashMap<Line<'a>, [(usize, usize); 3]>;
 
 impl Findings {
-    /// Adds the answers for one file. `None` is a file that does not exist.
-    pub fn add(&mut self, path: &RepoPath, [before, after, base]: [Option<&File>; 3]) {
+    /// The answers for one file. `None` is a file that does not exist.
+    pub fn of_file(path: &RepoPath, [before, after, base]: [Option<&File>; 3]) -> Self {
+        let mut found = Self::default();
         let all_or_nothing = |is_after, is_before| match (is_after, is_before) {
             (true, _) => Presence::Present,
             (_, true) => Presence::Absent,
@@ -46,29 +47,41 @@ impl Findings {
         };
         let is_binary = [before, after, base].iter().flatten().any(|file| file.data.contains(&0));
         match (before, after, base) {
-            (Some(_), _, None) => self.has_missing_file = true,
-            (_, None, _) | (None, _, None) => self.hunks.push(Presence::Absent),
+            (Some(_), _, None) => found.has_missing_file = true,
+            (_, None, _) | (None, _, None) => found.hunks.push(Presence::Absent),
             _ if is_binary || base == after || base == before => {
-                self.hunks.push(all_or_nothing(base == after, base == before));
+                found.hunks.push(all_or_nothing(base == after, base == before));
                 if base == after && !is_binary {
-                    self.add_text(path, [before, after, base]);
+                    found.add_text(path, [before, after, base]);
                 }
             }
             (_, Some(new), Some(now)) => {
                 if before.is_some_and(|old| old.mode != new.mode) {
-                    self.hunks.push(all_or_nothing(now.mode == new.mode, true));
+                    found.hunks.push(all_or_nothing(now.mode == new.mode, true));
                 }
                 if before.is_none() && new.data.is_empty() {
-                    self.hunks.push(Presence::Partial);
+                    found.hunks.push(Presence::Partial);
                 }
-                self.add_text(path, [before, after, base]);
+                found.add_text(path, [before, after, base]);
             }
         }
+        found
     }
 
-    /// Adds a file whose hunks are known to be absent, with their places unchanged.
-    pub fn add_absent(&mut self) {
-        self.hunks.push(Presence::Absent);
+    /// For a file whose hunks are known to be absent, with their places unchanged.
+    pub fn absent() -> Self {
+        Self { hunks: vec![Presence::Absent], ..Self::default() }
+    }
+
+    /// The answers for both sets of files.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            hunks: [self.hunks, other.hunks].concat(),
+            has_missing_file: self.has_missing_file || other.has_missing_file,
+            context_changed: self.context_changed || other.context_changed,
+            new_lines: self.new_lines + other.new_lines,
+            new_lines_found: self.new_lines_found + other.new_lines_found,
+        }
     }
 
     pub fn presence(&self) -> Presence {
@@ -193,9 +206,8 @@ impl Hunk<'_> {
         let [before, after, base] = self.versions.map(|lines| {
             lines.iter().filter(|line| !line.text.is_empty()).copied().collect::<Vec<_>>()
         });
-        let start = before.iter().zip(&after).take_while(|(a, b)| a == b).count();
-        let tails = before[start..].iter().rev().zip(after[start..].iter().rev());
-        let end = after.len() - tails.take_while(|(a, b)| a == b).count();
+        let (start, tail) = equal_ends(&before, &after);
+        let end = after.len() - tail;
         let Some(above) = after[..start].iter().rposition(Line::is_significant) else {
             return false;
         };

@@ -56,3 +56,10 @@ pub fn find_all(lines: &[Line], run: &[Line]) -> Vec<usize> {
     let windows = lines.windows(run.len().max(1)).enumerate();
     windows.filter(|(_, window)| *window == run).map(|(at, _)| at).collect()
 }
+
+/// How many lines are the same at the start, and then at the end.
+pub fn equal_ends<T: PartialEq>(old: &[T], new: &[T]) -> (usize, usize) {
+    let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let tails = old[start..].iter().rev().zip(new[start..].iter().rev());
+    (start, tails.take_while(|(a, b)| a == b).count())
+}

@@ -13,7 +13,7 @@ mod tests;
 pub use self::{
     diffs::{follow_ups, has_diff, is_plainly_absent, reverses_with_follow_ups},
     hunks::Findings,
-    lines::is_significant,
+    lines::{equal_ends, is_significant},
     placements::{missing_placements, repeats},
 };
 

@@ -13,9 +13,8 @@ fn file(lines: &str) -> File {
 }
 
 fn findings(before: &str, after: &str, base: &str) -> Findings {
-    let mut findings = Findings::default();
-    findings.add(&RepoPath::known("f.cpp"), [before, after, base].map(file).each_ref().map(Some));
-    findings
+    let files = [before, after, base].map(file);
+    Findings::of_file(&RepoPath::known("f.cpp"), files.each_ref().map(Some))
 }
 
 /// For a patch that adds a check between `b();` and `c();`.
@@ -81,8 +80,9 @@ fn one_hunk_of_two_is_partial_and_not_a_modified_patch() {
 #[test]
 fn whole_files_are_compared_exactly_and_a_missing_one_has_no_answer() {
     let presence = |files: [Option<&str>; 3]| {
-        let (mut findings, files) = (Findings::default(), files.map(|text| text.map(file)));
-        findings.add(&RepoPath::known("f"), files.each_ref().map(Option::as_ref));
+        let files = files.map(|text| text.map(file));
+        let findings =
+            Findings::of_file(&RepoPath::known("f"), files.each_ref().map(Option::as_ref));
         (findings.presence(), findings.has_missing_file)
     };
     assert_eq!(presence([None, Some("new"), Some("new")]), (Present, false));

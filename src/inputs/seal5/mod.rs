@@ -317,10 +317,7 @@ impl<'a> PatchStep<'a> {
         let reached = reached.and(reached.max(self.settings.patched));
         let patches = &self.input.request.patches;
         let pending = |stage| {
-            let here = |patch: &Patch| {
-                patch.llvm.as_ref().is_none_or(|range| range.contains(self.options.version))
-            };
-            patches.iter().any(|patch| patch.stage == stage && here(patch))
+            patches.iter().any(|it| it.stage == stage && it.applies_to(self.options.version))
         };
         let ours = |&stage: &u8| self.takes(stage) && (Some(stage) > reached || pending(stage));
         self.flow.stages = (0..=LAST_STAGE).filter(ours).collect();

@@ -31,8 +31,8 @@ pub fn write(document: &mut DocumentMut, now: &Request, old: &Request, new: &Req
     let dropped: Vec<_> = old.operands.difference(&new.operands).map(ImmType::name).collect();
     let is_dropped = |name: Option<&str>| name.is_some_and(|name| dropped.contains(&name));
     let added = new.operands.difference(&old.operands).filter(|ty| !now.operands.contains(ty));
-    let (named, custom): (Vec<_>, Vec<_>) =
-        added.partition(|&ty| ty.is_spelt() || llvm::renamed_type(ty.name()).as_ref() == Some(ty));
+    let (named, custom): (Vec<_>, Vec<_>) = added
+        .partition(|&ty| ty.is_in_grammar() || llvm::renamed_type(ty.name()).as_ref() == Some(ty));
     if !named.is_empty() {
         document.entry("operands").or_insert(value(Array::new()));
     }

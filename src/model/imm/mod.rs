@@ -103,7 +103,7 @@ impl ImmType {
     }
 
     /// Whether the name follows the `uimmN`/`simmN` grammar, and so fully defines the type.
-    pub fn is_spelt(&self) -> bool {
+    pub fn is_in_grammar(&self) -> bool {
         name::parse(&self.name).is_ok()
     }
 }
@@ -144,7 +144,7 @@ enum Stored {
 
 impl From<ImmType> for Stored {
     fn from(ty: ImmType) -> Self {
-        if ty.is_spelt() {
+        if ty.is_in_grammar() {
             Self::Named(ty.name)
         } else {
             Self::Custom { name: ty.name, values: ty.shape.range.rv64, encoding: ty.shape.encoding }

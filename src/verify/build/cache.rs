@@ -34,7 +34,7 @@ impl Digest {
             hash.update((part.as_ref().len() as u64).to_le_bytes());
             hash.update(part);
         }
-        Self(hash.finalize().iter().take(16).map(|byte| format!("{byte:02x}")).collect())
+        Self(faster_hex::hex_string(&hash.finalize()[..16]))
     }
 
     pub fn as_str(&self) -> &str {
