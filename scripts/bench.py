@@ -167,16 +167,16 @@ class Bench:
 
     def status_without_series(self) -> None:
         """On another branch, 10,000 commits above the base of the applied series."""
-        if not self.git("branch", "--list", "long"):
-            commit = "commit refs/heads/long\ncommitter B <b@example.com> now\ndata 0\n"
-            start = f"reset refs/heads/long\nfrom {self.new}^0\n"
-            command = ("git", "fast-import", "--quiet", "--date-format=now")
-            script = (start + commit * 10_000).encode()
-            subprocess.run(command, cwd=self.llvm, input=script, check=True)
+        commit = "commit refs/heads/long\ncommitter B <b@example.com> now\ndata 0\n"
+        start = f"reset refs/heads/long\nfrom {self.new}^0\n"
+        command = ("git", "fast-import", "--quiet", "--force", "--date-format=now")
+        script = (start + commit * 10_000).encode()
+        subprocess.run(command, cwd=self.llvm, input=script, check=True)
         # `status` reads no file of the worktree, so the branch needs no checkout.
         self.git("symbolic-ref", "HEAD", "refs/heads/long")
         self.time("status, no series", self.tool, "status")
         self.git("symbolic-ref", "HEAD", "refs/heads/bench")
+        self.git("branch", "-D", "long")
 
     def slow_round(self, sites: list[Site], many: list[Site]) -> None:
         for count in (120, 1200):

@@ -24,6 +24,13 @@ impl History {
         let at = self.above.iter().position(|(id, _)| *id == base).map(|at| at + 1);
         at.or((self.built == Some(base)).then_some(0)).map(|at| &self.above[at..])
     }
+
+    /// Whether any of the commits could be from a series that was built on `base`.
+    fn may_have_series_on(&self, base: Id) -> bool {
+        self.built.is_some()
+            || self.above.iter().any(|(_, trailers)| trailers.is_some())
+            || self.since(base).is_some_and(|commits| !commits.is_empty())
+    }
 }
 
 impl Stack<'_> {
@@ -94,11 +101,17 @@ impl Stack<'_> {
                 if seen.len() > budget || !seen.insert(id) {
                     break;
                 }
-                if built_trailers(&commit).is_some() && only_stored {
-                    return Ok((self.recipe_ending_in(id, branch)?, since));
-                } else if built_trailers(&commit).is_some() {
-                    return Ok((Some(self.series_ending_in(id, branch)?), since));
+                if built_trailers(&commit).is_none() {
+                    continue;
                 }
+                // Rebuilding a recipe is slow, and pointless after a reset to the base.
+                let (_, base, _) = self.built_commits(id)?;
+                let version = if only_stored || !history.may_have_series_on(base) {
+                    self.recipe_ending_in(id, branch)?
+                } else {
+                    Some(self.series_ending_in(id, branch)?)
+                };
+                return Ok((version, since));
             }
             since.push(position);
             // What the branch had between two visits to one commit was undone.

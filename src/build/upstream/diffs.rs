@@ -19,19 +19,18 @@ pub fn has_diff(tree: &dyn Tree, diff: &Diff) -> Result<bool> {
 }
 
 /// Whether the base has each hunk's place in this file exactly as it was `before`, and none of the
-/// lines that the hunks bring. That is the usual case, and a few substring searches prove it.
+/// lines that the hunks bring. A few substring searches prove that.
 pub fn is_plainly_absent(diff: &Diff, path: &RepoPath, before: &[u8], base: &[u8]) -> bool {
     let is_unique =
         |text: &[u8]| [before, base].iter().all(|file| file.find_iter(text).take(2).count() == 1);
-    let is_gained = |line: &[u8]| base.contains_str(line) && !before.contains_str(line);
     let mut hunks = diff.hunks().filter(|(file, _)| *file == path).peekable();
     hunks.peek().is_some()
         && hunks.all(|(_, [old, new])| {
-            let added = new.iter().filter(|line| is_significant(line) && !old.contains(line));
+            let mut added = new.iter().filter(|line| is_significant(line) && !old.contains(line));
             old.iter().any(|line| is_significant(line) && is_unique(line))
                 && is_unique(&old.concat())
                 && !base.contains_str(new.concat())
-                && !added.map(|line| line.trim_ascii()).any(is_gained)
+                && !added.any(|line| base.contains_str(line.trim_ascii()))
         })
 }
 

@@ -207,4 +207,6 @@ fn the_quick_answer_needs_an_unchanged_place_and_no_new_line() {
     for base in ["a;|fix;|z;", "a;|z;|fix;", "a;|y;|z;", "a;|z;|a;|z;"] {
         assert!(!is_absent(base), "{base}");
     }
+    let [commented, moved] = ["a;|z;|// fix;", "a;|z;|fix;"].map(file);
+    assert!(!is_plainly_absent(&diff, &path, &commented.data, &moved.data));
 }
