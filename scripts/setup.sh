@@ -100,3 +100,26 @@ await() {
 # What get-llvm needs, for scripts that start it where it cannot ask for a password.
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 need_for_sources() { need git xz:xz-utils "$keyring:debian-archive-keyring"; }
+
+# private_apt STATE SOURCE...
+# Sets `apt` to an apt-get with lists of its own in the folder STATE, so that the machine's stay as
+# they are. Each SOURCE is `deb SUITE` or `deb-src SUITE`, on the machine's mirror or DEBIAN_MIRROR.
+private_apt() {
+  local state=$1 mirror=${DEBIAN_MIRROR-} source
+  if [[ -z $mirror ]]; then
+    # shellcheck disable=SC2016
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | awk '/\/debian\/$/ && !n++')
+  fi
+  [[ $mirror ]] || die "apt knows no Debian mirror here: set DEBIAN_MIRROR to the URL of one"
+  mkdir -p "$state/lists/partial" "$state/sources.list.d"
+  for source in "${@:2}"; do
+    echo "${source% *} [signed-by=$keyring] $mirror ${source#* } main"
+  done > "$state/sources.list"
+  # A mirror's index of sid may be past its date. Its signature is still checked.
+  apt=(
+    apt-get -qq -o Acquire::Retries=3 -o Acquire::Check-Valid-Until=false -o "APT::Sandbox::User=$(id -un)"
+    -o "Dir::Cache=$state" -o "Dir::State::Lists=$state/lists" -o Dir::State::status=/dev/null
+    -o "Dir::Etc::SourceList=$state/sources.list" -o "Dir::Etc::SourceParts=$state/sources.list.d"
+  )
+  "${apt[@]}" update
+}

@@ -1,4 +1,6 @@
-case Match_${Diagnostic}:
+case Match_${id}:
   if (isRV64()) //? xlen
-    return ${error64}; //? xlen
-  return ${error32};
+    return ${call}${bounds64}${message64}); //? xlen takesMessage
+    return ${call}${bounds64}); //? xlen !takesMessage
+  return ${call}${bounds32}${message32}); //? takesMessage
+  return ${call}${bounds32}); //? !takesMessage

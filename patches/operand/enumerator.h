@@ -1,1 +1,1 @@
-${ENUMERATOR},
+${id},

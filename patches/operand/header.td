@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Each operand here takes constants only. This file is written afresh for each
-// LLVM, so change the series rather than the file.
+// This file is written afresh for each LLVM, so change the series rather than
+// the file.
 //
 //===----------------------------------------------------------------------===//

@@ -1,6 +1,7 @@
-bool is${Name}() const {
+bool ${id}() const {
   if (!isImm() || !isa<MCConstantExpr>(${getExpr}()))
-    return false;
+    return false; //? !label
+    return isImm() && ${labelTest}(${getExpr}()); //? label
   int64_t Imm = cast<MCConstantExpr>(${getExpr}())->getValue();
   Imm = fixImmediateForRV32(Imm, ${isRV64}()); //? fix
   if (${isRV64}()) //? xlen

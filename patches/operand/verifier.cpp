@@ -1,7 +1,7 @@
-case RISCVOp::${ENUMERATOR}:
-  // RV32 holds the upper half of the range sign-extended. //? wide
-  if (!STI.is64Bit() && Imm < ${floor} && isInt<32>(Imm)) //? wide
-    Imm += INT64_C(1) << 32; //? wide
+case RISCVOp::${id}:
+  // RV32 holds the upper half of the range sign-extended. //? wraps
+  if (!STI.is64Bit() && Imm < ${floor} && isInt<32>(Imm)) //? wraps
+    Imm += INT64_C(1) << 32; //? wraps
   if (STI.is64Bit()) //? xlen
     Ok = ${rv64}; //? xlen
   else //? xlen

@@ -161,6 +161,8 @@ struct Builder<'a> {
     rows: Vec<Row>,
     /// The names in `--accept` that no type has needed so far.
     unused_accepts: BTreeSet<String>,
+    /// Some patch or own commit adds TableGen to the backend.
+    adds_tablegen: bool,
     notices: Vec<Notice>,
     failures: Vec<Failure>,
 }
@@ -181,6 +183,7 @@ pub fn build(repo: &Repo, options: &BuildOptions<'_>) -> Result<Built> {
         steps: Vec::new(),
         rows: Vec::new(),
         unused_accepts: options.answers.accepted.clone(),
+        adds_tablegen: false,
         notices: Vec::new(),
         failures: Vec::new(),
     };
@@ -207,6 +210,7 @@ pub fn build(repo: &Repo, options: &BuildOptions<'_>) -> Result<Built> {
 
     let (tip, seal5_tags) = (builder.tip, builder.seal5_tags(&stage_tips)?);
     let own = builder.own_commits()?;
+    builder.check_uses()?;
     let Builder { tip: head, steps, rows, unused_accepts, mut notices, failures, .. } = builder;
     notices.extend(unused_accepts.into_iter().map(Notice::NothingToAccept));
     let (name, base) = (options.name.clone(), options.base);

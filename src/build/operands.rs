@@ -7,15 +7,18 @@ use super::{
     type_usage::needed_types,
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, Problem, Result},
     generate::{self, Collision, Provision, Wanted},
+    llvm::{Inventory, misuse::misuses},
     model::{Entry, Fate, Header, Name, Notice, Request, Step, StepState, TypeState},
 };
 
 impl Builder<'_> {
     pub(super) fn operands(&mut self, request: &Request) -> Result<()> {
         let own = TypeUsage::of_commits(self.repo, self.options.own)?;
-        let needed = needed_types(request, &TypeUsage::of_request(request, self.version)?, &own);
+        let usages = TypeUsage::of_request(request, self.version)?;
+        let needed = needed_types(request, &usages, &own);
+        self.adds_tablegen = !usages.is_empty() || !own.is_empty();
         let missing = needed.iter().filter(|needed| needed.defined_by.is_none());
         let wanted: Vec<_> = missing.map(|needed| needed.wanted.clone()).collect();
         let mut provisions = match generate::operands(&self.repo.view(self.lines.tree()), &wanted) {
@@ -32,8 +35,25 @@ impl Builder<'_> {
                 self.record(Step { name, commit: None, state }, Fate::Clean);
                 continue;
             }
+            let is_guess = wanted.inferred && wanted.ty.shape().is_none();
+            let was_there = self
+                .previous
+                .iter()
+                .any(|it| it.operand(name.as_str()).is_some() && self.moves(it));
             match provisions.next() {
-                Some(Ok(provision)) => self.provide(name, wanted, provision)?,
+                // The name only looks like a type's. `check_uses` says so if nothing defines it.
+                Some(Ok(Provision { state: TypeState::Defined, .. })) if is_guess && !was_there => {
+                }
+                Some(Err(_)) if is_guess && (!was_there || self.accepts(wanted.ty.name())) => {}
+                Some(Ok(mut provision)) => {
+                    if !usages.iter().chain(&own).any(|usage| usage.needs(wanted.ty.name())) {
+                        provision.warnings.append(&mut provision.cautions);
+                    }
+                    self.provide(name, wanted, provision)?;
+                }
+                Some(Err(Collision(problem))) if wanted.ty.shape().is_none() && was_there => {
+                    self.fail_missing_operand(&wanted, problem)?;
+                }
                 Some(Err(Collision(problem))) => {
                     self.fail_operand(&wanted, Fate::NameCollision, problem.refused())?
                 }
@@ -43,12 +63,64 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// Reads the TableGen that the series and the user's commits add, now that all of it is there.
+    pub(super) fn check_uses(&mut self) -> Result<()> {
+        if !self.adds_tablegen || !self.failures.is_empty() {
+            return Ok(());
+        }
+        let (tree, base) = (self.repo.view(self.lines.tree()), self.repo.files(self.options.base)?);
+        let inventory = match Inventory::scan_with_uses(&tree, &base) {
+            Ok(inventory) => inventory,
+            Err(error) => {
+                self.notices.extend(error.problems.into_iter().map(Notice::from));
+                return Ok(());
+            }
+        };
+        self.notices.extend(misuses(&inventory).into_iter().map(|it| Notice::from(it.problem)));
+        for step in self.steps.clone() {
+            if let StepState::DefinedBy { ty, .. } = &step.state
+                && let Some(theirs) = inventory.operand_or_leaf(ty.name())
+                && theirs.meaning.range.is_some()
+                && theirs.meaning.encoding.is_some()
+                && let Some(message) = generate::differs_from(ty, theirs.meaning)
+            {
+                let hint = "remove this def so that the type is generated, or remove the type from the series";
+                let error = Problem::new(message).at(theirs.place.clone()).hint(hint).refused();
+                let entry = Entry::Operand(step.name);
+                self.rows.retain(|row| row.entry != entry);
+                self.fail(entry, Fate::NameCollision, error, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The old base had this operand, and we cannot generate it.
+    fn fail_missing_operand(&mut self, wanted: &Wanted, cause: Problem) -> Result<()> {
+        let (ty, llvm) = (&wanted.ty, self.version);
+        let old =
+            self.previous.iter().find_map(|it| it.old_type(ty.name()).transpose()).transpose()?;
+        let old = old.map(|old| format!("\n  {old}")).unwrap_or_default();
+        let other = match wanted.inferred {
+            true => format!("rebase with `--accept {ty}` and then use another operand"),
+            false => format!("remove it with `seal5-patch revert {ty}`"),
+        };
+        let hint = format!(
+            "state it in an [[operand]] table under a name of your own, and use that; or {other}"
+        );
+        let problem = Problem::new(format!("LLVM {llvm} has no usable operand `{ty}`{old}"));
+        self.fail_operand(
+            wanted,
+            Fate::Conflict,
+            Problem { place: cause.place, ..problem.hint(hint) }.refused(),
+        )
+    }
+
     fn fail_operand(&mut self, wanted: &Wanted, fate: Fate, error: Error) -> Result<()> {
         self.fail(Entry::Operand(Name::from_words(wanted.ty.name())), fate, error, None)
     }
 
     fn provide(&mut self, name: Name, wanted: Wanted, provision: Provision) -> Result<()> {
-        let Provision { state, meaning, warnings, mut message, changes } = provision;
+        let Provision { state, meaning, warnings, mut message, changes, .. } = provision;
         let flow = self.options.request.seal5.as_ref();
         if let Some(flow) = flow.filter(|flow| !flow.prefix.is_empty()) {
             message = format!("{} {message}", flow.prefix);
@@ -79,7 +151,13 @@ impl Builder<'_> {
         // A type's warnings are given once, and again only when something about it changes.
         let mut old = self.previous.iter().filter_map(|previous| previous.operand(ty.name()));
         if old.all(|old| old.state != state) {
-            self.notices.extend(warnings.into_iter().map(Notice::from));
+            for warning in warnings {
+                let is_known =
+                    |notice: &Notice| matches!(notice, Notice::Problem(it) if *it == warning);
+                if !self.notices.iter().any(is_known) {
+                    self.notices.push(warning.into());
+                }
+            }
         }
         self.record(Step { name, commit, state }, fate);
         Ok(())

@@ -173,8 +173,8 @@ impl<'a> Builder<'a> {
         }
         let scan = |base| Inventory::scan(&self.repo.files(base)?);
         let (old, new) = (scan(old_base)?, scan(self.options.base)?);
-        let gained = types.into_iter().filter(|name| old.operand(name).is_none());
-        let mut gained = gained.filter_map(|name| new.operand(name));
+        let gained = types.into_iter().filter(|name| old.operand_or_leaf(name).is_none());
+        let mut gained = gained.filter_map(|name| new.operand_or_leaf(name));
         let Some(theirs) = gained.find(|theirs| !self.accepts(&theirs.name)) else {
             return Ok(true);
         };

@@ -47,7 +47,7 @@ impl<'a> PreviousSeries<'a> {
             return Ok(TypeOnBase::of(version, step));
         }
         let inventory = Inventory::scan(&self.repo.files(self.recipe.tip)?)?;
-        let meaning = inventory.operand(name).map(|operand| operand.meaning);
+        let meaning = inventory.operand_or_leaf(name).map(|operand| operand.meaning);
         let known = meaning.filter(|meaning| meaning.range.is_some() && meaning.encoding.is_some());
         Ok(known.map(|_| TypeOnBase { version, state: TypeState::Generated, meaning }))
     }

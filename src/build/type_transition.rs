@@ -78,14 +78,23 @@ impl TypeTransition<'_> {
         let (Some(old), Some(new)) = (self.from.meaning, self.to.meaning) else { return false };
         let changes_owner = (self.from.state == Generated) != (self.to.state == Generated);
         let range = old.range.zip(new.range).map_or(changes_owner, |(old, new)| old != new);
-        range || old.encoding.zip(new.encoding).map_or(changes_owner, |(old, new)| old != new)
+        // Upstream's branch targets leave their layout to the instruction's format.
+        let label = old.label.is_some() && old.label != new.label;
+        let argument = old.target_leaf && !new.target_leaf;
+        range
+            || label
+            || argument
+            || old.encoding.zip(new.encoding).map_or(changes_owner, |(old, new)| old != new)
     }
 
     /// Both meanings, and what the user can do.
     pub fn problem(&self) -> Problem {
         let (ty, sides) = (self.ty, format!("\n  {}\n  {}", self.from, self.to));
         let keep = if ty.is_in_grammar()
-            && self.from.meaning.is_some_and(|meant| meant.encoding == Some(ty.shape().encoding))
+            && self
+                .from
+                .meaning
+                .is_some_and(|meant| meant.encoding == ty.shape().map(|it| it.encoding))
         {
             format!("write `{PREFIX}{ty}` in your instructions and list of types")
         } else {

@@ -16,13 +16,14 @@ use crate::{
     model::{TypeState, imm::ImmType},
 };
 
-fn state(ty: &Availability) -> String {
+fn state(requested: &ImmType, ty: &Availability) -> String {
     match &ty.state {
         _ if ty.is_in_tree() => "exists".into(),
         _ if ty.is_listed => "listed as supported".into(),
         Some(TypeState::Completed) => "incomplete, would be completed".into(),
         Some(TypeState::Aliased { to }) => format!("would be added as an alias of {to}"),
         Some(_) => "would be added".into(),
+        None if requested.shape().is_none() => "missing, and cannot be generated".into(),
         None => "name collision".into(),
     }
 }
@@ -43,7 +44,7 @@ pub fn run(files: &[PathBuf], sets: &[String], check: bool, terminal: &Terminal)
     text += &format!("{} {}\n", paint(BOLD, "Overall:"), names(&needs));
     let line = |(ty, places): (&ImmType, &Vec<_>)| {
         let state =
-            availability(ty).map(|p| paint(if p.exists() { GOOD } else { NOTABLE }, state(p)));
+            availability(ty).map(|p| paint(if p.exists() { GOOD } else { NOTABLE }, state(ty, p)));
         let meaning = availability(ty).and_then(|p| p.meaning).map(|meaning| meaning.to_string());
         let first = places.first().map(ToString::to_string);
         vec![
@@ -61,18 +62,19 @@ pub fn run(files: &[PathBuf], sets: &[String], check: bool, terminal: &Terminal)
         "models": object(found.models.iter().map(|model| (&*model.name, model_json(model)))),
     });
     if let Some((version, available)) = &here {
-        let entry = |p: &Availability| json!({ "exists": p.exists(), "state": state(p), "meaning": p.meaning });
-        let types = object(available.iter().map(|(ty, p)| (ty.name(), entry(p))));
+        let entry = |ty, p: &Availability| json!({ "exists": p.exists(), "state": state(ty, p), "meaning": p.meaning });
+        let types = object(available.iter().map(|(ty, p)| (ty.name(), entry(ty, p))));
         json["llvm"] = json!({ "version": version, "types": types });
     }
     let missing =
         needs.iter().filter(|(ty, _)| check && availability(ty).is_some_and(|p| !p.exists()));
     let problems = missing.map(|(ty, places)| {
         let problem = Problem::new(format!("this LLVM lacks `{ty}`, or a part of it"));
-        Problem {
-            place: places.first().cloned(),
-            ..problem.hint("add what is missing with `seal5-patch apply --from FILE`")
-        }
+        let hint = match ty.shape() {
+            Some(_) => "add what is missing with `seal5-patch apply --from FILE`",
+            None => "its name does not say what it takes, so state that in an `[[operand]]` table",
+        };
+        Problem { place: places.first().cloned(), ..problem.hint(hint) }
     });
     Ok(Output::new(text, json)?.failing(Error::check(Kind::Refused, problems.collect()).err()))
 }

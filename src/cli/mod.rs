@@ -22,12 +22,7 @@ use self::{
     progress::Bar,
 };
 use crate::{
-    commands::{
-        self,
-        apply::{ApplyOptions, named_type},
-        rebase,
-        refresh::ManifestChoice,
-    },
+    commands::{self, apply::ApplyOptions, rebase, refresh::ManifestChoice},
     error::{Place, Problem, Result},
     model::Notice,
     stack::{Adopt, Stack, open_repo},
@@ -144,12 +139,11 @@ fn apply(args: args::Apply, terminal: &Terminal) -> Result<Output> {
         args;
     let options =
         ApplyOptions { types, from, manifest, example, name, stages, sets, seal5_patches, dry_run };
-    match terminal.open(|stack| commands::apply::run(stack, &options)) {
-        Ok((report, None)) => series::changed(&report, "Applied"),
-        Ok((report, Some(diff))) => series::dry_run(&report, &diff),
-        // Wrong names are reported together with whatever else is wrong, even outside LLVM.
-        Err(error) => {
-            Err(error.and(options.types.iter().filter_map(|name| named_type(name).err())))
-        }
+    let opened =
+        terminal.open(|stack| stack.version().map(|_| commands::apply::run(stack, &options)));
+    // Wrong names are reported together with whatever else is wrong, even outside LLVM.
+    match opened.map_err(|error| error.and(options.names_outside_grammar()))?? {
+        (report, None) => series::changed(&report, "Applied"),
+        (report, Some(diff)) => series::dry_run(&report, &diff),
     }
 }

@@ -32,6 +32,7 @@ pub fn render(inventory: &Inventory, supported: bool) -> Result<Output> {
         "enums": inventory.enums,
         "predicates": inventory.predicates,
         "operands": inventory.operands.iter().map(operand_json).collect::<Vec<_>>(),
+        "target_leaves": inventory.target_leaves.iter().map(operand_json).collect::<Vec<_>>(),
         "types_without_def": Vec::from_iter(inventory.without_def().iter().map(partial)),
         "supported_imm_types": complete,
     });
@@ -46,7 +47,7 @@ fn operand_json(operand: &Operand) -> Value {
     json!({
         "name": operand.name,
         "leaf": operand.meaning.leaf,
-        "operand_type": operand.operand_type,
+        "operand_type": operand.record.operand_type,
         "file": operand.place.file,
         "line": operand.place.line,
         "missing": operand.missing,
@@ -54,6 +55,8 @@ fn operand_json(operand: &Operand) -> Value {
         "range": operand.meaning.range,
         "encoding": operand.meaning.encoding,
         "symbols": operand.meaning.symbols,
+        "target_leaf": operand.meaning.target_leaf,
+        "label": operand.meaning.label,
     })
 }
 
@@ -69,8 +72,14 @@ fn text(inventory: &Inventory) -> String {
             operand.name.clone(),
             known(operand.meaning.range.map(|range| range.to_string())),
             known(operand.meaning.encoding.map(|encoding| encoding.to_string())),
-            known(operand.meaning.symbols.map(flag)),
-            flag(operand.meaning.leaf),
+            known(
+                operand
+                    .meaning
+                    .label
+                    .map(|bits| format!("label in {bits}"))
+                    .or(operand.meaning.symbols.map(flag)),
+            ),
+            if operand.meaning.target_leaf { "ImmArg".into() } else { flag(operand.meaning.leaf) },
             parts(&operand.missing),
             operand
                 .place
@@ -89,11 +98,17 @@ fn text(inventory: &Inventory) -> String {
         .iter()
         .map(|(ty, missing)| vec![ty.to_string(), parts(missing)])
         .collect();
+    let leaves = &inventory.target_leaves;
     let sections = [
         (
             "Immediate operands",
             immediates.len(),
             table(&heading, immediates.iter().copied().map(line)),
+        ),
+        (
+            "Leaves for an ImmArg that are no operands",
+            leaves.len(),
+            table(&heading, leaves.iter().map(line)),
         ),
         ("Types with C++ parts but no def", partial.len(), table(&["NAME", "MISSING"], partial)),
         ("Other operands", others.len(), wrapped(&others)),

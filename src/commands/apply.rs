@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use super::collect::wrongly_supported;
 use crate::{
     build::{BuildOptions, Built, Failure, TypeUsage, build, check_unused},
-    error::{Error, Problem, Result},
+    error::{Error, Kind, Problem, Result},
     inputs::{self, Disk, Input, Options},
-    llvm::{self, Inventory},
+    llvm::{self, Inventory, misuse::unknown_type},
     model::{Name, Notice, Recipe, Request, Step, imm::ImmType},
     stack::{MANIFEST, ManifestUse, Report, Series, Stack, Update},
-    tree::Bytes,
+    tree::{Bytes, Id},
 };
 
 pub struct ApplyOptions {
@@ -25,6 +25,15 @@ pub struct ApplyOptions {
     pub dry_run: bool,
 }
 
+impl ApplyOptions {
+    /// An error for each named type that only an LLVM could define.
+    pub fn names_outside_grammar(&self) -> impl Iterator<Item = Error> {
+        let is_known = |name: &&String| llvm::named_type(name).is_ok_and(|ty| ty.shape().is_some());
+        let others = self.types.iter().filter(move |name| !is_known(name));
+        others.filter_map(|name| name.parse::<ImmType>().err().map(Problem::bad_input))
+    }
+}
+
 enum Goal {
     /// Add this to the series.
     Add(Input),
@@ -34,12 +43,37 @@ enum Goal {
     Restore,
 }
 
-pub fn named_type(name: &str) -> Result<Input> {
-    let ty = name
-        .parse::<ImmType>()
-        .or_else(|problem| llvm::renamed_type(name).ok_or(problem.bad_input()))?;
+fn named_type(name: &str) -> Result<Input> {
+    let ty = llvm::named_type(name).map_err(Problem::bad_input)?;
     let request = Request { operands: [ty].into(), ..Request::default() };
     Ok(Input { request, ..Input::default() })
+}
+
+/// Refuses the requested names that we cannot generate and that nothing defines: no patch, and none
+/// of the `commits`. Those that a `from` file only uses get a warning.
+pub fn check_names(stack: &Stack, input: &Input, commits: &[Id]) -> Result<()> {
+    let Input { request, assumed, places, .. } = input;
+    let is_listed = |name: &&String| request.operands.iter().any(|ty| ty.name() == *name);
+    let listed =
+        request.operands.iter().filter(|ty| ty.shape().is_none()).map(|ty| (ty.name(), true));
+    let mut names: Vec<_> =
+        listed.chain(assumed.iter().filter(|it| !is_listed(it)).map(|it| (&**it, false))).collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let usages = TypeUsage::of_request(request, stack.version()?)?;
+    names.retain(|(name, _)| usages.iter().all(|usage| !usage.names.defined.contains(*name)));
+    let here = Inventory::scan(&stack.repo.files(stack.head.commit)?)?;
+    let others = commits.iter().filter_map(|id| Inventory::scan(&stack.repo.files(*id).ok()?).ok());
+    let others: Vec<_> = others.collect();
+    let mut problems = Vec::new();
+    for (name, is_listed) in names {
+        if others.iter().chain([&here]).all(|inventory| inventory.definition(name).is_none()) {
+            let problem = Problem { place: places.get(name).cloned(), ..unknown_type(&here, name) };
+            if is_listed { problems.push(problem) } else { stack.warn([problem]) }
+        }
+    }
+    Error::check(Kind::BadInput, problems)
 }
 
 pub fn default_manifest() -> Option<PathBuf> {
@@ -66,6 +100,11 @@ pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)
     let mut input = Input::default();
     let all = listed.chain(from).chain(example).chain(types);
     let merged = Error::gather(all.map(|more| input.merge(more?)));
+    let named = check_names(stack, &input, &[]);
+    if named.is_err() {
+        input.request.operands.retain(|ty| ty.shape().is_some());
+    }
+    let merged = Error::gather([merged.map(drop), named]);
     if !args.stages.is_empty() {
         if manifest.is_none() && input.request.seal5.is_none() && merged.is_ok() {
             let problem = Problem::new("--stage is given, but nothing here has stages");

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::apply::default_manifest;
+use super::apply::{check_names, default_manifest};
 use crate::{
     build::{BuildOptions, build},
     error::{Error, Problem, Result},
@@ -25,9 +25,11 @@ pub struct Forecast {
 /// Forecasts the manifest, or else the applied series, or else the default manifest.
 pub fn run(stack: &Stack, revs: &[String], manifest: Option<PathBuf>) -> Result<Vec<Forecast>> {
     let series = stack.unedited_series(&stack.working_branch()?)?;
+    let commits = Error::gather(revs.iter().map(|rev| stack.repo.resolve(rev)))?;
     let request = match manifest.or_else(|| default_manifest().filter(|_| series.is_none())) {
         Some(path) => {
             let mut input = inputs::manifest(&Disk, &path, &Options::new(stack.version()?))?;
+            check_names(stack, &input, &commits)?;
             stack.warn(input.warnings);
             series
                 .iter()
@@ -36,7 +38,6 @@ pub fn run(stack: &Stack, revs: &[String], manifest: Option<PathBuf>) -> Result<
         }
         None => series.as_ref().map(|series| series.request()),
     };
-    let commits = Error::gather(revs.iter().map(|rev| stack.repo.resolve(rev)))?;
     let request = request.ok_or_else(|| stack.no_series())?;
 
     let forecast = |(rev, base): (&String, Id)| {

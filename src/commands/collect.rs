@@ -16,7 +16,7 @@ use crate::{
 
 /// What `apply` would do for a type.
 pub struct Availability {
-    /// `None` if its name is taken by something else.
+    /// `None` if its name is taken by something else, or if only the tree could define it.
     pub state: Option<TypeState>,
     /// Seal5's settings say that the tree has it.
     pub is_listed: bool,
@@ -35,8 +35,9 @@ impl Availability {
 
 pub fn run(stack: &Stack, found: &Collection) -> Result<BTreeMap<ImmType, Availability>> {
     let tree = stack.repo.worktree(stack.head.commit)?;
+    let needs = found.needs();
     let wanted: Vec<_> =
-        found.needs().into_keys().map(|ty| Wanted { ty, inferred: false }).collect();
+        needs.keys().cloned().map(|ty| Wanted { inferred: ty.shape().is_none(), ty }).collect();
     if let Some(supported) = &found.supported {
         stack.warn(wrongly_supported(supported, &Inventory::scan(&tree)?));
     }
@@ -44,8 +45,15 @@ pub fn run(stack: &Stack, found: &Collection) -> Result<BTreeMap<ImmType, Availa
     let availabilities =
         wanted.into_iter().zip(provisions).map(|(Wanted { ty, .. }, provision)| {
             let (state, meaning, warnings) = match provision {
-                Ok(provision) => (Some(provision.state), provision.meaning, provision.warnings),
-                Err(Collision(problem)) => (None, None, vec![problem]),
+                Ok(provision) => (
+                    Some(provision.state),
+                    provision.meaning,
+                    [provision.warnings, provision.cautions].concat(),
+                ),
+                Err(Collision(problem)) => {
+                    let place = problem.place.clone().or(needs[&ty].first().cloned());
+                    (None, None, vec![Problem { place, ..problem }])
+                }
             };
             stack.warn(warnings);
             let is_listed =

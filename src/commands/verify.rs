@@ -25,7 +25,7 @@ pub fn run(
         StepState::Operand { ty, meaning: meaning @ Some(_), .. } => {
             Some((ty.to_string(), *meaning))
         }
-        StepState::DefinedBy { ty, .. } => Some((ty.to_string(), None)),
+        StepState::DefinedBy { ty, .. } if ty.shape().is_some() => Some((ty.to_string(), None)),
         _ => None,
     });
     let mut subjects = Vec::<TypeToCheck>::new();
@@ -45,7 +45,15 @@ pub fn run(
         Some(Trailers::of(&commit.message).map_or(own, |it| Entry::Patch(it.patch)).to_string())
     };
     let files = &repo.worktree(stack.head.commit)?;
-    let job = Job { worktree: repo.root().into(), files, subjects, prefix, llc, blame: &blame };
+    let job = Job {
+        worktree: repo.root().into(),
+        files,
+        base: &repo.files(base)?,
+        subjects,
+        prefix,
+        llc,
+        blame: &blame,
+    };
     let mut report = verify::run(&job, progress)?;
     stack.warn(report.warnings.drain(..));
     Ok(report)

@@ -6,24 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use bstr::ByteSlice;
 
 use crate::{
-    llvm::lex::first_line,
+    llvm::{lex::first_line, parts::Site},
     tree::{Changes, File, RepoPath},
 };
-
-/// An insertion point: a line boundary in the unedited file.
-#[derive(Clone)]
-pub struct Site {
-    pub path: RepoPath,
-    pub file: File,
-    pub offset: usize,
-    /// The indentation of the surrounding code.
-    pub indent: usize,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key {
     /// Shared definitions, ordered by this number and placed before the types that use them.
-    Shared(u8),
+    Shared(usize),
     Type {
         signed: bool,
         bits: u8,

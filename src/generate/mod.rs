@@ -7,12 +7,13 @@ mod parts;
 mod placement;
 mod sites;
 mod spelling;
+mod surprises;
 mod template;
 #[cfg(test)]
 mod tests;
 
 pub use self::{
     markers::seal5_markers,
-    operands::{Collision, Provision, Wanted, operands},
+    operands::{Collision, Provision, Wanted, differs_from, operands},
     placement::place,
 };

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::parts::Writer;
+use super::{parts::Writer, surprises};
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
-    llvm::{self, Inventory, Operand, Part, lex::is_word, tablegen},
+    llvm::{self, Inventory, Operand, Part, lex::is_word, misuse, tablegen},
     model::{
         TypeState,
-        imm::{ImmType, Meaning, PREFIX},
+        imm::{Encoding, ImmType, Kind as TypeKind, Meaning, PREFIX, Shape},
     },
     tree::{Changes, Tree},
 };
@@ -26,13 +26,15 @@ pub struct Provision {
     pub state: TypeState,
     pub meaning: Option<Meaning>,
     pub warnings: Vec<Problem>,
+    /// Warnings that only some uses need, for when there is no use to judge by.
+    pub cautions: Vec<Problem>,
     /// The commit message for `changes`.
     pub message: String,
     /// Whole files, including the changes of earlier provisions.
     pub changes: Changes,
 }
 
-/// The tree already uses the type's name for something incompatible.
+/// The tree uses the type's name for something incompatible, or lacks a type that only it can define.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Collision(pub Problem);
 
@@ -52,7 +54,7 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
         let (ty, name) = (&wanted.ty, wanted.ty.name());
         let answer = if *seen.entry(name).or_insert(ty) != ty {
             Err(collision(ty, format!("`{name}` is requested with two different meanings"), None))
-        } else if let Some(operand) = inventory.operand(name) {
+        } else if let Some(operand) = namesake(ty, &inventory) {
             reuse(wanted, operand, &inventory, &mut writer)
         } else if let Some(place) = existing_definition(ty, &inventory, tree)? {
             let message = format!("`{name}` is already defined here, and is not an operand");
@@ -60,29 +62,11 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
             if wanted.inferred { Ok(defined) } else { Err(collision(ty, message, Some(place))) }
         } else if KEYWORDS.split_whitespace().any(|keyword| keyword == name) {
             Err(collision(ty, format!("`{name}` is a TableGen keyword"), None))
-        } else if let Some(operand) = renamed(ty, &inventory) {
-            reuse(wanted, operand, &inventory, &mut writer).map(|provision| {
-                writer.alias(ty, &operand.name);
-                let message = format!(
-                    "[RISCV] Add {name} as an alias of {0}\n\n\
-                     Other releases of LLVM have this name for {0}.\n",
-                    operand.name
-                );
-                Provision {
-                    state: TypeState::Aliased { to: operand.name.clone() },
-                    message,
-                    ..provision
-                }
-            })
         } else {
-            writer.generate(ty)?;
-            let shape = ty.shape();
-            let message = format!(
-                "[RISCV] Add the {name} immediate operand\n\n\
-                 It takes constants in {}.\nAn instruction is handed the {}.\n",
-                shape.range, shape.encoding
-            );
-            Ok(Provision::new(TypeState::Generated, Some(shape.meaning()), message))
+            match ty.shape() {
+                Some(shape) => add(wanted, shape, &inventory, &mut writer),
+                None => Err(Collision(misuse::unknown_type(&inventory, name))),
+            }
         };
         answers.push(answer.map(|provision| {
             let changes = writer.changes();
@@ -102,17 +86,65 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
     Error::check(Kind::Refused, problems).map(|()| answers)
 }
 
+/// Aliases or generates a type whose name is free.
+fn add(
+    wanted: &Wanted,
+    shape: Shape,
+    inventory: &Inventory,
+    writer: &mut Writer,
+) -> Result<Provision, Collision> {
+    let name = wanted.ty.name();
+    if let Some(operand) = renamed(&wanted.ty, shape, inventory) {
+        let (provision, to) = (reuse(wanted, operand, inventory, writer)?, operand.name.clone());
+        writer.alias(name, shape, &to);
+        let message = format!(
+            "[RISCV] Add {name} as an alias of {to}\n\n\
+             Other releases of LLVM have this name for {to}.\n"
+        );
+        return Ok(Provision { state: TypeState::Aliased { to }, message, ..provision });
+    }
+    writer.generate(name, shape);
+    let takes = match shape.kind {
+        TypeKind::Constant => "constants",
+        TypeKind::IntrinsicArgument => "an intrinsic's constant argument",
+        TypeKind::Label(_) => "a label or a distance",
+    };
+    let message = format!(
+        "[RISCV] Add the {name} immediate operand\n\n\
+         It takes {takes} in {}.\nAn instruction is handed the {}.\n",
+        shape.range, shape.encoding
+    );
+    // What could not be resolved may define this name too.
+    let warnings = inventory.definitions.warnings.clone();
+    Ok(Provision {
+        warnings,
+        ..Provision::new(TypeState::Generated, Some(shape.meaning()), message)
+    })
+}
+
 impl Provision {
     fn new(state: TypeState, meaning: Option<Meaning>, message: String) -> Self {
-        Self { state, meaning, warnings: Vec::new(), message, changes: Changes::new() }
+        Self {
+            state,
+            meaning,
+            warnings: Vec::new(),
+            cautions: Vec::new(),
+            message,
+            changes: Changes::new(),
+        }
     }
 }
 
 /// Whether upstream's definition of this name takes precedence. Any other name must have exactly
 /// the meaning that we give it.
 fn is_upstream_name(ty: &ImmType) -> bool {
-    (ty.is_in_grammar() && !ty.name().starts_with(PREFIX))
-        || llvm::renamed_type(ty.name()).as_ref() == Some(ty)
+    llvm::is_named_type(ty) && !(ty.is_in_grammar() && ty.name().starts_with(PREFIX))
+}
+
+/// A leaf that is no operand serves only where a leaf for an intrinsic's argument is wanted.
+fn namesake<'a>(ty: &ImmType, inventory: &'a Inventory) -> Option<&'a Operand> {
+    let takes_leaf = ty.shape().is_some_and(|shape| shape.kind == TypeKind::IntrinsicArgument);
+    inventory.operand_or_leaf(ty.name()).filter(|found| found.record.is_operand || takes_leaf)
 }
 
 /// The `seal5_` name, under which the type is generated regardless of what upstream has.
@@ -123,6 +155,7 @@ fn prefixed(ty: &ImmType) -> Option<String> {
 fn collision(ty: &ImmType, message: String, place: Option<Place>) -> Collision {
     let hint = match prefixed(ty) {
         Some(name) => format!("use `{name}`, which is always generated"),
+        None if ty.shape().is_none() => "`seal5-patch scan` lists the operands".into(),
         None => "give your type another name with an `[[operand]]` table".into(),
     };
     Collision(Problem { place, ..Problem::new(message).hint(hint) })
@@ -140,18 +173,18 @@ fn existing_definition(
 }
 
 /// The operand that this tree has under an older or a newer name.
-fn renamed<'a>(ty: &ImmType, inventory: &'a Inventory) -> Option<&'a Operand> {
+fn renamed<'a>(ty: &ImmType, shape: Shape, inventory: &'a Inventory) -> Option<&'a Operand> {
     let others = llvm::other_names(ty.name()).filter(|_| is_upstream_name(ty));
     others.filter_map(|name| inventory.operand(name)).find(|operand| {
-        !operand.ours && operand.meaning.range.is_none_or(|range| range == ty.shape().range)
+        !operand.ours && operand.meaning.range.is_none_or(|range| range == shape.range)
     })
 }
 
 fn listed(parts: &[Part]) -> String {
     let names: Vec<_> = parts
         .iter()
-        .map(|part| match part {
-            Part::Diagnostic | Part::Verifier => format!("{part} case"),
+        .map(|part| match *part {
+            Part::DIAGNOSTIC | Part::VERIFIER => format!("{part} case"),
             _ => part.to_string(),
         })
         .collect();
@@ -161,26 +194,34 @@ fn listed(parts: &[Part]) -> String {
     }
 }
 
-/// Why the operand cannot be made to work.
-fn defect(operand: &Operand) -> Option<String> {
-    let is_name = |name: &Option<String>| name.iter().all(|name| name.bytes().all(is_word));
-    if operand.missing.contains(&Part::Predicate) {
-        Some("has no predicate in the assembler".into())
-    } else if !operand.takes_constants {
-        Some("does not accept constants".into())
+/// How a def of this name differs from the type, if the type must have exactly its stated meaning.
+pub fn differs_from(ty: &ImmType, theirs: Meaning) -> Option<String> {
+    let ours = ty.shape().filter(|_| !is_upstream_name(ty))?.meaning();
+    let facts = |it: Meaning| (it.range, it.encoding, it.label);
+    (facts(ours) != facts(theirs) || ours.target_leaf && !theirs.target_leaf)
+        .then(|| format!("`{ty}` is requested as {ours}, but here it means {theirs}"))
+}
+
+/// The shape to write the operand's missing parts for, or why it cannot be made to work.
+fn completion(ty: &ImmType, operand: &Operand) -> Result<Option<Shape>, String> {
+    if operand.is_leaf_only {
+        return Ok(None);
+    } else if operand.missing.contains(&Part::PREDICATE) {
+        return Err("has no predicate in the assembler".into());
+    } else if !operand.takes_constants && ty.shape().is_some() {
+        return Err("does not accept constants".into());
     } else if operand.missing.is_empty() {
-        None
-    } else if operand.meaning.range.is_none()
-        || !is_name(&operand.operand_type)
-        || !is_name(&operand.diagnostic)
-    {
-        Some(format!(
-            "is missing its {}, and what to add could not be determined",
-            listed(&operand.missing)
-        ))
-    } else {
-        None
+        return Ok(None);
     }
+    let can_add =
+        operand.gaps.iter().all(|(row, id)| row.part.can_be_added() && id.bytes().all(is_word));
+    let encoding = operand.meaning.encoding.unwrap_or(Encoding::Whole);
+    let shape =
+        operand.meaning.range.filter(|_| can_add).and_then(|it| Shape::fitting(it, encoding));
+    let missing = listed(&operand.missing);
+    shape
+        .map(Some)
+        .ok_or(format!("is missing its {missing}, and what to add could not be determined"))
 }
 
 fn reuse(
@@ -190,71 +231,34 @@ fn reuse(
     writer: &mut Writer,
 ) -> Result<Provision, Collision> {
     let (ty, meaning, place) = (&wanted.ty, operand.meaning, Some(operand.place.clone()));
-    let ours = ty.shape().meaning();
-    if !is_upstream_name(ty) && (meaning.range, meaning.encoding) != (ours.range, ours.encoding) {
-        let message = format!("`{ty}` is requested as {ours}, but here it means {meaning}");
+    if let Some(message) = differs_from(ty, meaning) {
         return Err(collision(ty, message, place));
     }
     let mut provision = Provision::new(TypeState::Reused, Some(meaning), String::new());
-    provision.warnings.extend(difference(wanted, operand));
-    if let Some(defect) = defect(operand) {
-        let refusal = collision(ty, format!("the operand `{}` {defect}", operand.name), place);
-        // The series may use it in a way that still works, such as in a pseudo-instruction.
-        if !wanted.inferred {
-            return Err(refusal);
-        }
-        provision.warnings.push(refusal.0);
-    } else if let Some(range) = meaning.range.filter(|_| !operand.missing.is_empty()) {
-        writer.complete(ty, operand, range);
-        provision.state = TypeState::Completed;
-        provision.message = format!(
-            "[RISCV] Complete the {ty} immediate operand\n\nAdd its {},\n\
-             so that a value outside {range} gets an error.\n",
-            listed(&operand.missing)
-        );
+    provision.warnings.extend(surprises::warnings(ty, operand, inventory));
+    if !wanted.inferred {
+        provision.cautions = surprises::cautions(ty, operand, inventory);
     }
-    if !wanted.inferred
-        && inventory
-            .definitions
-            .names
-            .get(ty.name())
-            .or(inventory.definitions.names.get(&operand.name))
-            .is_some_and(|def| def.late)
-    {
-        let message = format!("`{ty}` is defined late, so only files included after it can use it");
-        let other = prefixed(ty).map_or(String::new(), |name| format!(", or use `{name}`"));
-        let hint = format!("include your file after this one{other}");
-        provision.warnings.push(Problem::new(message).at(operand.place.clone()).hint(hint));
+    match completion(ty, operand) {
+        Ok(None) => {}
+        Ok(Some(shape)) => {
+            writer.complete(operand, shape);
+            provision.state = TypeState::Completed;
+            provision.message = format!(
+                "[RISCV] Complete the {ty} immediate operand\n\nAdd its {},\n\
+                 so that a value outside {} gets an error.\n",
+                listed(&operand.missing),
+                shape.range
+            );
+        }
+        Err(defect) => {
+            let refusal = collision(ty, format!("the operand `{}` {defect}", operand.name), place);
+            // The series may use it in a way that still works, such as in a pseudo-instruction.
+            if !wanted.inferred {
+                return Err(refusal);
+            }
+            provision.warnings.push(refusal.0);
+        }
     }
     Ok(provision)
-}
-
-/// How the tree's operand differs from the one that we would generate.
-fn difference(wanted: &Wanted, operand: &Operand) -> Option<Problem> {
-    let (ty, theirs, asked) = (&wanted.ty, operand.meaning, !wanted.inferred);
-    let shape = ty.shape();
-    let differences = [
-        match theirs.range {
-            Some(range) => {
-                (range != shape.range).then(|| format!("takes {range} rather than {}", shape.range))
-            }
-            None => asked.then(|| "has a range that could not be determined".into()),
-        },
-        match theirs.encoding {
-            Some(encoding) => (encoding != shape.encoding)
-                .then(|| format!("encodes the {encoding} rather than the {}", shape.encoding)),
-            None => asked.then(|| "has an encoding that could not be determined".into()),
-        },
-        (asked && theirs.symbols == Some(true) && ty.is_in_grammar())
-            .then(|| "also takes symbols".into()),
-        (!theirs.leaf)
-            .then(|| "is not an ImmLeaf, so it cannot restrict a selection pattern".into()),
-    ];
-    let differences: Vec<String> = differences.into_iter().flatten().collect();
-    (!differences.is_empty()).then(|| Problem {
-        message: format!("this LLVM's `{}` {}", operand.name, differences.join(", and ")),
-        place: Some(operand.place.clone()),
-        hint: prefixed(ty)
-            .map(|name| format!("use `{name}` for a type that is always {}", shape.meaning())),
-    })
 }

@@ -1,16 +1,20 @@
 //! Renders a shape for generated code: as C++ names, as a condition on `Imm`, and as a diagnostic.
 
 use super::template::TemplateVars;
-use crate::model::imm::{Encoding, Range, Shape, Values};
+use crate::{
+    llvm::formats::standard_fixup,
+    model::imm::{Encoding, Kind, Layout, Run, Shape, Values},
+};
 
 /// The minimum and maximum multiple of `step` that fit an integer of this sign and width.
-fn type_bounds(signed: bool, bits: u32, step: i64) -> (i128, i128) {
+fn type_bounds(signed: bool, bits: u32, step: i128) -> (i128, i128) {
     let top = 1i128 << (bits - u32::from(signed));
-    (if signed { -top } else { 0 }, top - i128::from(step))
+    (if signed { -top } else { 0 }, top - step)
 }
 
-/// The components of a C++ name, such as `UImm11`, `Lsb00` and `NonZero`. Unique for each shape.
-pub fn words(shape: Shape) -> Vec<String> {
+/// The components of a C++ name, such as `UImm11`, `Lsb00` and `NonZero`. Unique for each shape,
+/// apart from a label's layout.
+fn words(shape: Shape) -> Vec<String> {
     let Values { min, max, step, nonzero } = shape.range.rv64;
     let sign = if shape.signed { "S" } else { "U" };
     let mut words = vec![match shape.bits {
@@ -23,86 +27,136 @@ pub fn words(shape: Shape) -> Vec<String> {
         zeros @ ..=5 => Some(format!("Lsb{}", "0".repeat(zeros as usize))),
         zeros => Some(format!("Lsb0x{zeros}")),
     });
-    let offset = i128::from(shape.encoding == Encoding::MinusOne);
+    let offset = shape.encoding.offset();
     let (least, most) = type_bounds(shape.signed, shape.bits.into(), step);
-    let bound = |word: &str, value: i64| format!("{word}{value}").replace('-', "M");
+    let bound = |word: &str, value: i128| format!("{word}{value}").replace('-', "M");
     let lacks_zero = least + offset == 0 && min == step;
-    words.extend((i128::from(min) > least + offset && !lacks_zero).then(|| bound("GE", min)));
-    words.extend((i128::from(max) < most + offset).then(|| bound("LE", max)));
+    words.extend((min > least + offset && !lacks_zero).then(|| bound("GE", min)));
+    words.extend((max < most + offset).then(|| bound("LE", max)));
     words.extend((nonzero || lacks_zero).then(|| "NonZero".into()));
     words.extend(match shape.encoding {
         Encoding::Whole => None,
         Encoding::ShiftedRight(_) => Some("Asr".into()),
         Encoding::MinusOne => Some("Plus1".into()),
     });
+    words.extend(shape.label().map(|_| "Label".into()));
     words
 }
 
+/// A value as an `int64_t`. C++ has no literal for the lowest.
+fn literal(value: i128) -> String {
+    match value as i64 {
+        i64::MIN => "INT64_MIN".into(),
+        value => value.to_string(),
+    }
+}
+
 /// A C++ condition on `Imm`, in upstream's idiom.
-pub fn condition(values: Values) -> String {
+fn condition(values: Values) -> String {
     let Values { min, max, step, nonzero } = values;
     let (signed, zeros) = (min < 0, step.ilog2());
     let holds = |&bits: &u32| {
         let (least, most) = type_bounds(signed, bits, step);
-        least <= min.into() && i128::from(max) <= most
+        least <= min && max <= most
     };
     let bits = (zeros + 1..64).find(holds).unwrap_or(64);
     let (least, most) = type_bounds(signed, bits, step);
-    let (at_least, at_most) = (i128::from(min) == least, i128::from(max) == most);
+    let (at_least, at_most) = (min == least, max == most);
     let kind = if signed { "Int" } else { "UInt" };
     let width = match zeros {
-        0 => at_most.then(|| format!("is{kind}<{bits}>(Imm)")),
+        0 => (at_most || bits == 64).then(|| format!("is{kind}<{bits}>(Imm)")),
         _ => Some(format!("isShifted{kind}<{}, {zeros}>(Imm)", bits - zeros)),
     };
     let lacks_zero = width.is_some() && min == step;
-    let lower = (width.is_none() || !(at_least || lacks_zero)).then(|| format!("Imm >= {min}"));
+    let lower = (width.is_none() || !(at_least || lacks_zero)).then(|| {
+        // An `int64_t` holds the upper half of 64 unsigned bits as negative numbers.
+        match [min, max].map(|end| end > i64::MAX.into()) {
+            [true, _] => format!("Imm < 0 && Imm >= {}", literal(min)),
+            [_, true] => format!("(Imm < 0 || Imm >= {min})"),
+            _ => format!("Imm >= {min}"),
+        }
+    });
     let upper = (!at_most).then(|| format!("Imm <= {max}"));
     let zero = (nonzero || lacks_zero).then(|| "Imm != 0".into());
     Vec::from_iter([width, lower, upper, zero].into_iter().flatten()).join(" && ")
 }
 
-/// The text before the range in the assembler's error, if the default would omit a constraint.
-pub fn message(values: Values) -> Option<String> {
+/// What an error says of the values, up to their range.
+fn description(values: Values) -> String {
     let zero = if values.nonzero { "non-zero " } else { "" };
-    match values.step {
-        1 => values.nonzero.then(|| "immediate must be non-zero in the range".into()),
-        step => Some(format!("immediate must be a {zero}multiple of {step} in the range")),
+    let multiple = match values.step {
+        1 if values.nonzero => "non-zero".into(),
+        1 => "an integer".into(),
+        step => format!("a {zero}multiple of {step}"),
+    };
+    match values.stated_bounds().0 < 0 && values.min > 0 {
+        true => format!("{multiple}, at least {} as unsigned, in the range", values.min),
+        false => format!("{multiple} in the range"),
+    }
+}
+
+/// The last argument of the assembler's error, if its default would omit a constraint.
+fn message(values: Values, kind: Kind) -> String {
+    match (kind, description(values)) {
+        (Kind::Label(_), values) => format!(", \"operand must be a label or {values}\""),
+        (_, values) if values == "an integer in the range" => String::new(),
+        (_, values) => format!(", \"immediate must be {values}\""),
     }
 }
 
 /// A C++ expression that decodes an instruction's field into the operand's value.
-pub fn decoded(shape: Shape) -> String {
-    let (shift, offset) = shift_and_offset(shape.encoding);
+fn decoded(shape: Shape) -> String {
     let field = match (shape.signed, shape.encoding) {
-        (true, _) => format!("SignExtend64<{}>(Field)", shape.bits - shift),
+        (true, _) => format!("SignExtend64<{}>(Field)", shape.field_bits()),
         (false, Encoding::Whole) => "Field".into(),
         (false, _) => "static_cast<int64_t>(Field)".into(),
     };
-    match (shift, offset) {
-        (0, 0) => field,
-        (0, _) => format!("{field} + {offset}"),
-        _ => format!("{field} * {}", 1i64 << shift),
+    match shape.encoding {
+        Encoding::Whole => field,
+        Encoding::MinusOne => format!("{field} + 1"),
+        Encoding::ShiftedRight(shift) => format!("{field} * {}", 1u64 << shift),
     }
 }
 
-pub fn shift_and_offset(encoding: Encoding) -> (u8, u8) {
-    match encoding {
-        Encoding::Whole => (0, 0),
-        Encoding::ShiftedRight(bits) => (bits, 0),
-        Encoding::MinusOne => (0, 1),
-    }
+/// Statements that move a label's distance from `Value` to its place in `Bits`.
+fn place_bits(layout: Layout, shift: u8) -> String {
+    let statement = |Run { width, from, to }| {
+        format!("Bits |= ((Value >> {}) & {:#x}) << {to};", from + shift, (1u64 << width) - 1)
+    };
+    Vec::from_iter(layout.runs().into_iter().map(statement)).join("\n")
 }
 
-/// Whether some values exceed `i32::MAX`, so that RV32 stores them sign-extended.
-pub fn is_wide(range: Range) -> bool {
-    range.rv32.max > i32::MAX.into()
-}
-
-/// The template variables for a range check.
-pub fn checks(range: Range) -> TemplateVars {
-    let mut vars = TemplateVars::default();
+/// The template variables that follow from a shape.
+pub fn variables(shape: Shape) -> TemplateVars {
+    let Shape { signed, bits, range, encoding, kind } = shape;
+    let (mut vars, words) = (TemplateVars::default(), words(shape));
+    let bounds = |values: Values| {
+        let (min, max) = values.stated_bounds();
+        format!("{}, {}", literal(min), literal(max))
+    };
+    vars.set("Words", words.concat()).set("WORDS", words.join("_").to_uppercase());
+    vars.set("Sign", if signed { "S" } else { "U" }).flag("signed", signed).set("bits", bits);
+    vars.set("Leaf", if kind == Kind::IntrinsicArgument { "TImmLeaf" } else { "ImmLeaf" });
+    vars.set("range", range).set("encoding", encoding);
     vars.set("rv32", condition(range.rv32)).set("rv64", condition(range.rv64));
-    vars.flag("xlen", range.rv32 != range.rv64).flag("wide", is_wide(range));
+    vars.set("bounds32", bounds(range.rv32)).set("bounds64", bounds(range.rv64));
+    vars.set("message32", message(range.rv32, kind)).set("message64", message(range.rv64, kind));
+    vars.flag("xlen", range.rv32 != range.rv64).flag("wraps", shape.wraps_on_rv32());
     vars.set("floor", range.rv32.min.min(0));
+    vars.set("shift", encoding.shift()).set("offset", encoding.offset());
+    vars.set("fieldBits", shape.field_bits()).set("signBit", shape.field_bits().saturating_sub(1));
+    vars.set("decoded", decoded(shape));
+    if let Kind::Label(layout) = kind {
+        let Values { min, max, .. } = range.rv64;
+        let top = layout.places().iter().max().unwrap_or(&0) + 1;
+        vars.set("label", layout);
+        vars.set("fixupBits", top.next_multiple_of(8))
+            .set("placeBits", place_bits(layout, encoding.shift()));
+        vars.set(
+            "distanceMessage",
+            format!("distance must be {} [{min}, {max}]", description(range.rv64)),
+        );
+        standard_fixup(shape).map(|fixup| vars.set("fixup", fixup));
+    }
     vars
 }

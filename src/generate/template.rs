@@ -1,6 +1,6 @@
 //! Fills in the templates under `patches/operand`, and wraps long lines as clang-format does.
-//! `${name}` is replaced by a value. A line that ends in `//? flag` is kept only if the flag is
-//! set, and one that ends in `//? !flag` only if it is not.
+//! `${name}` is replaced by a value. A line that ends in `//? a !b` is kept only if `a` is set
+//! and `b` is not.
 
 use std::{collections::BTreeMap, fmt::Display};
 
@@ -20,25 +20,37 @@ impl TemplateVars {
         if is_set { self.set(name, "") } else { self }
     }
 
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    pub fn substitute(&self, text: &str) -> String {
+        let mut pieces = text.split("${");
+        let mut filled = String::from_iter(pieces.next());
+        for (name, rest) in pieces.filter_map(|piece| piece.split_once('}')) {
+            debug_assert!(self.0.contains_key(name), "no value for {name}");
+            filled.extend([self.get(name).unwrap_or_default(), rest]);
+        }
+        filled
+    }
+
     pub fn fill(&self, template: &str, indent: usize) -> String {
         let mut text = String::new();
         for line in template.lines() {
-            let (line, flag) = line.split_once(" //? ").map_or((line, None), |(l, f)| (l, Some(f)));
-            let is_set = |flag: &str| {
+            let (line, flags) = line.split_once(" //? ").unwrap_or((line, ""));
+            let holds = |flag: &str| {
                 self.0.contains_key(flag.trim_start_matches('!')) != flag.starts_with('!')
             };
-            if !flag.is_none_or(is_set) {
+            if !flags.split_whitespace().all(holds) {
                 continue;
             }
-            let mut pieces = line.split("${");
-            let mut filled = " ".repeat(if line.is_empty() { 0 } else { indent });
-            filled.extend(pieces.next());
-            for (name, rest) in pieces.filter_map(|piece| piece.split_once('}')) {
-                debug_assert!(self.0.contains_key(name), "no value for {name}");
-                filled.extend([self.0.get(name).map_or("", String::as_str), rest]);
+            let code = line.trim_start();
+            let indent = if code.is_empty() { 0 } else { indent + line.len() - code.len() };
+            // A value may have several lines.
+            for code in self.substitute(code).split('\n') {
+                text += &wrap_line(&format!("{:indent$}{code}", ""));
+                text.push('\n');
             }
-            text += &wrap_line(&filled);
-            text.push('\n');
         }
         text
     }
@@ -85,9 +97,11 @@ fn wrap_line(line: &str) -> String {
             6,
         );
     }
+    let operator = if line.contains(" && ") { " && " } else { " == " };
     let condition = ["return ", "if (", " = "].into_iter().find_map(after);
-    if let Some((head, rest)) = condition.filter(|_| line.contains(" && ") || !line.contains('(')) {
-        let items: Vec<_> = rest.split_inclusive(" && ").collect();
+    if let Some((head, rest)) = condition.filter(|_| line.contains(operator) || !line.contains('('))
+    {
+        let items: Vec<_> = rest.split_inclusive(operator).collect();
         let hung = hanging(head, &items);
         let hangs = head.ends_with("= ") && hung.lines().count() == 2;
         return if hangs { hung } else { aligned(head, &items) };

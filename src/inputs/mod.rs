@@ -12,7 +12,7 @@ mod tests;
 mod write_back;
 
 use std::{
-    collections::{BTreeMap, btree_map::Entry},
+    collections::{BTreeMap, BTreeSet, btree_map::Entry},
     path::{Path, PathBuf},
 };
 
@@ -33,6 +33,8 @@ pub struct Input {
     pub request: Request,
     /// Where each patch and operand is requested, by name.
     pub places: BTreeMap<String, Place>,
+    /// Names in `from` files that look like types, and that only the tree or a table can define.
+    pub assumed: BTreeSet<String>,
     /// The types that Seal5's settings say the tree has.
     pub supported: Option<collect::Supported>,
     pub warnings: Vec<Problem>,
@@ -104,7 +106,10 @@ fn needed_types(files: &dyn Files, paths: &[PathBuf], options: &Options) -> Resu
     let mut input = Input::default();
     for (ty, places) in collection.needs() {
         input.places.extend(places.into_iter().next().map(|place| (ty.name().to_owned(), place)));
-        input.request.operands.insert(ty);
+        match ty.shape() {
+            Some(_) => input.request.operands.insert(ty),
+            None => input.assumed.insert(ty.name().to_owned()),
+        };
     }
     Ok(Input { warnings: collection.warnings, ..input })
 }
@@ -208,6 +213,7 @@ impl Input {
         }
         self.name = self.name.take().or(other.name);
         self.supported = self.supported.take().or(other.supported);
+        self.assumed.extend(other.assumed);
         self.warnings.extend(other.warnings);
         Error::check(Kind::BadInput, problems)
     }

@@ -11,7 +11,7 @@ use super::{Files, ListedPatch};
 use crate::{
     diff::{self, Message, ParseOptions},
     error::{Error, Place, Problem, Result},
-    model::{Name, Patch, imm::ImmType},
+    model::{Name, Patch, imm},
 };
 
 /// The limit for one mbox or quilt series.
@@ -71,7 +71,7 @@ fn split_number(stem: &str) -> Option<(u64, &str)> {
 
 /// Adjusts a derived name so that it cannot clash with a reserved tag or an operand.
 fn avoid_reserved(name: Name) -> Name {
-    if name.is_reserved() || name.as_str().parse::<ImmType>().is_ok() {
+    if name.is_reserved() || imm::is_reserved(name.as_str()) {
         return Name::from_words(&format!("{name}-patch"));
     }
     name

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    cpp::{self, Enumerator, Outline, Switch, TypeOrNamespace},
+    cpp::{self, Enumerator, Function, Outline, Switch, TypeOrNamespace},
     lexed_file::LexedFile,
     paths,
 };
@@ -14,6 +14,12 @@ use crate::{
 
 /// The value of `MCOI::OPERAND_FIRST_TARGET`.
 const FIRST_TARGET: i128 = 13;
+
+/// `MCOperandInfo::OperandType` is eight bits wide.
+const MAX_OPERAND_TYPE: i128 = 255;
+
+/// Up to LLVM 20, a target's fixup kinds run from 128 to 255.
+const MAX_FIXUPS: i128 = 128;
 
 /// The most `verify…` functions whose switches are read. Upstream has one.
 const MAX_VERIFIERS: usize = 16;
@@ -42,6 +48,16 @@ impl ParsedCpp {
         let record = self.outline.record(&self.source, name);
         record.ok_or_else(|| self.not_found(&format!("the definition of `{name}`")))
     }
+
+    pub fn function(&self, name: &str) -> Result<&Function, Problem> {
+        let found = self.outline.functions.iter().find(|function| function.is(&self.source, name));
+        found.ok_or_else(|| self.not_found(&format!("`{name}`")))
+    }
+
+    /// Whether a function has this token in its parameters or its body.
+    pub fn function_has(&self, name: &str, token: &str) -> bool {
+        self.function(name).is_ok_and(|it| self.source.contains_word(it.start..it.body.end, token))
+    }
 }
 
 pub struct Backend {
@@ -49,6 +65,11 @@ pub struct Backend {
     pub parser: ParsedCpp,
     pub instr_info: ParsedCpp,
     pub emitter: ParsedCpp,
+    pub disassembler: ParsedCpp,
+    pub printer: ParsedCpp,
+    pub printer_header: ParsedCpp,
+    pub asm_backend: ParsedCpp,
+    pub fixup_kinds: ParsedCpp,
     /// The members of `RISCVOp::OperandType`.
     pub enumerators: Vec<Enumerator>,
     parser_switches: Vec<Switch>,
@@ -56,6 +77,10 @@ pub struct Backend {
     diagnostics: HashSet<String>,
     /// The parser prints the `DiagnosticString` of a class that has no case.
     pub prints_messages: bool,
+    /// A fixup's kind says whether it is PC-relative, and not the fixup itself.
+    pub fixup_kinds_have_flags: bool,
+    /// The names of `RISCVOperand`'s methods.
+    operand_methods: HashSet<String>,
 }
 
 impl Backend {
@@ -64,11 +89,10 @@ impl Backend {
 
     pub fn read(tree: &dyn Tree) -> Result<Self> {
         let read = |path| ParsedCpp::read(tree, path);
-        let ((parser, base_info), (instr_info, emitter)) = rayon::join(
-            || (read(paths::ASM_PARSER), read(paths::BASE_INFO)),
-            || (read(paths::INSTR_INFO), read(paths::CODE_EMITTER)),
-        );
-        let (parser, base_info, instr_info, emitter) = (parser?, base_info?, instr_info?, emitter?);
+        let (parser, instr_info) =
+            rayon::join(|| read(paths::ASM_PARSER), || read(paths::INSTR_INFO));
+        let (parser, instr_info) = (parser?, instr_info?);
+        let (base_info, asm_backend) = (read(paths::BASE_INFO)?, read(paths::ASM_BACKEND)?);
         let enumerators = base_info.record("OperandType").map_or(Vec::new(), |record| {
             let known = |name: &[u8]| (name == b"OPERAND_FIRST_TARGET").then_some(FIRST_TARGET);
             cpp::enumerators(&base_info.source, record.body.clone(), known)
@@ -82,13 +106,23 @@ impl Backend {
             .take(MAX_VERIFIERS)
             .flat_map(|function| cpp::switches(&instr_info.source, function.body.clone()))
             .collect();
+        let operand_methods = (parser.outline.functions.iter())
+            .filter(|it| it.owner.is_some_and(|owner| parser.source.word(owner) == b"RISCVOperand"))
+            .map(|function| parser.source.name(function.name));
         Ok(Self {
             diagnostics: diagnostics.map(str::to_owned).collect(),
             prints_messages: parser.source.mentions("getMatchKindDiag"),
+            fixup_kinds_have_flags: asm_backend.source.mentions("FKF_IsPCRel"),
+            operand_methods: operand_methods.collect(),
             base_info,
             parser,
+            disassembler: read(paths::DISASSEMBLER)?,
+            printer: read(paths::PRINTER)?,
+            printer_header: read(paths::PRINTER_HEADER)?,
+            asm_backend,
+            fixup_kinds: read(paths::FIXUP_KINDS)?,
             instr_info,
-            emitter,
+            emitter: read(paths::CODE_EMITTER)?,
             enumerators,
             parser_switches,
             verifier_switches,
@@ -108,6 +142,43 @@ impl Backend {
                 .ok_or_else(|| self.base_info.not_found(&sought))
         };
         Ok(bound(Self::FIRST_IMM)?..=bound(Self::LAST_IMM)?)
+    }
+
+    pub fn room_for_operand_types(&self) -> i128 {
+        MAX_OPERAND_TYPE - self.enumerators.iter().map(|member| member.value).max().unwrap_or(0)
+    }
+
+    pub fn room_for_fixups(&self) -> i128 {
+        let kinds = self
+            .fixup_kinds
+            .record("Fixups")
+            .map(|it| self.fixup_kinds.source.items(it.body.clone()));
+        MAX_FIXUPS - kinds.map_or(0, |kinds| kinds.len() as i128)
+    }
+
+    /// Whether the enumerator is outside the range that the verifier looks at.
+    pub fn is_unverified(&self, enumerator: &str) -> bool {
+        let is_checked = |value| self.immediates().is_ok_and(|range| range.contains(&value));
+        self.enumerator(enumerator).is_some_and(|member| !is_checked(member.value))
+    }
+
+    /// The instruction formats for which the emitter has a fixup, in the branch of its
+    /// `getImmOpValue` that the last of these words begins.
+    pub fn formats_after(&self, markers: &[&str]) -> Vec<String> {
+        let source = &self.emitter.source;
+        let Ok(function) = self.emitter.function("getImmOpValue") else { return Vec::new() };
+        let is_marker = |&i: &usize| markers.iter().any(|word| source.word(i) == word.as_bytes());
+        let start = function.body.clone().rfind(is_marker).unwrap_or(function.body.end);
+        let words = (start..function.body.end).take_while(|&i| source.word(i) != b"case");
+        words
+            .filter(|&i| source.word(i).starts_with(b"InstFormat"))
+            .map(|i| source.name(i))
+            .collect()
+    }
+
+    /// The method may be named with template arguments.
+    pub fn has_operand_method(&self, method: &str) -> bool {
+        self.operand_methods.contains(method.split('<').next().unwrap_or(method).trim())
     }
 
     pub fn has_diagnostic(&self, diagnostic: &str) -> bool {

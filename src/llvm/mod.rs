@@ -3,9 +3,12 @@
 pub mod anchor;
 pub mod backend;
 pub mod cpp;
+pub mod formats;
 mod inventory;
 pub mod lex;
 pub mod lexed_file;
+pub mod misuse;
+pub mod parts;
 pub mod paths;
 mod renames;
 pub mod tablegen;
@@ -13,8 +16,9 @@ mod type_names;
 mod version;
 
 pub use self::{
-    inventory::{BANNER, Inventory, Operand, Part},
-    renames::{other_names, renamed_type},
-    type_names::{TypeNames, type_names},
+    inventory::{BANNER, Inventory, Operand},
+    parts::Part,
+    renames::other_names,
+    type_names::{TypeNames, is_named_type, named_type, type_names},
     version::detect_version,
 };

@@ -27,7 +27,7 @@ static RENAMES: LazyLock<Renames> = LazyLock::new(|| {
 pub fn renamed_type(name: &str) -> Option<ImmType> {
     let rename = RENAMES.rename.iter().find(|rename| rename.new == name)?;
     let encoding = rename.shift.map_or(Encoding::Whole, Encoding::ShiftedRight);
-    ImmType::custom(name, rename.old.shape().range.rv64, encoding).ok()
+    ImmType::custom(name, rename.old.shape()?.range.rv64, encoding, None).ok()
 }
 
 /// What other releases call the operand of this name.

@@ -6,9 +6,13 @@ use bstr::ByteSlice;
 
 use super::{
     lex::{Kind, Language, Lexer},
-    renames, tablegen,
+    renames,
+    tablegen::{self, Reference},
 };
-use crate::model::imm::ImmType;
+use crate::{
+    error::Problem,
+    model::imm::{ImmType, looks_like_type},
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TypeNames {
@@ -19,60 +23,42 @@ pub struct TypeNames {
     pub mentioned: BTreeSet<String>,
 }
 
-/// Whether the name between these tokens is declared as a field, a parameter or a loop variable.
-fn declares(before: &[&[u8]], after: &[&[u8]]) -> bool {
-    let ends = matches!(after, [b";" | b"=" | b"," | b">", ..]);
-    let is_name = |word: &[u8]| word.first().is_some_and(u8::is_ascii_alphabetic);
-    match before {
-        [.., b"foreach"] | [.., b"bits" | b"list", b"<", _, b">"] => ends,
-        [.., b"<" | b"," | b"{" | b";", ty] | [ty] => ends && is_name(ty) && *ty != b"let",
-        _ => false,
-    }
+/// The type that a name stands for: by our grammar, as one that upstream has renamed, or else as
+/// an operand that the tree has to define.
+pub fn named_type(name: &str) -> Result<ImmType, Problem> {
+    let other = || renames::renamed_type(name).or(ImmType::of_tree(name).ok());
+    name.parse().or_else(|problem| other().ok_or(problem))
 }
 
-/// Whether the name between these tokens may refer to a record.
-fn refers(before: &[&[u8]], after: &[&[u8]]) -> bool {
-    !matches!(before, [.., b"$" | b"." | b"#" | b"let" | b"defm"] | [.., b"}", b"="])
-        && !matches!(after, [b"#" | b"{" | b"=", ..])
+/// Whether the type needs no `[[operand]]` table.
+pub fn is_named_type(ty: &ImmType) -> bool {
+    named_type(ty.name()).as_ref() == Ok(ty)
 }
 
 pub fn type_names(text: &[u8]) -> TypeNames {
-    let tokens: Vec<_> = Lexer::new(text, Language::TableGen).collect();
-    let words: Vec<_> = tokens.iter().map(|token| &text[token.span()]).collect();
     let mut names = TypeNames { defined: tablegen::defined_names(text), ..TypeNames::default() };
-    let (mut locals, mut uses) = (BTreeSet::new(), Vec::new());
-    let (mut line, mut counted) = (1, 0);
-    for (i, token) in tokens.iter().enumerate() {
-        let (before, after) = (&words[..i], &words[i + 1..]);
-        let cast = matches!((before, after), ([.., b"cast", b"<", _, b">", b"("], [b")", ..]));
-        let name = match token.kind {
-            Kind::Word => words[i].to_str_lossy(),
-            Kind::Quoted if cast => words[i].trim_with(|c| c == '"').to_str_lossy(),
-            _ => continue,
-        };
-        if !names.mentioned.contains(&*name) {
-            names.mentioned.insert(name.to_string());
+    let tokens: Vec<_> = Lexer::new(text, Language::TableGen).collect();
+    let word = |i: Option<usize>| i.and_then(|i| tokens.get(i)).map(|token| &text[token.span()]);
+    for (i, token) in tokens.iter().enumerate().filter(|(_, token)| token.kind == Kind::Word) {
+        let name = text[token.span()].to_str_lossy();
+        if matches!(word(i.checked_sub(1)), Some(b"def" | b"defvar" | b"class" | b"multiclass"))
+            && word(Some(i + 1)) != Some(b"#")
+        {
+            names.defined.insert(name.to_string());
         }
-        if matches!(before, [.., b"def" | b"defvar" | b"class" | b"multiclass"]) {
-            if !matches!(after, [b"#", ..]) {
-                names.defined.insert(name.into_owned());
-            }
-        } else if !name.contains("imm") {
-            continue;
-        } else if declares(before, after) {
-            locals.insert(name);
-        } else if refers(before, after) {
-            line += memchr::memchr_iter(b'\n', &text[counted..token.start]).count();
-            counted = token.start;
-            uses.push((name, line, cast || matches!(after, [b":", b"$", ..])));
+        if !names.mentioned.contains(&*name) {
+            names.mentioned.insert(name.into_owned());
         }
     }
-    for (name, line, certain) in uses {
-        // `bits<5> uimm5` beside `uimm5:$uimm5` is common: only the second names the type.
-        if !names.defined.contains(&*name)
-            && (certain || !locals.contains(&name))
-            && let Some(ty) = name.parse().ok().or_else(|| renames::renamed_type(&name))
+    let (mut line, mut counted) = (1, 0);
+    for Reference { name, offset, is_cast } in tablegen::references(text) {
+        names.mentioned.extend(is_cast.then(|| name.to_string()));
+        if looks_like_type(&name)
+            && !names.defined.contains(&*name)
+            && let Ok(ty) = named_type(&name)
         {
+            line += memchr::memchr_iter(b'\n', &text[counted..offset]).count();
+            counted = offset;
             names.used.entry(ty).or_insert(line);
         }
     }

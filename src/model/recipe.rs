@@ -35,6 +35,7 @@ pub struct Step {
 /// `last` is a patch's latest commit on another base, from which it can be merged again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[expect(clippy::large_enum_variant, reason = "a series has few steps")]
 pub enum StepState {
     Operand {
         ty: ImmType,

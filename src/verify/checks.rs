@@ -1,6 +1,7 @@
 //! Checks that each tool handles a probe as the meaning of its operand type requires.
 
 use super::{
+    labels::{self, Expected},
     probe::Probe,
     report::Failure,
     tools::{ToolResponse, Tools},
@@ -38,6 +39,11 @@ pub fn check(tools: &Tools, llc: bool) -> Result<Findings> {
     let mut checker = Checker { tools, probe, found: Findings::default() };
     let range = probe.meaning.range;
     let values = range.map(|range| if tools.xlen == 32 { range.rv32 } else { range.rv64 });
+    checker.misuses();
+    if !probe.is_operand {
+        values.filter(|_| llc).map(|values| checker.selection(values)).transpose()?;
+        return Ok(checker.found);
+    }
     match values {
         Some(values) => checker.assembler(values)?,
         None => checker.check_no_crash("assemble", |inputs| tools.assemble(inputs, false))?,
@@ -45,6 +51,7 @@ pub fn check(tools: &Tools, llc: bool) -> Result<Findings> {
     checker.symbols(values)?;
     if let Some((values, field)) = values.zip(probe.field) {
         checker.disassembler(values, field)?;
+        checker.labels(values, field)?;
     }
     match values {
         Some(values) if llc => checker.code_generator(values)?,
@@ -64,12 +71,13 @@ pub fn unchecked(probe: &Probe, llc: bool) -> Option<Problem> {
             meaning.range.is_some() && meaning.encoding.is_none(),
             "encoding (it could not be determined)",
         ),
-        (
-            meaning.range.is_some() && meaning.encoding.is_some() && probe.field.is_none(),
-            "encoding (it is wider than 32 bits)",
-        ),
+        (!probe.is_operand, "the assembler (it is no operand)"),
+        (meaning.target_leaf && !llc, "an intrinsic's argument (that needs --llc)"),
         (meaning.symbols.is_none(), "symbol operands (could not determine if it takes them)"),
-        (llc && !probe.verified, "invalid values in machine IR (the verifier ignores this type)"),
+        (
+            llc && !probe.verified && probe.is_operand && meaning.label.is_none(),
+            "invalid values in machine IR (the verifier ignores this type)",
+        ),
     ];
     let gaps: Vec<_> = gaps.into_iter().filter_map(|(open, gap)| open.then_some(gap)).collect();
     let message = format!("skipped checks for `{}`: {}", probe.name, gaps.join("; "));
@@ -104,7 +112,8 @@ fn describe(response: &ToolResponse) -> String {
 
 /// Returns a description of the expected range error, and a predicate that recognizes it.
 fn range_error(values: Values) -> (String, impl Fn(&ToolResponse) -> bool) {
-    let range = format!("[{}, {}]", values.min, values.max);
+    let (min, max) = values.stated_bounds();
+    let range = format!("[{min}, {max}]");
     let expected = format!("an error at the operand that states {range}");
     let is_range_error = move |response: &ToolResponse| match response {
         ToolResponse::Rejected { message, at_operand: true } => message.contains(&range),
@@ -127,7 +136,7 @@ impl Checker<'_> {
             self.found.checks += 1;
             let Some(expected) = expect(input, response) else { continue };
             if self.found.failed - before < MAX_SHOWN {
-                let part = if action == "assemble" { Part::Diagnostic } else { Part::Verifier };
+                let part = if action == "assemble" { Part::DIAGNOSTIC } else { Part::VERIFIER };
                 let hint = self
                     .missing_part_hint(part)
                     .filter(|_| !did_not_crash(response) && action != "disassemble");
@@ -177,9 +186,9 @@ impl Checker<'_> {
     fn check_no_crash(
         &mut self,
         action: &str,
-        run: impl Fn(&[i64]) -> Result<Vec<ToolResponse>>,
+        run: impl Fn(&[i128]) -> Result<Vec<ToolResponse>>,
     ) -> Result<()> {
-        let inputs = values::spread();
+        let inputs = values::spread(32);
         self.check_batch(action, (&inputs, run(&inputs)?), ("no abort", &did_not_crash));
         Ok(())
     }
@@ -187,6 +196,19 @@ impl Checker<'_> {
     fn assembler(&mut self, values: Values) -> Result<()> {
         let (members, field) = (values::members(values), self.probe.field);
         let responses = self.tools.assemble(&members, field.is_some())?;
+        let printed = |(value, response): (&i128, &ToolResponse)| match response {
+            ToolResponse::Accepted { operand, word } if *operand != value.to_string() => {
+                Some(Printed(operand.clone(), *value, *word))
+            }
+            _ => None,
+        };
+        let printed: Vec<_> = members.iter().zip(&responses).filter_map(printed).collect();
+        let texts: Vec<_> = printed.iter().map(|Printed(text, ..)| text).collect();
+        let again = self.tools.assemble(&texts, field.is_some())?;
+        self.check_each("assemble", (&printed, again), |Printed(.., bits), response| {
+            let right = matches!(response, ToolResponse::Accepted { word, .. } if word == bits);
+            (!right).then(|| "the same instruction".to_owned())
+        });
         self.check_each("assemble", (&members, responses), |&value, response| {
             let bits = field.map(|field| field.encode(value));
             let right = matches!(response, ToolResponse::Accepted { word, .. } if *word == bits);
@@ -226,7 +248,7 @@ impl Checker<'_> {
     }
 
     fn disassembler(&mut self, values: Values, field: Field) -> Result<()> {
-        let run = |values: &[i64]| {
+        let run = |values: &[i128]| {
             let fields: Vec<_> = values.iter().map(|&value| field.encode(value)).collect();
             let inputs: Vec<_> = values.iter().zip(&fields).map(|(&v, &f)| Bits(f, v)).collect();
             self.tools.disassemble(&fields).map(|responses| (inputs, responses))
@@ -234,7 +256,7 @@ impl Checker<'_> {
         let (members, excluded) = (run(&values::members(values))?, run(&field.excluded(values))?);
         self.check_each("disassemble", (&members.0, members.1), |Bits(_, value), response| {
             let right = match response {
-                ToolResponse::Accepted { operand, .. } => operand.parse() == Ok(*value),
+                ToolResponse::Accepted { operand, .. } => operand.parse() == Ok(*value as i64),
                 _ => false,
             };
             (!right).then(|| value.to_string())
@@ -252,11 +274,60 @@ impl Checker<'_> {
         let holds: &dyn Fn(&ToolResponse) -> bool =
             if self.probe.ours { &is_rejected } else { &did_not_crash };
         self.check_batch("disassemble", (&excluded.0, excluded.1), ("an invalid encoding", holds));
+        if self.probe.ours && field.bits < 63 {
+            let wider = [Bits(field.encode(values.max) | 2 << field.bits, 0)];
+            let responses = self.tools.disassemble(&[wider[0].0])?;
+            self.check_batch("disassemble", (&wider, responses), ("an invalid encoding", holds));
+        }
         Ok(())
     }
 
+    fn labels(&mut self, values: Values, field: Field) -> Result<()> {
+        for cases in labels::batches(self.probe.meaning, values, field) {
+            let lines: Vec<_> = cases.iter().map(|case| case.line.clone()).collect();
+            let responses = self.tools.assemble_object(&lines)?;
+            self.check_each("assemble", (&cases, responses), |case, response| {
+                match (case.expected, response) {
+                    (Expected::Bits(bits), ToolResponse::Accepted { word, .. })
+                        if *word == Some(bits) =>
+                    {
+                        None
+                    }
+                    (Expected::Error(text), ToolResponse::Rejected { message, .. })
+                        if message.contains(text) =>
+                    {
+                        None
+                    }
+                    (Expected::Accepted, ToolResponse::Accepted { .. }) => None,
+                    (Expected::Bits(bits), _) => Some(format!("bits {bits:#x}")),
+                    (Expected::Error(""), _) => Some("an error".into()),
+                    (Expected::Error(text), _) => Some(format!("an error with `{text}`")),
+                    (Expected::Accepted, _) => Some("accepted".into()),
+                }
+            });
+        }
+        Ok(())
+    }
+
+    /// These are read from the series' TableGen, and are the same on both XLENs.
+    fn misuses(&mut self) {
+        for Problem { message, place, hint } in
+            self.probe.misuses.iter().filter(|_| self.tools.xlen == 32)
+        {
+            (self.found.checks, self.found.failed) = (self.found.checks + 1, self.found.failed + 1);
+            let input =
+                format!("read {}", place.as_ref().map(ToString::to_string).unwrap_or_default());
+            self.add_failure(
+                input,
+                "a use that the type can serve".into(),
+                message.clone(),
+                hint.clone(),
+            );
+        }
+    }
+
     fn code_generator(&mut self, values: Values) -> Result<()> {
-        let (members, mut non_members) =
+        let (members, non_members) =
             (values::members(values), values::non_members(values, self.tools.xlen));
         self.check_batch(
             "verify",
@@ -267,10 +338,15 @@ impl Checker<'_> {
             let batch = (&non_members[..], self.tools.verify(&non_members)?);
             self.check_batch("verify", batch, ("rejected by the machine verifier", &is_rejected));
         }
+        self.selection(values)
+    }
+
+    fn selection(&mut self, values: Values) -> Result<()> {
         if self.probe.has_pattern() {
             // Instruction selection sees a constant as a signed number of XLEN bits.
-            let is_constant = |&value: &i64| self.tools.xlen == 64 || i32::try_from(value).is_ok();
-            let mut members = values::boundaries(values);
+            let is_constant = |&value: &i128| self.tools.xlen == 64 || i32::try_from(value).is_ok();
+            let (mut members, mut non_members) =
+                (values::boundaries(values), values::non_members(values, self.tools.xlen));
             members.retain(is_constant);
             non_members.retain(is_constant);
             let (inside, outside) =
@@ -292,7 +368,7 @@ impl Checker<'_> {
     /// Without `llc`, the verifier case can only be checked in the sources.
     fn has_verifier_case(&mut self) {
         self.found.checks += 1;
-        if let Some(hint) = self.missing_part_hint(Part::Verifier) {
+        if let Some(hint) = self.missing_part_hint(Part::VERIFIER) {
             self.found.failed += 1;
             let (expected, happened) = ("a verifier case", "there is none, so llc would abort");
             self.add_failure(
@@ -305,8 +381,17 @@ impl Checker<'_> {
     }
 }
 
+/// How the assembler printed a value, the value, and the bits that it gave.
+struct Printed(String, i128, Option<u64>);
+
+impl std::fmt::Display for Printed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}, which was printed for {}", self.0, self.1)
+    }
+}
+
 /// A field's bits, and the value that they encode.
-struct Bits(u32, i64);
+struct Bits(u64, i128);
 
 impl std::fmt::Display for Bits {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

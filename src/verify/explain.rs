@@ -76,7 +76,7 @@ pub fn explain(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
 
     let mut problems = vec![problem];
     for probe in probes {
-        let breaks = |part: &&Part| matches!(part, Part::Enumerator | Part::Predicate);
+        let breaks = |part: &&Part| matches!(**part, Part::ENUMERATOR | Part::PREDICATE);
         problems.extend(probe.missing.iter().filter(breaks).map(|part| {
             let from = patch(&probe.place).map(|origin| format!(", from {origin},"));
             Problem::new(format!("`{}`{} has no {part}", probe.name, from.unwrap_or_default()))

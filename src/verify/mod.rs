@@ -3,6 +3,7 @@
 mod build;
 mod checks;
 mod explain;
+mod labels;
 mod probe;
 mod process;
 mod report;
@@ -21,8 +22,8 @@ use self::{
     tools::Tools,
 };
 use crate::{
-    error::Result,
-    llvm::Inventory,
+    error::{Problem, Result},
+    llvm::{Inventory, misuse::misuses},
     model::imm::Meaning,
     tree::{RepoPath, Tree},
 };
@@ -34,6 +35,8 @@ pub struct Job<'a> {
     pub worktree: PathBuf,
     /// The worktree's files, uncommitted edits included.
     pub files: &'a dyn Tree,
+    /// The files of the base, which tell what TableGen is new.
+    pub base: &'a dyn Tree,
     pub subjects: Vec<TypeToCheck>,
     /// The prefix of a prebuilt LLVM. If absent, `llvm-config` is looked up on `PATH`.
     pub prefix: Option<PathBuf>,
@@ -62,9 +65,19 @@ type OnProgress<'a> = dyn Fn(Progress) + Sync + 'a;
 
 /// A backend that does not build is an error; checks that fail are in the report.
 pub fn run(job: &Job, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
-    let inventory = Inventory::scan(job.files)?;
-    let probes = resolve::probes(&job.subjects, &inventory)?;
-    build_and_check(job, inventory.version.major, &probes, progress)
+    let inventory = Inventory::scan_with_uses(job.files, job.base)?;
+    let misuses = misuses(&inventory);
+    let probes = resolve::probes(&job.subjects, &inventory, &misuses)?;
+    let others = misuses.into_iter().map(|misuse| misuse.problem);
+    let others = others.filter(|problem| probes.iter().all(|it| !it.misuses.contains(problem)));
+    match build_and_check(job, inventory.version.major, &probes, progress) {
+        Ok(mut report) => {
+            report.warnings.extend(others);
+            Ok(report)
+        }
+        // They may be why it does not build.
+        Err(error) => Err(error.and(others.map(Problem::refused))),
+    }
 }
 
 fn build_and_check(

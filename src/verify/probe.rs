@@ -2,7 +2,11 @@
 //! the TableGen and C++ that add probes to a backend, and the tool input that uses them.
 
 use super::values::Field;
-use crate::{error::Place, llvm::Part, model::imm::Meaning};
+use crate::{
+    error::{Place, Problem},
+    llvm::Part,
+    model::imm::Meaning,
+};
 
 pub const INSTRUCTIONS: &str = "seal5-patch/probes.td";
 pub const PATTERNS: &str = "seal5-patch/probe-patterns.td";
@@ -17,7 +21,11 @@ pub const MAX_PROBES: usize = 4096;
 #[derive(Clone, Debug)]
 pub struct Probe {
     pub slot: usize,
+    /// A second instruction, which holds the bits of the field above 32.
+    pub high_slot: Option<usize>,
     pub name: String,
+    /// False for a leaf that only patterns can use.
+    pub is_operand: bool,
     pub meaning: Meaning,
     /// `None` if the meaning does not say which bits to expect.
     pub field: Option<Field>,
@@ -27,6 +35,8 @@ pub struct Probe {
     pub verified: bool,
     pub place: Place,
     pub missing: Vec<Part>,
+    /// The series' instructions that the type cannot serve.
+    pub misuses: Vec<Problem>,
 }
 
 impl Probe {
@@ -35,24 +45,36 @@ impl Probe {
     }
 
     pub fn mnemonic(&self) -> String {
-        format!("probe.{}", self.slot)
+        mnemonic(self.slot)
     }
 
     pub fn has_pattern(&self) -> bool {
-        self.meaning.leaf && self.meaning.range.is_some()
+        (self.meaning.leaf || self.meaning.target_leaf)
+            && self.meaning.label.is_none()
+            && self.meaning.range.is_some()
     }
 
     /// The pattern selects the probe for a store of a constant to this address. No other pattern
-    /// or combine cares which constant is stored.
+    /// or combine cares which constant is stored. For an `ImmArg` it goes to [`intrinsic`].
     pub fn address(&self) -> usize {
         0x5ea1_5000 + 8 * self.slot
     }
 
     /// The input for `llvm-mc -disassemble`; `templates/disassembler.cpp` describes the layout.
-    pub fn bytes(&self, field: u32) -> String {
-        let word = u64::from(field) << 32 | (self.slot as u64) << 16 | 0x707f;
-        word.to_le_bytes().map(|byte| format!("{byte:#04x}")).join(" ")
+    pub fn bytes(&self, field: u64) -> String {
+        let word = u128::from(field) << 32 | (self.slot as u128) << 16 | 0x707f;
+        word.to_le_bytes().map(|byte| format!("{byte:#04x}"))[..12].join(" ")
     }
+}
+
+pub fn mnemonic(slot: usize) -> String {
+    format!("probe.{slot}")
+}
+
+/// An intrinsic that takes an `ImmArg`, a value and another `ImmArg`, all of XLEN bits. It is
+/// another target's, so the backend has no code for it, and new RISC-V intrinsics do not renumber it.
+pub fn intrinsic(xlen: u8) -> &'static str {
+    if xlen == 32 { "loongarch.cacop.w" } else { "loongarch.cacop.d" }
 }
 
 fn record(slot: usize) -> String {
@@ -61,28 +83,40 @@ fn record(slot: usize) -> String {
 
 /// The last slot is always spare.
 fn last_slot(probes: &[Probe]) -> usize {
-    (probes.len() + 1).next_multiple_of(SLOTS) - 1
+    let high = probes.iter().filter(|probe| probe.high_slot.is_some());
+    (probes.len() + high.count() + 1).next_multiple_of(SLOTS) - 1
 }
 
 /// TableGen that includes the backend's `root` and defines one probe per line.
 pub fn instructions(probes: &[Probe], root: &str) -> String {
     let mut text = include_str!("templates/probes.td").replace("@ROOT@", root);
-    for slot in 0..=last_slot(probes) {
-        let class = match probes.get(slot) {
-            Some(Probe { name, field: Some(Field { bits, .. }), .. }) => format!(
-                "Encoded<{slot}, {name}> {{ bits<{bits}> imm; let Inst{{{}-0}} = imm; }}",
-                bits - 1
-            ),
-            Some(Probe { name, .. }) => format!("Unencoded<{slot}, {name}>;"),
-            None => format!("Spare<{slot}>;"),
+    let mut classes = Vec::from_iter((0..=last_slot(probes)).map(|slot| format!("Spare<{slot}>;")));
+    for Probe { slot, high_slot, name, field, .. } in probes.iter().filter(|it| it.is_operand) {
+        let Some(Field { bits, .. }) = *field else {
+            classes[*slot] = format!("Undecoded<{slot}, {name}>;");
+            continue;
         };
+        let body = |high: u8, low: u8| {
+            format!("{{ bits<{bits}> imm; let Inst{{{}-0}} = imm{{{high}-{low}}}; }}", high - low)
+        };
+        classes[*slot] = format!("Encoded<{slot}, {name}> {}", body(bits.min(32) - 1, 0));
+        if let Some(slot) = *high_slot {
+            classes[slot] = format!("Undecoded<{slot}, {name}> {}", body(bits - 1, 32));
+        }
+    }
+    for (slot, class) in classes.iter().enumerate() {
         text += &format!("def {} : Seal5PatchProbe{class}\n", record(slot));
     }
     text
 }
 
 pub fn patterns(probes: &[Probe]) -> String {
-    let mut text = format!("include \"{INSTRUCTIONS}\"\nlet AddedComplexity = 10000 in {{\n");
+    let mut text = format!("include \"{INSTRUCTIONS}\"\n");
+    let calls = [32, 64].map(|xlen| (format!("int_{}", intrinsic(xlen).replace('.', "_")), xlen));
+    for (call, xlen) in &calls {
+        text += &format!("def : Pat<({call} timm, (i{xlen} GPR), timm), (UNIMP)>;\n");
+    }
+    text += "let AddedComplexity = 10000 in {\n";
     for probe in probes.iter().filter(|probe| probe.has_pattern()) {
         let (name, address) = (&probe.name, probe.address());
         // Some of upstream's types match a value of one type but are an operand of another.
@@ -90,8 +124,13 @@ pub fn patterns(probes: &[Probe]) -> String {
             true => (format!("{name}:$imm"), format!("{} {name}:$imm", probe.record())),
             false => (format!("({name})"), record(last_slot(probes))),
         };
-        text +=
-            &format!("def : Pat<(store (XLenVT {constant}), (XLenVT {address})), ({result})>;\n");
+        let sources = match probe.meaning.target_leaf {
+            true => Vec::from(calls.each_ref().map(|(call, xlen)| {
+                format!("{call} (XLenVT {constant}), (i{xlen} {address}), timm")
+            })),
+            false => vec![format!("store (XLenVT {constant}), (XLenVT {address})")],
+        };
+        text.extend(sources.iter().map(|source| format!("def : Pat<({source}), ({result})>;\n")));
     }
     text + "}\n"
 }

@@ -2,15 +2,16 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    fs,
     path::Path,
     process::Command,
 };
 
 use super::{
-    probe::Probe,
+    probe::{self, Probe},
     process::{self, ProcessOutput, TIMEOUT},
 };
-use crate::error::Result;
+use crate::error::{Context, Result};
 
 /// A batch is abandoned once this many of its inputs have crashed the tool.
 const MAX_CRASHES: usize = 3;
@@ -20,7 +21,7 @@ pub enum ToolResponse {
     /// With the operand as printed, and the instruction word if it was asked for.
     Accepted {
         operand: String,
-        word: Option<u32>,
+        word: Option<u64>,
     },
     Rejected {
         message: String,
@@ -59,15 +60,60 @@ impl Tools<'_> {
 
     pub fn assemble(&self, operands: &[impl ToString], encode: bool) -> Result<Vec<ToolResponse>> {
         let flags: &[_] = if encode { &["-show-encoding"] } else { &[] };
-        let mnemonic = self.probe.mnemonic();
-        bisect(operands, &|operands| {
-            let lines = operands.iter().map(|text| format!("{mnemonic} {}\n", text.to_string()));
-            let output = self.run("llvm-mc", flags, &lines.collect::<String>())?;
-            Ok(read_mc(&output, &mnemonic, operands.len()).ok_or(output))
+        let assemble = |mnemonic: String| {
+            bisect(operands, &|operands| {
+                let lines =
+                    operands.iter().map(|text| format!("{mnemonic} {}\n", text.to_string()));
+                let output = self.run("llvm-mc", flags, &lines.collect::<String>())?;
+                Ok(read_mc(&output, &mnemonic, operands.len()).ok_or(output))
+            })
+        };
+        let mut responses = assemble(self.probe.mnemonic())?;
+        let Some(slot) = self.probe.high_slot.filter(|_| encode) else { return Ok(responses) };
+        for pair in responses.iter_mut().zip(assemble(probe::mnemonic(slot))?) {
+            if let (
+                ToolResponse::Accepted { word, .. },
+                ToolResponse::Accepted { word: high, .. },
+            ) = pair
+            {
+                *word = word.zip(high).map(|(low, high)| high << 32 | low);
+            }
+        }
+        Ok(responses)
+    }
+
+    /// Assembles each line into a section of an object file. A line has the probe once, as
+    /// `PROBE operand`; it is followed by 12 bytes, and the word is the 8 bytes at the probe.
+    pub fn assemble_object(&self, lines: &[String]) -> Result<Vec<ToolResponse>> {
+        const MARK: u64 = 0x5ea1_5ea1_5ea1_0000;
+        let folder = tempfile::tempdir().context(|| "make a temporary folder".into())?;
+        let (path, mnemonic) = (folder.path().join("probe.o"), self.probe.mnemonic());
+        let flags = ["-filetype=obj", "-o", &path.to_string_lossy()].map(String::from);
+        let source = |(n, line): (u64, &String)| {
+            let (before, rest) = line.split_once("PROBE").unwrap_or_default();
+            let (operand, after) = rest.split_once(';').unwrap_or((rest, ""));
+            let probe = format!("{mnemonic}{operand}; .4byte 0; .8byte {}", MARK + n);
+            format!(".section .text.{n},\"ax\"; {before}{probe};{after}\n")
+        };
+        bisect(lines, &|lines| {
+            let source: String = (0..).zip(lines).map(source).collect();
+            let output = self.run("llvm-mc", &flags.each_ref().map(String::as_str), &source)?;
+            // After an error there is no object, so a batch is split until its lines agree.
+            let mut rejected = rejections(&output, 0);
+            let object = fs::read(&path).ok().filter(|_| output.succeeded()).unwrap_or_default();
+            let response = |n: usize| {
+                let mark = memchr::memmem::find(&object, &(MARK + n as u64).to_le_bytes());
+                let word =
+                    mark.and_then(|at| object[..at].last_chunk()).map(|it| u64::from_le_bytes(*it));
+                let accepted =
+                    word.map(|_| ToolResponse::Accepted { operand: String::new(), word });
+                accepted.or(rejected.remove(&(n + 1)).filter(|_| output.code() == Some(1)))
+            };
+            Ok((0..lines.len()).map(response).collect::<Option<_>>().ok_or(output))
         })
     }
 
-    pub fn disassemble(&self, fields: &[u32]) -> Result<Vec<ToolResponse>> {
+    pub fn disassemble(&self, fields: &[u64]) -> Result<Vec<ToolResponse>> {
         bisect(fields, &|fields| {
             let lines = fields.iter().map(|&field| self.probe.bytes(field) + "\n");
             let output = self.run("llvm-mc", &["-disassemble"], &lines.collect::<String>())?;
@@ -76,9 +122,9 @@ impl Tools<'_> {
     }
 
     /// The verifier reports all errors in a function before it aborts, so one run covers a batch.
-    pub fn verify(&self, values: &[i64]) -> Result<Vec<ToolResponse>> {
+    pub fn verify(&self, values: &[i128]) -> Result<Vec<ToolResponse>> {
         let record = self.probe.record();
-        bisect(values, &|values| {
+        bisect(&Vec::from_iter(values.iter().map(|&value| value as i64)), &|values| {
             let body: String =
                 values.iter().map(|value| format!("    {record} {value}\n")).collect();
             let flags = ["-x=mir", "-run-pass=machineverifier", "-filetype=null"];
@@ -87,16 +133,23 @@ impl Tools<'_> {
         })
     }
 
-    pub fn select(&self, values: &[i64]) -> Result<Vec<ToolResponse>> {
+    pub fn select(&self, values: &[i128]) -> Result<Vec<ToolResponse>> {
         let (xlen, address) = (self.xlen, self.probe.address());
-        let function = |(at, value): (usize, &i64)| {
-            format!(
-                "define void @f{at}() {{\n  store volatile i{xlen} {value}, \
-                 ptr inttoptr (i{xlen} {address} to ptr)\n  ret void\n}}\n"
-            )
+        let (int, intrinsic) = (format!("i{xlen}"), probe::intrinsic(xlen));
+        let function = |(at, &value): (usize, &i128)| {
+            let statement = match (value as i64, self.probe.meaning.target_leaf) {
+                (value, true) => {
+                    format!("call void @llvm.{intrinsic}({int} {value}, {int} {address}, {int} 0)")
+                }
+                (value, _) => {
+                    format!("store volatile {int} {value}, ptr inttoptr ({int} {address} to ptr)")
+                }
+            };
+            format!("define void @f{at}() {{\n  {statement}\n  ret void\n}}\n")
         };
         bisect(values, &|values| {
-            let module: String = values.iter().enumerate().map(function).collect();
+            let mut module = format!("declare void @llvm.{intrinsic}({int}, {int}, {int})\n");
+            module.extend(values.iter().enumerate().map(function));
             let output = self.run("llc", &["-O0", "-verify-machineinstrs"], &module)?;
             Ok(read_selection(&output, values.len()).ok_or(output))
         })
@@ -146,9 +199,8 @@ fn crash_reason(output: &ProcessOutput) -> String {
     )
 }
 
-/// `llvm-mc` prints accepted lines in order, and reports rejected ones by line number.
-fn read_mc(output: &ProcessOutput, mnemonic: &str, count: usize) -> Option<Vec<ToolResponse>> {
-    output.code().filter(|code| matches!(code, 0 | 1))?;
+/// The first error of each line, by its number. Operands start after this column.
+fn rejections(output: &ProcessOutput, operands_after: usize) -> BTreeMap<usize, ToolResponse> {
     let rejection = |line: &str| {
         let mut parts = line.strip_prefix("<stdin>:")?.splitn(4, ':');
         let (row, column) = (parts.next()?.parse().ok()?, parts.next()?.parse::<usize>().ok()?);
@@ -156,11 +208,16 @@ fn read_mc(output: &ProcessOutput, mnemonic: &str, count: usize) -> Option<Vec<T
         let rejects = level == "error" || message == "invalid instruction encoding";
         rejects.then_some((
             row,
-            ToolResponse::Rejected { message, at_operand: column > mnemonic.len() },
+            ToolResponse::Rejected { message, at_operand: column > operands_after },
         ))
     };
-    let mut rejected: BTreeMap<usize, _> =
-        output.stderr.lines().rev().filter_map(rejection).collect();
+    output.stderr.lines().rev().filter_map(rejection).collect()
+}
+
+/// `llvm-mc` prints accepted lines in order, and reports rejected ones by line number.
+fn read_mc(output: &ProcessOutput, mnemonic: &str, count: usize) -> Option<Vec<ToolResponse>> {
+    output.code().filter(|code| matches!(code, 0 | 1))?;
+    let mut rejected = rejections(output, mnemonic.len());
     let mut accepted = output.stdout.lines().filter_map(|line| {
         let rest = line.trim_start().strip_prefix(mnemonic)?;
         let (operand, comment) = rest.split_once('#').unwrap_or((rest, ""));
@@ -170,10 +227,10 @@ fn read_mc(output: &ProcessOutput, mnemonic: &str, count: usize) -> Option<Vec<T
 }
 
 /// Reads `encoding: [0x01,0x02,0x03,0x04]`.
-fn word(comment: &str) -> Option<u32> {
+fn word(comment: &str) -> Option<u64> {
     let bytes = comment.split_once('[')?.1.split_once(']')?.0.split(',');
     let byte = |text: &str| u8::from_str_radix(text.strip_prefix("0x")?, 16).ok();
-    Some(u32::from_le_bytes(bytes.map(byte).collect::<Option<Vec<_>>>()?.try_into().ok()?))
+    Some(u32::from_le_bytes(bytes.map(byte).collect::<Option<Vec<_>>>()?.try_into().ok()?).into())
 }
 
 fn read_verifier(output: &ProcessOutput, values: &[i64]) -> Option<Vec<ToolResponse>> {

@@ -34,6 +34,25 @@ pub fn llvm_with(options: &str) -> Sandbox {
     llvm
 }
 
+/// With instruction formats and fixups too, in the releases `old-2` and `new-2`.
+pub fn llvm_with_fixups() -> Sandbox {
+    let llvm = llvm();
+    let files =
+        [include_str!("../fixtures/fixups-old.txt"), include_str!("../fixtures/fixups-new.txt")];
+    for (release, files) in ["old", "new"].into_iter().zip(files) {
+        llvm.release(release, &format!("{release}-2"), || {
+            llvm.write_all(files);
+            llvm.edit(
+                PARSER,
+                "return isSImmOrSymbol<12, 0>();",
+                "Specifier Low = S_LO; return isSImmOrSymbol<12, 0>();",
+            );
+        });
+    }
+    llvm.git("reset -q --hard old-2");
+    llvm
+}
+
 /// What a user can see of a worktree.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Snapshot {

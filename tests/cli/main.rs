@@ -10,8 +10,10 @@ mod guards;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod interface;
+mod kinds;
 mod layers;
 mod layouts;
+mod misuse;
 mod once;
 mod output;
 mod patches;

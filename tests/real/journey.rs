@@ -91,8 +91,14 @@ fn a_series_goes_through_every_release_and_back_also_in_a_clone_without_a_manife
     clone.git("clone -q ../llvm .");
     std::fs::remove_dir_all(llvm.dir.join("../series")).unwrap();
 
-    let stops =
-        [(18, "clean"), (19, "clean"), (21, "now-upstream"), (22, "clean"), (19, "newly-needed")];
+    let stops = [
+        (18, "clean"),
+        (19, "clean"),
+        (21, "now-upstream"),
+        (22, "clean"),
+        (23, "clean"),
+        (19, "newly-needed"),
+    ];
     for (major, uimm10) in stops {
         let rebase = format!("--json rebase {}", tag(&llvm, major));
         let report = llvm.ok(&rebase).json();

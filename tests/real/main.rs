@@ -3,6 +3,8 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 mod journey;
+mod kinds;
+mod misuse;
 mod scan;
 mod seal5_peer;
 mod verify;
@@ -11,7 +13,7 @@ use std::{env, path::PathBuf};
 
 use harness::Sandbox;
 
-const RELEASES: [u32; 5] = [17, 18, 19, 21, 22];
+const RELEASES: [u32; 6] = [17, 18, 19, 21, 22, 23];
 
 /// Where the scripts keep what they download.
 fn cache() -> PathBuf {

@@ -11,7 +11,8 @@ use super::{
 };
 
 const TYPES: &str = "uimm12 uimm13 simm3 simm7 uimm11_lsb00 simm14_lsb0 uimm9nonzero uimm16 uimm20 \
-                     simm12 seal5_uimm5 seal5_uimmlog2xlennonzero uimm6gt3 uimm32_plus1";
+                     simm12 seal5_uimm5 seal5_uimmlog2xlennonzero uimm6gt3 uimm32_plus1 \
+                     uimm48 simm64 tuimm12 uimm20_lui";
 
 fn tblgen(llvm: &Sandbox, major: u32, action: &str, root: &str) -> Vec<u8> {
     let prefix = prefix(major);
@@ -78,6 +79,7 @@ fn scan_reads_upstreams_meanings_from_its_code() {
         (19, "uimm16", [0, 65535, 1], json!("whole"), false, json!(["diagnostic", "verifier"])),
         (21, "uimm5_plus1", [1, 32, 1], json!("minus-one"), false, json!([])),
         (22, "uimm7_lsb00", [0, 124, 4], json!("whole"), false, json!([])),
+        (23, "uimm7_lsb00", [0, 124, 4], json!("whole"), false, json!([])),
         (22, "simm18_lsb0", [-131072, 131070, 2], shifted, false, json!([])),
     ];
     for major in RELEASES {
@@ -89,6 +91,27 @@ fn scan_reads_upstreams_meanings_from_its_code() {
                 json!([range, operand["encoding"], operand["symbols"], operand["missing"]]),
                 json!([values, encoding, symbols, missing]),
                 "{major} {name}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn scan_knows_every_upstream_operand_whose_name_is_in_the_grammar() {
+    for major in RELEASES {
+        let llvm = checkout(major);
+        let unknown = scanned(&llvm)
+            .into_iter()
+            .filter(|it| it["range"].is_null() || it["encoding"].is_null());
+        let unknown: Vec<_> = unknown.map(|it| it["name"].as_str().unwrap().to_owned()).collect();
+        // Only a name in the grammar has a `seal5_` twin.
+        let twins: Vec<_> = unknown.iter().map(|name| format!("seal5_{name}")).collect();
+        let refused = llvm.run(&format!("apply --dry-run {}", twins.join(" "))).exits(2).stderr;
+        for twin in twins {
+            assert!(
+                refused.contains(&format!("`{twin}` is not an immediate type")),
+                "{major} {twin}"
             );
         }
     }

@@ -11,34 +11,12 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    cache, checkout,
+    RELEASES, cache, checkout,
     harness::{BACKEND, Ran, Sandbox},
-    prefix,
+    kinds, prefix,
 };
 
-const MANIFEST: &str = r#"
-operands = [
-  "uimm1", "simm1", "simm3", "uimm11_lsb00", "simm14_lsb0", "uimm9nonzero", "simm7_lsb00nonzero",
-  "uimm6gt3", "simm9ge5", "uimm4_plus1", "simm6_plus1", "uimm7ge6_plus1",
-  "seal5_uimmlog2xlennonzero", "seal5_uimmlog2xlenhalf",
-  "seal5_uimm32", "seal5_simm32", "simm32_lsb00", "uimm32_plus1", "simm32_plus1",
-  # Upstream's own in some or all releases.
-  "uimm7", "uimm7_lsb00", "uimm16", "simm6nonzero", "simm12", "simm13_lsb0", "uimmlog2xlen",
-  # For the tests to break.
-  "uimm13", "uimm14", "uimm15", "uimm17", "uimm18", "uimm19", "uimm21",
-]
-
-[[operand]]
-name = "word_offset"
-min = -512
-max = 400
-step = 4
-encoding = "shifted"
-
-[[patch]]
-builtin = "seal5-markers"
-"#;
-
+const MANIFEST: &str = include_str!("../fixtures/kinds.toml");
 const PARSER: &str = "AsmParser/RISCVAsmParser.cpp";
 const DEFS: &str = "seal5/imm_types.td";
 
@@ -49,15 +27,23 @@ fn turn() -> MutexGuard<'static, ()> {
 }
 
 fn patched(major: u32) -> Sandbox {
+    patched_with(major, "")
+}
+
+fn patched_with(major: u32, more: &str) -> Sandbox {
     let llvm = checkout(major);
-    llvm.write("../mixed.toml", MANIFEST);
-    llvm.ok("apply -m ../mixed.toml");
+    llvm.write("../kinds.td", include_str!("../fixtures/kinds.td"));
+    llvm.write("../mixed.toml", format!("{MANIFEST}{more}"));
+    let applied = llvm.ok("apply -m ../mixed.toml");
+    assert!(!applied.stderr.contains("Test.td"), "{}", applied.stderr);
     llvm.ok("apply --example");
     llvm
 }
 
 fn verify(llvm: &Sandbox, major: u32, arguments: &[&str]) -> Ran {
     let mut command = llvm.tool(&["verify", "--llvm-prefix"]);
+    command
+        .envs(Some(prefix(major).join("bin/c++")).filter(|it| it.exists()).map(|it| ("CXX", it)));
     command.arg(prefix(major)).args(arguments).output().unwrap().into()
 }
 
@@ -101,11 +87,11 @@ fn fails(report: &Value, ty: &str, input: &str, happened: &str) {
 }
 
 /// Runs the example's tests where `apply` put them.
-fn lit(llvm: &Sandbox, major: u32, tools: &Path, tests: &[&str]) {
+fn lit(llvm: &Sandbox, tools: &Path, tests: &[&str]) {
     let config = "import lit.formats\nconfig.name = 'xdemo'\nconfig.targets = ['RISCV']\n\
                   config.suffixes = ['.s', '.ll']\nconfig.test_format = lit.formats.ShTest()\n";
     llvm.write("llvm/test/lit.cfg", config);
-    let folders = [tools.to_owned(), prefix(major).join("libexec/llvm")];
+    let folders = [tools.to_owned(), prefix(22).join("libexec/llvm")];
     let inherited = env::var_os("PATH").unwrap();
     let path = env::join_paths(folders.into_iter().chain(env::split_paths(&inherited))).unwrap();
     let mut lit = llvm.command(cache().join("seal5-venv/bin/lit"));
@@ -125,7 +111,7 @@ fn passes(major: u32, llc: bool) {
     for name in ["uimm12", "simm12"] {
         assert!(tried(name)["checks"].as_u64().unwrap() > 2 * 2 * 4096, "{name}");
     }
-    assert_eq!(list(&report, "types").count(), 34 + 5, "the manifest's types and the example's");
+    assert_eq!(list(&report, "types").count(), 54 + 5, "the series' types and the example's");
     let warnings: Vec<_> = list(&report, "warnings").map(Value::to_string).collect();
     let lax =
         warnings.iter().any(|warning| warning.contains("`uimmlog2xlen` is too permissive on RV32"));
@@ -134,7 +120,8 @@ fn passes(major: u32, llc: bool) {
 
     let tests = ["MC/RISCV/xdemo-valid.s", "MC/RISCV/xdemo-invalid.s", "CodeGen/RISCV/xdemo.ll"];
     let tools = Path::new(report["tools"].as_str().unwrap());
-    lit(&llvm, major, tools, &tests[..if llc { 3 } else { 2 }]);
+    lit(&llvm, tools, &tests[..if llc { 3 } else { 2 }]);
+    kinds::check(&llvm, major, tools);
 
     // The same tools mean that nothing was built again, though the path differs.
     assert_eq!(verify(&patched(major), major, arguments).exits(0).json(), report);
@@ -178,6 +165,50 @@ fn slow_the_series_passes_on_22_with_llc() {
 
 #[test]
 #[ignore = "needs real LLVM: run scripts/test"]
+fn slow_the_series_passes_on_23_with_llc() {
+    passes(23, true);
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn slow_every_range_that_scan_claims_holds_in_the_assembler() {
+    for major in RELEASES {
+        let (_turn, llvm) = (turn(), checkout(major));
+        let scan = llvm.ok("--json scan").json();
+        let claimed =
+            list(&scan, "operands").filter(|it| !it["range"].is_null() && it["immediate"] == true);
+        let names: Vec<_> = claimed.map(|operand| operand["name"].as_str().unwrap()).collect();
+        // Without its diagnostic, a type aborts where it should refuse.
+        llvm.ok(&format!("apply {}", names.join(" ")));
+        let report = verify(&llvm, major, &["--json"]).json();
+        assert!(names.len() > 30 && list(&report, "types").count() == names.len(), "{report}");
+
+        let text = |failure: &Value, key: &str| failure[key].as_str().unwrap().to_owned();
+        let is_about_range = |failure: &&Value| {
+            let is_number = text(failure, "input")
+                .strip_prefix("assemble ")
+                .is_some_and(|it| it.parse::<i128>().is_ok());
+            let should_fail = text(failure, "expected").starts_with("an error");
+            let happened = text(failure, "happened");
+            is_number
+                && (happened.starts_with("rejected") != should_fail || happened.contains("aborts"))
+        };
+        let wrong: Vec<_> = list(&report, "failures").filter(is_about_range).collect();
+        assert!(wrong.is_empty(), "{major}: {wrong:#?}");
+        println!(
+            "{major}: {} ranges hold; other failures: {:?}",
+            names.len(),
+            failed_types(&report)
+        );
+        let misprinted = list(&report, "failures").any(|failure| {
+            failure["type"] == "uimm32" && text(failure, "input").contains("which was printed for")
+        });
+        assert_eq!(misprinted, major >= 21, "{major}");
+    }
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
 fn each_missing_case_and_each_range_off_by_one_fails_its_own_type() {
     let _turn = turn();
     let llvm = patched(17);
@@ -192,7 +223,15 @@ fn each_missing_case_and_each_range_off_by_one_fails_its_own_type() {
     edit(&llvm, DEFS, "def uimm4_plus1 ", "<0, 1>", "<0, 0>");
     edit(&llvm, disassembler, "UImm6GE4", "if (!Ok)", "if (!Ok && Imm != 3)");
 
+    edit(&llvm, "MCTargetDesc/RISCVAsmBackend.cpp", "_split_target: {", "<< 16", "<< 15");
+    edit(&llvm, "Test.td", "test.narrow", "seal5_uimm9", "simm12");
+
     let report = verify(&llvm, 17, &["--json"]).exits(1).json();
+    fails(&report, "split_target", "assemble a label 8188 bytes away", "bits 0xfe078000");
+    let misuse = list(&report, "failures").find(|failure| failure["type"] == "simm12").unwrap();
+    assert!(misuse["happened"].as_str().unwrap().contains("aborts the assembler in TEST_NARROW"));
+    let tools = Path::new(report["tools"].as_str().unwrap());
+    assert_eq!(kinds::mc(&llvm, tools, "-show-encoding", "test.narrow %lo(a)").code, None);
     fails(&report, "uimm13", "assemble 8192", "aborts: Unknown match type");
     fails(&report, "uimm14", "assemble 16384", "accepted as 16384");
     fails(&report, "uimm15", "assemble 0", "rejected");
@@ -201,7 +240,7 @@ fn each_missing_case_and_each_range_off_by_one_fails_its_own_type() {
     fails(&report, "uimm4_plus1", "assemble 1", "bits 0x1");
     fails(&report, "uimm6gt3", "disassemble 0x3", "accepted as 3");
     let mut broken = failed_types(&report);
-    assert_eq!(broken.len(), 7, "{broken:?}");
+    assert_eq!(broken.len(), 9, "{broken:?}");
 
     let report = verify(&llvm, 17, &["--json", "--llc"]).exits(1).json();
     fails(&report, "uimm18", "verify 0", "aborts: Unexpected operand type");
@@ -234,14 +273,11 @@ fn a_part_that_the_build_needs_is_named_when_it_is_missing() {
 #[ignore = "needs real LLVM: run scripts/test"]
 fn a_compiler_error_names_the_patch_that_added_its_line() {
     let _turn = turn();
-    let llvm = checkout(17);
     let file = format!("{BACKEND}/MCTargetDesc/RISCVMatInt.cpp");
     let typo = format!(
         "[[patch]]\nname = 'typo'\ninsert = [{{ path = '{file}', at = 'end', text = 'int a = b;' }}]"
     );
-    llvm.write("../typo.toml", format!("{MANIFEST}{typo}"));
-    llvm.ok("apply -m ../typo.toml");
-    llvm.ok("apply --example");
+    let llvm = patched_with(17, &typo);
     let place = format!("{file}:{}", llvm.read(&file).lines().count());
     let ran = verify(&llvm, 17, &[]).exits(1).says(&place);
     ran.says("RISCVMatInt.cpp does not compile").says("the patch typo added this line");

@@ -17,9 +17,7 @@ use crate::{
     error::Result,
     generate::Wanted,
     git::Repo,
-    model::{
-        Header, Name, Notice, Patch, Placement, Recipe, Request, Step, StepState, imm::ImmType,
-    },
+    model::{Header, Name, Notice, Patch, Placement, Recipe, Request, Step, StepState, imm},
     tree::{Id, Tree},
 };
 
@@ -27,6 +25,7 @@ use crate::{
 pub type NamedCommit = (Id, Option<Name>);
 
 /// What a commit was made from.
+#[expect(clippy::large_enum_variant, reason = "only one exists at a time")]
 enum Original {
     Type(TypeCommit),
     /// With the commit that was built from it.
@@ -167,9 +166,7 @@ impl Reader<'_> {
             return Ok(None);
         }
         let name = name.unless_taken(|name| {
-            self.taken.contains(name)
-                || name.is_reserved()
-                || name.as_str().parse::<ImmType>().is_ok()
+            self.taken.contains(name) || name.is_reserved() || imm::is_reserved(name.as_str())
         });
         self.taken.insert(name.clone());
         let mut patch =

@@ -11,7 +11,10 @@ use crate::{
     generate::{self, Provision, Wanted},
     git::{Commit, Repo},
     llvm::{self, Inventory},
-    model::{Header, Name, Notice, Recipe, Request, Step, StepState, imm::ImmType},
+    model::{
+        Header, Name, Notice, Recipe, Request, Step, StepState,
+        imm::{ImmType, is_reserved},
+    },
     tree::Id,
 };
 
@@ -33,6 +36,8 @@ pub fn add_used_types(repo: &Repo, recipe: &mut Recipe) -> Result<()> {
     let provisions = generate::operands(&repo.files(recipe.tip)?, &wanted)?;
     let steps = needed.into_iter().zip(provisions).filter_map(|(needed, provision)| {
         let Provision { state, meaning, .. } = provision.ok().filter(|it| it.changes.is_empty())?;
+        // A name that only looks like a type's gets no step.
+        (meaning.is_some() || needed.wanted.ty.shape().is_some()).then_some(())?;
         let (ty, name) = (needed.wanted.ty.clone(), Name::from_words(needed.wanted.ty.name()));
         let state = needed.defined_state().unwrap_or(StepState::Operand {
             ty,
@@ -50,17 +55,23 @@ impl Reader<'_> {
     /// The type that a commit's name may stand for. That of an `[[operand]]` table is read from
     /// the def that the commit added.
     pub(super) fn type_named(&self, name: &Name, commit: Id) -> Result<Option<ImmType>> {
-        let name = name.as_str();
-        if let Some(ty) = name.parse().ok().or_else(|| llvm::renamed_type(name)) {
-            return Ok(Some(ty));
+        let (name, change) = (name.as_str(), Change::of(self.repo, commit)?);
+        let Ok(named) = llvm::named_type(name) else { return Ok(None) };
+        if named.shape().is_some() && (is_reserved(name) || !named.is_in_grammar()) {
+            return Ok(Some(named));
         }
-        let (change, def) = (Change::of(self.repo, commit)?, format!("def {name} "));
+        let def = format!("def {name} ");
         if !change.line_counts(self.repo)?.adds_line_starting(def.as_bytes()) {
-            return Ok(None);
+            let subject = self.repo.commit(commit)?.subject();
+            return Ok(subject.contains(&format!("Complete the {name} ")).then_some(named));
         }
         let inventory = Inventory::scan(&self.repo.view(change.after))?;
         let meaning = inventory.operand(name).filter(|operand| operand.ours).map(|op| op.meaning);
-        Ok(meaning.and_then(|it| ImmType::custom(name, it.range?.rv64, it.encoding?).ok()))
+        if meaning.is_some() && meaning == named.shape().map(|shape| shape.meaning()) {
+            return Ok(Some(named));
+        }
+        Ok(meaning
+            .and_then(|it| ImmType::custom(name, it.range?.rv64, it.encoding?, it.label).ok()))
     }
 
     /// Reads consecutive commits of types. They stay generated, and what the user changed in

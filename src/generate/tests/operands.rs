@@ -3,7 +3,7 @@ use crate::{
     llvm::Part,
     model::{
         TypeState,
-        imm::{Encoding, Values},
+        imm::{Encoding, Layout, Values},
     },
 };
 
@@ -11,11 +11,11 @@ const DEFS: &str = "llvm/lib/Target/RISCV/seal5/imm_types.td";
 const INSTR_INFO: &str = "llvm/lib/Target/RISCV/RISCVInstrInfo.td";
 
 pub fn ty(name: &str) -> ImmType {
-    name.parse().ok().or_else(|| llvm::renamed_type(name)).unwrap()
+    llvm::named_type(name).unwrap()
 }
 
-fn custom(name: &str, min: i64, max: i64) -> ImmType {
-    ImmType::custom(name, Values::new(min, max, 1, false).unwrap(), Encoding::Whole).unwrap()
+fn custom(name: &str, min: i128, max: i128) -> ImmType {
+    ImmType::custom(name, Values::new(min, max, 1, false).unwrap(), Encoding::Whole, None).unwrap()
 }
 
 type Answers = Vec<Result<Provision, Collision>>;
@@ -72,19 +72,22 @@ fn types_are_reused_or_made_once_in_any_order_and_a_second_run_changes_nothing()
 #[test]
 fn a_type_that_is_no_leaf_is_reused_with_a_warning() {
     let (_, provisions) = apply(&fixture(OLD), "uimm7");
-    let warning = provisions[0].warnings[0].to_string();
+    let warning = provisions[0].cautions[0].to_string();
     assert!(warning.contains("not an ImmLeaf") && warning.contains("`seal5_uimm7`"), "{warning}");
     assert!(provisions[0].changes.is_empty());
 }
 
 #[test]
-fn an_inferred_type_warns_only_of_what_can_break_code() {
+fn an_inferred_type_leaves_its_warnings_to_its_uses() {
     let types = ["simm12", "uimm7_lsb00", "simm18_lsb0", "simm12_plus1"].map(ty);
     let warnings = |inferred| {
         let all = answers(&fixture(NEW), &types, inferred).unwrap();
-        Vec::from_iter(all.iter().map(|answer| answer.as_ref().ok().map(|p| p.warnings.len())))
+        Vec::from_iter(
+            all.iter()
+                .map(|answer| answer.as_ref().ok().map(|p| p.warnings.len() + p.cautions.len())),
+        )
     };
-    assert_eq!(warnings(true), [Some(0), Some(0), Some(1), Some(0)]);
+    assert_eq!(warnings(true), [Some(0); 4]);
     // In order: takes symbols, is defined late, is shifted, is not an operand.
     assert_eq!(warnings(false), [Some(1), Some(1), Some(1), None]);
 }
@@ -173,7 +176,7 @@ fn every_missing_site_is_in_one_report() {
     let error = answers(&fixture(&files), &["uimm9gt3", "simm9"].map(ty), false).unwrap_err();
     let files = error.problems.iter().map(|problem| problem.place.as_ref().unwrap().file.as_str());
     let expected =
-        [paths::ASM_PARSER, paths::BASE_INFO, paths::INSTR_INFO, paths::DISASSEMBLER, paths::ROOT];
+        [paths::BASE_INFO, paths::ASM_PARSER, paths::INSTR_INFO, paths::DISASSEMBLER, paths::ROOT];
     assert_eq!(Vec::from_iter(files), expected);
 }
 
@@ -199,7 +202,7 @@ fn a_tree_that_seal5_patched_is_completed_and_extended_without_a_clash() {
         );
     let tree = fixture(&format!("{files}//- {DEFS}\n// A model of this name.\n"));
     let missing = Inventory::scan(&tree).unwrap().operand("uimm12").unwrap().missing.clone();
-    assert_eq!(missing, [Part::Diagnostic, Part::Verifier]);
+    assert_eq!(missing, [Part::DIAGNOSTIC, Part::VERIFIER]);
 
     let (tree, provisions) = apply(&tree, "seal5_uimm12 uimm12 uimm13");
     assert_eq!(
@@ -257,14 +260,6 @@ fn a_new_case_is_never_reached_by_falling_through() {
 }
 
 #[test]
-fn a_decoder_that_does_something_else_is_not_used() {
-    let uses_own =
-        |files: &str| text(&apply(&fixture(files), "uimm12").0, DEFS).contains("decodeSeal5");
-    assert!(!uses_own(OLD));
-    assert!(uses_own(&OLD.replace("createImm(Imm)", "createImm(Imm * 2)")));
-}
-
-#[test]
 fn generated_lines_take_each_files_line_ends() {
     let files = OLD.split("//- ").skip(1).map(|file| file.split_once('\n').unwrap());
     let files = files.map(|(path, text)| format!("//- {path}\n{}", text.replace('\n', "\r\n")));
@@ -278,29 +273,38 @@ fn generated_lines_take_each_files_line_ends() {
 
 fn random_type(rng: &mut fastrand::Rng, number: usize) -> Option<ImmType> {
     if rng.bool() {
-        let bits = rng.u8(1..=32).to_string();
-        let width = rng.choice([&bits, &bits, "32", "log2xlen", "log2xlenhalf"])?;
+        let bits = rng.u8(1..=64).to_string();
+        let width = rng.choice([&bits, &bits, "32", "63", "64", "log2xlen", "log2xlenhalf"])?;
         let suffixes =
             ["_lsb00", "nonzero", "gt3", "_plus1"].into_iter().filter(|_| rng.u8(..3) == 0);
         let suffixes = String::from_iter(suffixes);
-        return format!("seal5_{}imm{width}{suffixes}", rng.choice(["u", "s"])?).parse().ok();
+        return format!("seal5_{}imm{width}{suffixes}", rng.choice(["u", "s", "tu", "ts"])?)
+            .parse()
+            .ok();
     }
-    let (limit, shift) = (1i64 << rng.u8(1..=32), rng.u8(..4));
-    let values = Values::new(rng.i64(-limit..limit), rng.i64(0..limit), 1 << shift, rng.bool())?;
+    let (limit, shift) = (1i128 << rng.u8(1..=63), rng.u8(..4));
+    let values = Values::new(rng.i128(-limit..limit), rng.i128(0..limit), 1 << shift, rng.bool())?;
     let encoding =
         rng.choice([Encoding::Whole, Encoding::MinusOne, Encoding::ShiftedRight(shift)])?;
-    ImmType::custom(&format!("custom{number}"), values, encoding).ok()
+    let mut places = Vec::from_iter(0..48);
+    rng.shuffle(&mut places);
+    let label = Layout::new(&places[..rng.usize(20..32)]).filter(|_| limit < 1 << 20);
+    ImmType::custom(&format!("custom{number}"), values, encoding, label).ok()
 }
 
 #[test]
 fn any_generated_type_scans_back_as_its_shape_whatever_the_order() {
     let mut rng = fastrand::Rng::with_seed(3);
-    for files in [OLD, NEW] {
+    let fixups = [
+        include_str!("../../../tests/fixtures/fixups-old.txt"),
+        include_str!("../../../tests/fixtures/fixups-new.txt"),
+    ];
+    for files in [OLD.to_owned() + fixups[0], NEW.to_owned() + fixups[1]] {
         let mut types = Vec::from_iter((0..150).filter_map(|number| random_type(&mut rng, number)));
         let mut trees = Vec::new();
         for _ in 0..2 {
             rng.shuffle(&mut types);
-            let mut tree = fixture(files);
+            let mut tree = fixture(&files);
             tree.extend(
                 answers(&tree, &types, false).unwrap().into_iter().flat_map(|p| p.unwrap().changes),
             );
@@ -312,7 +316,7 @@ fn any_generated_type_scans_back_as_its_shape_whatever_the_order() {
             let operand = inventory.operand(ty.name()).unwrap();
             assert_eq!(
                 (operand.meaning, &operand.missing[..]),
-                (ty.shape().meaning(), &[][..]),
+                (ty.shape().unwrap().meaning(), &[][..]),
                 "{ty}"
             );
             assert!(operand.ours);

@@ -15,6 +15,7 @@ pub use super::seal5::read_from as read_settings;
 use super::{Disk, Files, coredsl, seal5::Settings};
 use crate::{
     error::{Error, Kind, Place, Problem, Result, nearest},
+    llvm::tablegen::check_encoding,
     model::imm::ImmType,
 };
 
@@ -171,7 +172,9 @@ impl Reader<'_> {
                 models
             }
             Some(Format::TableGen) => {
-                let model = tablegen::model(path, stem, &files.read(path)?, &mut self.defined);
+                let text = files.read(path)?;
+                check_encoding(&path.display(), &text).map_err(Problem::bad_input)?;
+                let model = tablegen::model(path, stem, &text, &mut self.defined);
                 self.add(path, model);
                 return Ok(());
             }

@@ -6,7 +6,7 @@ const FILES: &str = "\
 InstructionSet XA { instructions {
   P { encoding: u[4:0] :: v[12:0]; behavior: X[1] = u + v; }
 } }
-InstructionSet XWide { instructions { W { encoding: w[39:0]; behavior: X[1] = w; } } }
+InstructionSet XWide { instructions { W { encoding: w[69:0]; behavior: X[1] = w; } } }
 //- B.CORE_DESC
 InstructionSet XB { instructions { Q { encoding: v[12:0] :: s[8:0]; behavior: X[1] = v + (signed)s; } } }
 //- b/B.core_desc
@@ -51,7 +51,7 @@ fn a_type_that_two_models_need_is_listed_once_with_both_places() {
 
 #[test]
 fn a_set_that_is_left_out_is_not_judged() {
-    assert!(run("a/A.core_desc", &[]).unwrap_err().to_string().contains("40 bits wide"));
+    assert!(run("a/A.core_desc", &[]).unwrap_err().to_string().contains("70 bits wide"));
     assert_eq!(run("a/A.core_desc", &["XA"]).unwrap().models[0].sets.len(), 1);
 }
 

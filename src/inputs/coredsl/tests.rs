@@ -226,14 +226,14 @@ fn an_index_into_an_undeclared_array_is_an_immediate_with_a_note() {
 
 #[test]
 fn a_field_that_no_type_can_express_is_refused_with_its_place() {
-    refused("encoding: 8'b0 ::\n big[32:0];", "main:4: `big` of `I` is 33 bits wide");
+    refused("encoding: 8'b0 ::\n big[64:0];", "main:4: `big` of `I` is 65 bits wide");
     refused(
         "encoding: f[9:7] :: f[3:0];",
         "main:3: `f` of `I` has a hole: `f[6:4]` is not encoded",
     );
     refused("operands: { signed<N> v; } encoding: auto;", "`v` of `I` has no known width");
     refused("encoding: f[4294967295:4294967295];", "bits wide");
-    assert_eq!(one("encoding: a[40:0] :: b[5] :: b[0];").unwrap_err().problems.len(), 2);
+    assert_eq!(one("encoding: a[70:0] :: b[5] :: b[0];").unwrap_err().problems.len(), 2);
     check("encoding: r[4:3] :: r[0:0]; behavior: X[r] = 0;", "");
 }
 
@@ -348,7 +348,7 @@ fn pieces_in_any_order_give_the_same_type() {
         random.shuffle(&mut pieces);
         let (fields, _) = one(&format!("encoding: {};", pieces.join(" :: "))).unwrap();
         let ty: crate::model::imm::ImmType = fields.trim_start_matches("f:").parse().unwrap();
-        let values = ty.shape().range.rv64;
+        let values = ty.shape().unwrap().range.rv64;
         assert_eq!((values.step, values.max), (1 << low, (1 << width) - (1 << low)));
     }
 }

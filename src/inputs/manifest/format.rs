@@ -46,6 +46,8 @@ pub struct Operand {
     pub nonzero: bool,
     /// What the instruction's field receives: the value (if absent), value / step, or value - 1.
     pub encoding: Option<Encoding>,
+    /// Makes it take labels. These are the instruction bits that hold the field, from its top bit down, such as "31,7,30:25,11:8".
+    pub label: Option<String>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]

@@ -109,7 +109,7 @@ impl Reader<'_> {
     }
 
     fn operand(&mut self, operand: &At<format::Operand>) -> Option<ImmType> {
-        let format::Operand { ref name, min, max, step, nonzero, encoding } = **operand;
+        let format::Operand { ref name, min, max, step, nonzero, encoding, ref label } = **operand;
         let step = step.unwrap_or(1);
         let encoding = match encoding {
             None | Some(format::Encoding::Whole) => Encoding::Whole,
@@ -119,13 +119,13 @@ impl Reader<'_> {
         let problem = |cause: &str, hint: &str| {
             Problem::new(format!("operand `{}` {cause}", name.escape_debug())).hint(hint)
         };
-        let ty = if [min, max, step].iter().any(|number| number.unsigned_abs() > 1 << 33) {
-            Err(problem("needs more than 32 bits", "narrow its range"))
-        } else {
-            Values::new(min, max, step, nonzero)
-                .ok_or_else(|| problem("has an empty range", "check `min`, `max` and `step`"))
-                .and_then(|values| ImmType::custom(name, values, encoding))
-        };
+        let layout = label.as_deref().map(str::parse).transpose().map_err(|cause| {
+            let hint = "list the field's bits in the instruction from its top bit down, as in \"31,7,30:25,11:8\"";
+            problem(&format!("has a wrong `label`: {cause}"), hint)
+        });
+        let ty = Values::new(min.into(), max.into(), step.into(), nonzero)
+            .ok_or_else(|| problem("has an empty range", "check `min`, `max` and `step`"))
+            .and_then(|values| ImmType::custom(name, values, encoding, layout?));
         self.keep(operand.offset(), ty)
     }
 
@@ -224,7 +224,7 @@ impl Reader<'_> {
         let mut own = Input { name: self.optional(&manifest.name), ..Input::default() };
         let mut operands = Vec::new();
         for name in &manifest.operands {
-            let ty = name.parse().or_else(|problem| llvm::renamed_type(name).ok_or(problem));
+            let ty = llvm::named_type(name);
             let is_defined = manifest.operand.iter().any(|table| table.name == **name);
             if !is_defined {
                 operands.extend(self.keep(name.offset(), ty).map(|ty| (ty, name.offset())));

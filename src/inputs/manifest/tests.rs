@@ -57,7 +57,10 @@ fn every_key_reaches_the_request() {
     let request = request(&full());
     let operands: Vec<_> = request.operands.iter().map(ImmType::name).collect();
     assert_eq!(operands, ["uimm12", "offset", "simm7"]);
-    assert_eq!(request.operands.iter().nth(1).unwrap().shape().encoding, Encoding::ShiftedRight(2));
+    assert_eq!(
+        request.operands.iter().nth(1).unwrap().shape().unwrap().encoding,
+        Encoding::ShiftedRight(2)
+    );
     assert_eq!(names(&request), ["pair-1", "pair-2", "first", "seal5-markers", "late"]);
     let late = request.ordered()[4];
     assert_eq!(late.llvm, Some(">=19, <22".parse().unwrap()));
@@ -100,7 +103,7 @@ fn other_added_files_keep_their_bytes_and_their_executable_bit() {
 #[test]
 fn all_faults_come_in_one_run() {
     let manifest = r#"//- m.toml
-operands = ["uimm0", 5]
+operands = ["uimm-0", 5]
 Name = "x"
 [[operand]]
 name = "x"

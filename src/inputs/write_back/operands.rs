@@ -7,23 +7,27 @@ use crate::{
     llvm,
     model::{
         Request,
-        imm::{Encoding, ImmType},
+        imm::{Encoding, ImmType, Values},
     },
 };
 
-fn table(ty: &ImmType) -> Table {
-    let values = ty.shape().range.rv64;
+/// `None` for a type that has no table.
+fn table(ty: &ImmType) -> Option<Table> {
+    let shape = ty.shape()?;
+    let Values { min, max, step, nonzero } = shape.range.rv64;
+    let [min, max, step] = [min, max, step].map(|number| i64::try_from(number).ok());
     let mut table = Table::from_iter([("name", value(ty.name()))]);
-    table.extend([("min", values.min), ("max", values.max)].map(|(key, n)| (key, value(n))));
-    layout::set(&mut table, "step", Some(values.step).filter(|&step| step != 1));
-    layout::set(&mut table, "nonzero", values.nonzero.then_some(true));
-    let encoding = match ty.shape().encoding {
+    table.extend([("min", min?), ("max", max?)].map(|(key, n)| (key, value(n))));
+    layout::set(&mut table, "step", step.filter(|&step| step != 1));
+    layout::set(&mut table, "nonzero", nonzero.then_some(true));
+    let encoding = match shape.encoding {
         Encoding::Whole => None,
         Encoding::ShiftedRight(_) => Some("shifted"),
         Encoding::MinusOne => Some("minus-one"),
     };
     layout::set(&mut table, "encoding", encoding);
-    table
+    layout::set(&mut table, "label", shape.label().map(|label| label.to_string()));
+    Some(table)
 }
 
 /// `now` is what the manifest and its `from` files currently request.
@@ -31,8 +35,7 @@ pub fn write(document: &mut DocumentMut, now: &Request, old: &Request, new: &Req
     let dropped: Vec<_> = old.operands.difference(&new.operands).map(ImmType::name).collect();
     let is_dropped = |name: Option<&str>| name.is_some_and(|name| dropped.contains(&name));
     let added = new.operands.difference(&old.operands).filter(|ty| !now.operands.contains(ty));
-    let (named, custom): (Vec<_>, Vec<_>) = added
-        .partition(|&ty| ty.is_in_grammar() || llvm::renamed_type(ty.name()).as_ref() == Some(ty));
+    let (named, custom): (Vec<_>, Vec<_>) = added.partition(|&ty| llvm::is_named_type(ty));
     if !named.is_empty() {
         document.entry("operands").or_insert(value(Array::new()));
     }
@@ -48,7 +51,7 @@ pub fn write(document: &mut DocumentMut, now: &Request, old: &Request, new: &Req
     let count = tables.len();
     tables.retain(|table| !is_dropped(table.get("name").and_then(Item::as_str)));
     if tables.len() < count || !custom.is_empty() {
-        tables.extend(custom.into_iter().map(table));
+        tables.extend(custom.into_iter().filter_map(table));
         layout::set_tables(document, "operand", tables);
     }
 }

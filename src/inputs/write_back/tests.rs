@@ -273,7 +273,9 @@ fn a_new_manifest_lists_everything() {
     project.patch("m").llvm = Some(">=19".parse().unwrap());
     project.patch("n").priority = -3;
     let values = Values::new(-40, 100, 4, true).unwrap();
-    project.new.operands.insert(ImmType::custom("x", values, Encoding::ShiftedRight(2)).unwrap());
+    project.new.operands.insert(
+        ImmType::custom("x", values, Encoding::ShiftedRight(2), "31:20".parse().ok()).unwrap(),
+    );
     let markers = Patch::new("markers".parse().unwrap());
     project.new.patches.push(Patch { placements: generate::seal5_markers(), ..markers });
     project.old = project.new.clone();

@@ -1,5 +1,7 @@
 //! The set of immediates for which a condition is true, in three-valued logic.
 
+use std::ops::RangeInclusive;
+
 use crate::model::imm::Values;
 
 /// `None` is unknown.
@@ -79,28 +81,37 @@ impl ImmSet {
         self.clone().and(then).or(self.not().and(otherwise)).or(both)
     }
 
-    /// Sample values that cover every case: within an interval, only the remainder matters.
-    fn probes(&self, more_cuts: &[i64]) -> impl Iterator<Item = i64> {
-        let cuts = self.pieces[1..].iter().map(|piece| piece.0);
-        let cuts = cuts.chain(more_cuts.iter().chain(&[0, 1]).map(|&cut| cut.into()));
-        let probes = cuts.flat_map(|cut| {
-            let below = (cut - 1) - (cut - 1).rem_euclid(self.step);
-            [cut - 2, cut - 1, cut, cut + 1, below, below + self.step]
-        });
-        probes.filter_map(|value| i64::try_from(value).ok())
+    /// The same set, with each negative `int64_t` read as an unsigned number.
+    pub fn as_unsigned(&self) -> Self {
+        let starts = self.pieces.iter().map(|piece| piece.0);
+        let starts =
+            starts.filter(|start| i64::try_from(*start).is_ok()).chain([0, i64::MIN.into()]);
+        let mut pieces: Vec<_> =
+            starts.map(|at| (at.rem_euclid(1 << 64), self.piece(at))).collect();
+        pieces.extend([i128::MIN, 1 << 64].map(|start| (start, [Some(false); 2])));
+        pieces.sort_by_key(|piece| piece.0);
+        Self { step: self.step, pieces }
     }
 
-    /// The set as a range, if it is exactly one.
-    pub fn values(&self) -> Option<Values> {
-        let is_member = |value: &i64| self.holds((*value).into()) == Some(true);
-        let members = Vec::from_iter(self.probes(&[i64::MIN, i64::MAX]).filter(is_member));
-        let step = i64::try_from(self.step).ok()?;
-        let step = if members.iter().all(|value| value % step == 0) { step } else { 1 };
+    /// Sample values that cover every case: within an interval, only the remainder matters.
+    fn probes(&self, more_cuts: [i128; 2]) -> impl Iterator<Item = i128> {
+        let cuts = self.pieces[1..].iter().map(|piece| piece.0).chain(more_cuts).chain([0, 1]);
+        cuts.flat_map(|cut| {
+            let below = (cut - 1) - (cut - 1).rem_euclid(self.step);
+            [cut - 2, cut - 1, cut, cut + 1, below, below + self.step]
+        })
+    }
+
+    /// The part of the set within `domain` as a range, if it is exactly one.
+    pub fn values(&self, domain: RangeInclusive<i128>) -> Option<Values> {
+        let probes = |cuts| self.probes(cuts).filter(|value| domain.contains(value));
+        let is_member = |value: &i128| self.holds(*value) == Some(true);
+        let members = Vec::from_iter(probes([*domain.start(), domain.end() + 1]).filter(is_member));
+        let step = if members.iter().all(|value| value % self.step == 0) { self.step } else { 1 };
         let (min, max) = (*members.iter().min()?, *members.iter().max()?);
         let values = Values::new(min, max, step, !is_member(&0))?;
-        let bounded = min > i64::MIN + step && max < i64::MAX - step;
-        let agrees = |value: i64| self.holds(value.into()) == Some(values.contains(value));
-        (bounded && self.probes(&[min, max + 1]).all(agrees)).then_some(values)
+        let agrees = |value: i128| self.holds(value) == Some(values.contains(value));
+        probes([min, max + 1]).all(agrees).then_some(values)
     }
 }
 
@@ -132,10 +143,10 @@ mod tests {
         for _ in 0..3000 {
             let step = 1 << rng.u8(..3);
             let (set, table) = random(&mut rng, step, 3);
-            let values = set.values();
+            let values = set.values(-1000..=1000);
             ranges += usize::from(values.is_some());
             for (value, holds) in (-40..=40).zip(table) {
-                assert_eq!(set.holds(value.into()), Some(holds), "{set:?} at {value}");
+                assert_eq!(set.holds(value), Some(holds), "{set:?} at {value}");
                 assert!(values.is_none_or(|values| values.contains(value) == holds), "{set:?}");
             }
         }

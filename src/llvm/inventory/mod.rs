@@ -1,13 +1,12 @@
 //! The operand types of a tree: what each means, and which of its parts are missing.
 
-use std::{collections::BTreeMap, fmt};
-
-use serde::Serialize;
+use std::collections::BTreeMap;
 
 use super::{
     backend::Backend,
     cpp::{Methods, leaf_range},
     detect_version,
+    parts::{self, Part, Row},
     tablegen::{self, Definitions, File, OperandRecord},
 };
 use crate::{
@@ -22,43 +21,23 @@ use crate::{
 /// The start of a TableGen file that we generated.
 pub const BANNER: &str = "//===-- Immediate operands added by seal5-patch";
 
-/// The five parts of an operand type. With one missing, LLVM may compile and fail only later.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Part {
-    Def,
-    Enumerator,
-    Predicate,
-    Diagnostic,
-    Verifier,
-}
-
-impl fmt::Display for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Def => "def",
-            Self::Enumerator => "enumerator",
-            Self::Predicate => "predicate",
-            Self::Diagnostic => "diagnostic",
-            Self::Verifier => "verifier",
-        })
-    }
-}
-
-/// A named record under `Target/RISCV` that derives from `Operand`.
-#[derive(Clone, Debug)]
+/// A named record under `Target/RISCV` that derives from `Operand`, or else from `TImmLeaf`.
 pub struct Operand {
     pub name: String,
     pub place: Place,
-    pub operand_type: Option<String>,
+    pub record: OperandRecord,
     pub meaning: Meaning,
     pub missing: Vec<Part>,
+    /// The rows of the missing parts, and the identifier that the def expects of each.
+    pub gaps: Vec<(&'static Row, String)>,
     /// Written as a number, unlike a register list, a bare symbol or a rounding mode.
     pub immediate: bool,
     /// We generated its def.
     pub ours: bool,
-    /// The `DiagnosticType` of its assembler class.
-    pub diagnostic: Option<String>,
+    /// It matches an `ImmArg` in patterns, and no real instruction can take it.
+    pub is_leaf_only: bool,
+    /// It takes `%lo(symbol)`.
+    pub takes_low_part: bool,
     /// Its predicate is not known to reject every constant.
     pub takes_constants: bool,
 }
@@ -67,11 +46,15 @@ pub struct Inventory {
     pub version: Version,
     /// In the order of their defs.
     pub operands: Vec<Operand>,
+    /// The `TImmLeaf` defs that are no operands, and so serve only in patterns.
+    pub target_leaves: Vec<Operand>,
     /// The members of `RISCVOp::OperandType`.
     pub enums: Vec<String>,
     /// The parser's methods that are named after an immediate, such as `isUImm5`.
     pub predicates: Vec<String>,
     pub warnings: Vec<Problem>,
+    /// Why the uses were asked for and are not there.
+    pub unread_uses: Vec<Problem>,
     pub files: Vec<File>,
     pub definitions: Definitions,
     pub backend: Backend,
@@ -79,32 +62,58 @@ pub struct Inventory {
 
 impl Inventory {
     pub fn scan(tree: &dyn Tree) -> Result<Self> {
+        Self::read(tree, None)
+    }
+
+    /// Also reads how the TableGen that `base` lacks uses the operands.
+    pub fn scan_with_uses(tree: &dyn Tree, base: &dyn Tree) -> Result<Self> {
+        Self::read(tree, Some(base)).or_else(|error| {
+            // Reading the uses may be what went past a limit.
+            let unread = error.prefixed("skipped the checks on how types are used: ").problems;
+            Ok(Self { unread_uses: unread, ..Self::scan(tree)? })
+        })
+    }
+
+    fn read(tree: &dyn Tree, base: Option<&dyn Tree>) -> Result<Self> {
         let version = detect_version(tree)?;
-        let (tablegen, backend) = rayon::join(|| tablegen::read(tree), || Backend::read(tree));
-        let ((files, mut definitions), backend) = (tablegen?, backend?);
+        let (tablegen, backend) =
+            rayon::join(|| tablegen::read(tree, base), || Backend::read(tree));
+        let ((files, definitions), backend) = (tablegen?, backend?);
         let parser = Methods::of(&backend.parser.source, &backend.parser.outline, "RISCVOperand");
         let emitter = &backend.emitter;
         let emitter = Methods::of(&emitter.source, &emitter.outline, "RISCVMCCodeEmitter");
-        let operands = definitions.operands.iter().map(|record| {
+        let operand = |record: &OperandRecord| {
             let definition = &definitions.names[&record.name];
             let file = &files[definition.file];
-            let (meaning, takes_constants) = meaning(record, &parser, &emitter);
+            let is_leaf_only = is_leaf_only(record, &backend);
+            let (meaning, takes_constants) = match is_leaf_only {
+                true => (leaf_meaning(record), true),
+                false => meaning(record, &parser, &emitter),
+            };
             let is_plain = meaning.encoding.is_some() && (meaning.range.is_some() || record.leaf);
+            let gaps = parts::missing(record, &backend);
+            let mut missing: Vec<_> = gaps.iter().map(|(row, _)| row.part).collect();
+            missing.dedup();
             Operand {
                 name: record.name.clone(),
                 place: file.place(definition.start),
-                operand_type: record.operand_type.clone(),
                 meaning,
-                missing: missing(record, &parser, &backend),
+                missing,
+                gaps,
                 immediate: takes_constants
                     && (is_plain || record.name.to_lowercase().contains("imm")),
                 ours: file.text.starts_with(BANNER.as_bytes()),
-                diagnostic: record.class.as_ref().and_then(|class| class.diagnostic.clone()),
                 takes_constants,
+                is_leaf_only,
+                takes_low_part: record.class.as_ref().is_some_and(|class| {
+                    parser.has_word(&class.predicate, |word| word.ends_with(b"_LO"))
+                }),
+                record: record.clone(),
             }
-        });
-        let operands = operands.collect();
-        let mut warnings = std::mem::take(&mut definitions.warnings);
+        };
+        let (operands, target_leaves) =
+            definitions.operands.iter().map(operand).partition(|it| it.record.is_operand);
+        let mut warnings = definitions.warnings.clone();
         let sites = [
             backend.immediates().err(),
             backend.parser.record("RISCVOperand").err(),
@@ -116,9 +125,11 @@ impl Inventory {
         Ok(Self {
             version,
             operands,
+            target_leaves,
             enums: backend.enumerators.iter().map(|member| member.name.clone()).collect(),
             predicates: predicates(&backend),
             warnings,
+            unread_uses: Vec::new(),
             files,
             definitions,
             backend,
@@ -129,6 +140,10 @@ impl Inventory {
     pub fn operand(&self, name: &str) -> Option<&Operand> {
         let name = self.definitions.aliases.get(name).map_or(name, String::as_str);
         self.operands.iter().find(|operand| operand.name == name)
+    }
+
+    pub fn operand_or_leaf(&self, name: &str) -> Option<&Operand> {
+        self.operand(name).or_else(|| self.target_leaves.iter().find(|leaf| leaf.name == name))
     }
 
     /// The types that have a predicate or an enumerator but no def, each with its missing parts.
@@ -152,14 +167,14 @@ impl Inventory {
             let predicate = self.predicates.iter().find(|name| is(name, "is"));
             let diagnostic = predicate.map(|name| name.replacen("is", "Invalid", 1));
             let parts = [
-                (Part::Def, false),
-                (Part::Enumerator, member.is_some()),
-                (Part::Predicate, predicate.is_some()),
+                (Part::DEF, false),
+                (Part::ENUMERATOR, member.is_some()),
+                (Part::PREDICATE, predicate.is_some()),
                 (
-                    Part::Diagnostic,
+                    Part::DIAGNOSTIC,
                     diagnostic.is_some_and(|name| self.backend.has_diagnostic(&name)),
                 ),
-                (Part::Verifier, member.is_some_and(|name| self.backend.has_verifier_case(name))),
+                (Part::VERIFIER, member.is_some_and(|name| self.backend.has_verifier_case(name))),
             ];
             let missing = parts.into_iter().filter(|(_, there)| !there).map(|(part, _)| part);
             let name = stem.replace("lsb", "_lsb").replace("plus1", "_plus1");
@@ -190,18 +205,41 @@ fn predicates(backend: &Backend) -> Vec<String> {
         .collect()
 }
 
+/// Some of upstream's `TImmLeaf` defs are operands in name only: they have no assembler class of
+/// their own, or name an encoder that does not exist.
+fn is_leaf_only(record: &OperandRecord, backend: &Backend) -> bool {
+    let encoder = record.encoder.as_ref().and_then(|it| it.split('<').next()).unwrap_or_default();
+    record.target_leaf
+        && (!record.is_operand
+            || record.class.as_ref().is_some_and(|class| class.name == "Imm")
+            || !encoder.is_empty() && !backend.emitter.source.mentions(encoder))
+}
+
+fn leaf_meaning(record: &OperandRecord) -> Meaning {
+    Meaning {
+        range: record.leaf_code.as_deref().and_then(leaf_range),
+        encoding: Some(Encoding::Whole),
+        symbols: Some(false),
+        target_leaf: true,
+        ..Meaning::default()
+    }
+}
+
 /// Returns the operand's meaning, and whether it may accept a constant.
 fn meaning<'a>(
     record: &OperandRecord,
     parser: &'a Methods<'a>,
     emitter: &'a Methods<'a>,
 ) -> (Meaning, bool) {
-    let class = record.class.as_ref();
+    let (class, label) =
+        (record.class.as_ref(), record.label.as_ref().and_then(|it| it.parse().ok()));
     let (range, takes_constants) =
         class.map_or((None, true), |class| parser.range(&class.predicate));
     // If the `ImmLeaf` and the assembler disagree, the range is unknown.
     let in_patterns = range.and(record.leaf_code.as_deref()).and_then(leaf_range);
-    let unchanged = class.is_some_and(|class| class.render == "addImmOperands");
+    let unchanged = class.is_some_and(|class| {
+        class.render == "addImmOperands" || class.render.starts_with("addSeal5WideImm")
+    });
     let meaning = Meaning {
         range: range.filter(|range| in_patterns.is_none_or(|other| other == *range)),
         encoding: record.encoder.as_deref().filter(|_| unchanged).and_then(
@@ -210,37 +248,12 @@ fn meaning<'a>(
                 _ => emitter.encoding(encoder),
             },
         ),
-        symbols: class.and_then(|class| parser.takes_symbols(&class.predicate)),
+        symbols: label.map(|_| true).or_else(|| parser.takes_symbols(&class?.predicate)),
         leaf: record.leaf,
+        target_leaf: record.target_leaf,
+        label,
     };
     (meaning, takes_constants)
-}
-
-fn missing(record: &OperandRecord, parser: &Methods, backend: &Backend) -> Vec<Part> {
-    let mut missing = Vec::new();
-    if let Some(class) = &record.class {
-        if !parser.has(&class.predicate) {
-            missing.push(Part::Predicate);
-        }
-        if class.diagnostic.as_ref().is_some_and(|diagnostic| !backend.has_diagnostic(diagnostic))
-            && !(class.has_message && backend.prints_messages)
-        {
-            missing.push(Part::Diagnostic);
-        }
-    }
-    if let (Some("RISCVOp"), Some(name)) = (record.namespace.as_deref(), &record.operand_type) {
-        let member = backend.enumerator(name);
-        if member.is_none() {
-            missing.push(Part::Enumerator);
-        }
-        let is_checked = |value| backend.immediates().is_ok_and(|range| range.contains(&value));
-        if member.is_none_or(|member| is_checked(member.value)) && !backend.has_verifier_case(name)
-        {
-            missing.push(Part::Verifier);
-        }
-    }
-    missing.sort();
-    missing
 }
 
 #[cfg(test)]

@@ -8,9 +8,13 @@ fn scan(files: &str) -> Inventory {
     Inventory::scan(&fixture(files)).unwrap()
 }
 
+fn listed(parts: &[Part]) -> String {
+    format!("[{}]", Vec::from_iter(parts.iter().map(Part::to_string)).join(", "))
+}
+
 fn table(inventory: &Inventory) -> Vec<String> {
     let immediates = inventory.operands.iter().filter(|operand| operand.immediate);
-    immediates.map(|o| format!("{}: {} {:?}", o.name, o.meaning, o.missing)).collect()
+    immediates.map(|o| format!("{}: {} {}", o.name, o.meaning, listed(&o.missing))).collect()
 }
 
 #[test]
@@ -19,7 +23,7 @@ fn each_operand_has_its_meaning_and_its_missing_parts() {
     let expected = [
         "uimm5: [0, 31], encodes whole value, leaf []",
         "uimm7: [0, 127], encodes whole value, no leaf []",
-        "uimm16: [0, 65535], encodes whole value, no leaf [Diagnostic, Verifier]",
+        "uimm16: [0, 65535], encodes whole value, no leaf [diagnostic, verifier]",
         "simm12: [-2048, 2047], encodes whole value, takes symbols, leaf []",
         "simm13_lsb0: [-4096, 4094] step 2, encodes value >> 1, takes symbols, no leaf []",
         "uimm7_lsb00: [0, 124] step 4, encodes whole value, leaf []",
@@ -39,11 +43,12 @@ fn defs_enumerators_and_predicates_are_three_namespaces() {
     assert!(old.definition("uimm6gt32").is_some());
     assert!(old.enums.contains(&"OPERAND_SIMM8".into()));
     assert!(old.predicates.contains(&"isSImm8".into()));
-    let leftovers =
-        Vec::from_iter(old.without_def().iter().map(|(ty, parts)| format!("{ty} {parts:?}")));
+    let leftovers = Vec::from_iter(
+        old.without_def().iter().map(|(ty, parts)| format!("{ty} {}", listed(parts))),
+    );
     assert_eq!(
         leftovers,
-        ["uimm8 [Def, Enumerator, Diagnostic, Verifier]", "simm8 [Def, Diagnostic]"]
+        ["uimm8 [def, enumerator, diagnostic, verifier]", "simm8 [def, diagnostic]"]
     );
 }
 
@@ -63,8 +68,30 @@ fn a_part_in_a_comment_or_under_if_0_is_missing() {
         .replace("  case Match_InvalidUImm7:\n", "#if 0\n  case Match_InvalidUImm7:\n#endif\n")
         .replace("      CASE_OPERAND_UIMM(5)", "      // CASE_OPERAND_UIMM(5)");
     let inventory = scan(&files);
-    assert_eq!(inventory.operand("uimm5").unwrap().missing, [Part::Predicate, Part::Verifier]);
-    assert_eq!(inventory.operand("uimm7").unwrap().missing, [Part::Enumerator, Part::Diagnostic]);
+    assert_eq!(inventory.operand("uimm5").unwrap().missing, [Part::PREDICATE, Part::VERIFIER]);
+    assert_eq!(inventory.operand("uimm7").unwrap().missing, [Part::ENUMERATOR, Part::DIAGNOSTIC]);
+}
+
+#[test]
+fn a_predicate_may_call_an_overload_and_a_function_beside_its_class() {
+    let cpp = "static bool within(const MCExpr *E, int64_t Min, int64_t Max) {
+                 if (auto *C = dyn_cast<MCConstantExpr>(E))
+                   return Min <= C->getValue() && C->getValue() <= Max;
+                 return false;
+               }
+               struct RISCVOperand {
+                 bool isImm(int64_t Min, int64_t Max) const { return isImm() && within(getImm(), Min, Max); }
+                 bool isSelect4() const { return isImm(0, 3); }";
+    let def =
+        "def select_4 : Operand<XLenVT>, ImmLeaf<XLenVT, [{ return Imm >= 0 && Imm <= 3; }]> {
+                 let ParserMatchClass = SelectClass; }";
+    let class = r#"def SelectClass : AsmOperandClass { let Name = "Select4"; let RenderMethod = "addImmOperands"; }"#;
+    let files = OLD
+        .replace("struct RISCVOperand final : public MCParsedAsmOperand {", cpp)
+        .replace("def BareSymbol ", &format!("{class}\n{def}\ndef BareSymbol "));
+    assert!(
+        table(&scan(&files)).contains(&"select_4: [0, 3], encodes whole value, leaf []".into())
+    );
 }
 
 /// The range of `uimm7` when its predicate has this body.

@@ -32,6 +32,15 @@ impl<'a> Evaluator<'a> {
         self.spent.get() <= BUDGET
     }
 
+    /// Charges a tenth of what `work` spends, so that thousands of new instructions can be read.
+    pub fn at_a_discount<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (before, result) = (self.spent.get(), work());
+        if self.spent.get() <= BUDGET {
+            self.spent.set(before + (self.spent.get() - before) / 10);
+        }
+        result
+    }
+
     pub fn nested<T>(&self, cost: usize, work: impl FnOnce() -> Option<T>) -> Option<T> {
         if !self.spend(cost + 50) || self.depth.get() >= MAX_DEPTH {
             return None;
@@ -102,10 +111,7 @@ impl<'a> Evaluator<'a> {
                 self.inherit(record, &code.text[parent.name.clone()], &arguments, name)?;
             }
             for item in template.lets.iter().flat_map(|bindings| bindings.split(b',')) {
-                let (target, value) = item.assignment();
-                let value = value.filter(|_| target.len() == 1);
-                let value = value.map_or(Binding::Known(Value::Unknown), Binding::Lazy);
-                record.fields.push((&item.text[target.first()?.span()], value));
+                record.fields.push(assigned(&item)?);
             }
             // After a preprocessor directive, the rest of the body may be disabled.
             let mut certain = true;
@@ -118,7 +124,16 @@ impl<'a> Evaluator<'a> {
                 match words[..] {
                     [] | [b"assert" | b"dump", ..] => {}
                     [b"defvar", name] => code.scope = code.scope.with(name, value)?,
-                    [keyword, .., name] if certain && (keyword != b"let" || target.len() == 2) => {
+                    [b"let", ..] if certain => {
+                        record.fields.push(assigned(&code.part(&(target[0].end..span.end)))?);
+                    }
+                    [.., name] if certain => {
+                        let open = target.iter().find(|token| token.is(b'<'));
+                        if let Some(&open) = open.filter(|_| words.contains(&&b"bits"[..])) {
+                            let width =
+                                enclosed(&mut code.part(&(open.end..span.end)).lexer(), open)?;
+                            record.fields.push((name, Binding::Bits { width: code.part(&width) }));
+                        }
                         record.fields.push((name, value));
                     }
                     [.., name] => record.fields.push((name, Binding::Known(Value::Unknown))),
@@ -132,14 +147,15 @@ impl<'a> Evaluator<'a> {
     pub fn record(&self, value: &Value<'a>) -> Option<Rc<Record<'a>>> {
         match value {
             Value::Anonymous(record) => Some(record.clone()),
-            Value::Def(name) => {
-                let (template, mut record) = (self.defs.get(&**name)?, Record::default());
-                let name = Value::Text(name.clone());
-                self.fill(&mut record, template, template.code.scope.clone(), &name)?;
-                Some(Rc::new(record))
-            }
+            Value::Def(name) => self.instantiate(self.defs.get(&**name)?, name).map(Rc::new),
             _ => None,
         }
+    }
+
+    pub fn instantiate(&self, def: &Template<'a>, name: &str) -> Option<Record<'a>> {
+        let mut record = Record::default();
+        self.fill(&mut record, def, def.code.scope.clone(), &Value::Text(name.into()))?;
+        Some(record)
     }
 
     pub fn field(&self, record: &Record<'a>, name: &[u8]) -> Option<Value<'a>> {
@@ -152,6 +168,7 @@ impl<'a> Evaluator<'a> {
         match binding {
             Binding::Known(value) => value.clone(),
             Binding::Lazy(code) => self.value(code, this),
+            Binding::Bits { .. } | Binding::Slice { .. } => Value::Unknown,
         }
     }
 
@@ -192,7 +209,7 @@ impl<'a> Evaluator<'a> {
         Some(if lists { Value::List(items.into()) } else { Value::Text(text.into()) })
     }
 
-    fn suffixed(
+    pub fn suffixed(
         &self,
         code: &Code<'a>,
         lexer: &mut Lexer<'a>,
@@ -245,6 +262,7 @@ impl<'a> Evaluator<'a> {
                 angled(lexer);
                 Value::List(items.iter().map(|item| self.value(item, this)).collect())
             }
+            Kind::Punct(b'(') => Value::Dag([code.part(&enclosed(lexer, token)?)].into()),
             Kind::Punct(b'!') => {
                 let operator = code.text[lexer.next()?.span()].to_str().ok()?;
                 let ty = angled(lexer).map(|ty| code.text[ty].trim_ascii());
@@ -288,6 +306,22 @@ impl<'a> Evaluator<'a> {
             _ => Some(self.value(self.globals.get(name)?, None)),
         }
     }
+}
+
+/// Reads what follows a `let`: `NAME = VALUE`, a slice of the field, or `append NAME = VALUE`.
+fn assigned<'a>(item: &Code<'a>) -> Option<(&'a [u8], Binding<'a>)> {
+    let (target, value) = item.assignment();
+    let name = target.iter().rfind(|token| token.kind == Kind::Word)?;
+    let binding = match (&target[..], value) {
+        ([_], Some(value)) => Binding::Lazy(value),
+        (&[_, open], Some(value)) => {
+            let range = enclosed(&mut item.part(&(open.end..item.span.end)).lexer(), open);
+            let slice = range.map(|range| Binding::Slice { range: item.part(&range), value });
+            slice.unwrap_or(Binding::Known(Value::Unknown))
+        }
+        _ => Binding::Known(Value::Unknown),
+    };
+    Some((&item.text[name.span()], binding))
 }
 
 fn unquoted(literal: &[u8]) -> Option<String> {

@@ -2,19 +2,30 @@
 //! resolves classes, template arguments, `let`, `#`, loops and multiclasses.
 
 mod eval;
+mod operands;
 mod operators;
 pub mod outline;
+mod references;
 #[cfg(test)]
 mod tests;
+mod uses;
 mod value;
 mod walk;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    fmt::Display,
+};
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
 use self::outline::{Form, Statement, outline};
+pub use self::{
+    operands::OperandRecord,
+    references::{Reference, references},
+    uses::{InstructionUse, Role, Storage, Use},
+};
 use super::paths;
 use crate::{
     error::{Place, Problem, Result},
@@ -38,6 +49,8 @@ pub struct File {
     pub statements: Vec<Statement>,
     /// The index of the file that each include resolves to.
     includes: HashMap<Vec<u8>, usize>,
+    /// If the file differs from the base's, the text of each statement that it has there.
+    old_statements: Option<HashSet<Vec<u8>>>,
 }
 
 impl File {
@@ -48,7 +61,31 @@ impl File {
             statements: outline(&text),
             text,
             includes: HashMap::new(),
+            old_statements: None,
         }
+    }
+
+    fn read(tree: &dyn Tree, base: Option<&dyn Tree>, path: RepoPath) -> Result<Option<Self>> {
+        let Some(file) = tree.read(&path)? else { return Ok(None) };
+        check_encoding(&path, &file.data).map_err(Problem::refused)?;
+        let old = base.map(|base| base.data(&path)).transpose()?.filter(|old| *old != file.data);
+        let old_statements = old.map(|old| {
+            let mut texts = HashSet::new();
+            let mut add = |statement: &Statement| {
+                _ = texts.insert(without_line_ends(&old[statement.span.clone()]))
+            };
+            outline(&old).iter().for_each(|statement| statement.each(&mut add));
+            texts
+        });
+        Ok(Some(Self { mode: file.mode, old_statements, ..Self::new(path, file.data) }))
+    }
+
+    /// Whether the base lacks this statement. A block that only groups others is never new.
+    fn is_new(&self, statement: &Statement) -> bool {
+        !matches!(statement.form, Form::Include(_) | Form::Let { .. } | Form::Defset(_))
+            && self.old_statements.as_ref().is_some_and(|old| {
+                !old.contains(&without_line_ends(&self.text[statement.span.clone()]))
+            })
     }
 
     fn prelude() -> Self {
@@ -60,6 +97,19 @@ impl File {
     }
 }
 
+fn without_line_ends(text: &[u8]) -> Vec<u8> {
+    text.lines().flatten().copied().collect()
+}
+
+/// Refuses UTF-16, in which no name would be found. TableGen cannot read it either.
+pub fn check_encoding(path: &dyn Display, text: &[u8]) -> Result<(), Problem> {
+    if memchr::memchr(0, text).is_none() {
+        return Ok(());
+    }
+    let problem = Problem::new("the file has NUL bytes, as text in UTF-16 does");
+    Err(problem.at(Place::file(path)).hint("save it as UTF-8"))
+}
+
 /// Where a global name is defined.
 #[derive(Clone, Debug)]
 pub struct Definition {
@@ -69,30 +119,6 @@ pub struct Definition {
     pub end: usize,
     /// Defined after the instruction formats, so not every instruction can use it.
     pub late: bool,
-}
-
-/// An `AsmOperandClass`, with TableGen's defaults filled in.
-#[derive(Clone, Debug)]
-pub struct AsmClass {
-    pub name: String,
-    pub predicate: String,
-    pub render: String,
-    /// Without its `Match_`.
-    pub diagnostic: Option<String>,
-    /// It has a `DiagnosticString`.
-    pub has_message: bool,
-}
-
-/// A named record that derives from `Operand`. Fields that could not be resolved are `None`.
-#[derive(Clone, Debug)]
-pub struct OperandRecord {
-    pub name: String,
-    pub leaf: bool,
-    pub leaf_code: Option<String>,
-    pub operand_type: Option<String>,
-    pub namespace: Option<String>,
-    pub encoder: Option<String>,
-    pub class: Option<AsmClass>,
 }
 
 #[derive(Default)]
@@ -107,6 +133,8 @@ pub struct Definitions {
     pub classes: HashSet<String>,
     /// The `Name` of each assembler class.
     pub asm_classes: HashSet<String>,
+    /// How the statements that the base lacks use names.
+    pub uses: Vec<Use>,
     pub warnings: Vec<Problem>,
 }
 
@@ -125,14 +153,15 @@ fn resolve(include: &[u8]) -> Option<RepoPath> {
 }
 
 /// The prelude, the root and all that it includes. Each level of includes is read in parallel.
-fn load(tree: &dyn Tree) -> Result<Vec<File>> {
+fn load(tree: &dyn Tree, base: Option<&dyn Tree>) -> Result<Vec<File>> {
     let (mut files, mut includes) = (vec![File::prelude()], Vec::new());
     let root = RepoPath::known(paths::ROOT);
     let (mut indices, mut level) = (BTreeMap::from([(root.clone(), None)]), vec![root]);
     while !level.is_empty() {
-        let read = std::mem::take(&mut level).into_par_iter().with_max_len(1).map(|path| {
-            Ok(tree.read(&path)?.map(|file| File { mode: file.mode, ..File::new(path, file.data) }))
-        });
+        let read = std::mem::take(&mut level)
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|path| File::read(tree, base, path));
         for file in read.collect::<Vec<Result<_>>>() {
             let Some(file) = file? else { continue };
             let mut note = |statement: &Statement| {
@@ -158,8 +187,8 @@ fn load(tree: &dyn Tree) -> Result<Vec<File>> {
 }
 
 /// The backend's files, and what they define.
-pub fn read(tree: &dyn Tree) -> Result<(Vec<File>, Definitions)> {
-    let files = load(tree)?;
+pub fn read(tree: &dyn Tree, base: Option<&dyn Tree>) -> Result<(Vec<File>, Definitions)> {
+    let files = load(tree, base)?;
     if files.len() == 1 {
         let message = format!("this LLVM has no RISC-V backend: {} is missing", paths::ROOT);
         return Err(Problem::new(message).hint("use a commit that contains the backend").refused());

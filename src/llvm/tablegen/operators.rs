@@ -2,8 +2,11 @@
 
 use std::cmp::Ordering;
 
+use bstr::ByteSlice;
+
 use super::{
     eval::Evaluator,
+    outline::Span,
     value::{Binding, Code, Record, Value},
 };
 
@@ -12,6 +15,26 @@ impl<'a> Evaluator<'a> {
     pub fn int_range(&self, start: i64, end: i64) -> Option<Vec<Value<'a>>> {
         let len = usize::try_from(end.checked_sub(start)?.max(0)).ok()?;
         self.spend(len.saturating_mul(100)).then(|| (start..end).map(Value::Int).collect())
+    }
+
+    /// The integers of pieces such as `8`, `1-3` and `7...0`, in the order in which they run.
+    pub fn int_ranges(&self, pieces: Vec<Code<'a>>) -> Option<Vec<Value<'a>>> {
+        let mut values = Vec::new();
+        for piece in pieces {
+            let text = piece.spelling();
+            let cut = text.find("...").map(|at| (at, 3)).or(text.find("-").map(|at| (at, 1)));
+            let Span { start, end } = piece.span;
+            let (first, last) =
+                cut.map_or((end, start), |(at, len)| (start + at, start + at + len));
+            let bound = |span| self.value(&piece.part(&span), None).int();
+            let (first, last) = (bound(start..first)?, bound(last..end)?);
+            let mut range = self.int_range(first.min(last), first.max(last).checked_add(1)?)?;
+            if first > last {
+                range.reverse();
+            }
+            values.extend(range);
+        }
+        Some(values)
     }
 
     /// Returns `None` for an unsupported operator or an unknown argument.
@@ -40,11 +63,19 @@ impl<'a> Evaluator<'a> {
             ("foreach", [variable, list, body]) => {
                 let Value::List(items) = value(list) else { return None };
                 let results = items.iter().map(|item| {
-                    let name = &variable.text[variable.span.clone()];
-                    let scope = body.scope.with(name, Binding::Known(item.clone()))?;
+                    let scope =
+                        body.scope.with(variable.spelling(), Binding::Known(item.clone()))?;
                     self.spend(1).then(|| value(&Code { scope, ..body.clone() }))
                 });
                 return results.collect::<Option<_>>().map(Value::List);
+            }
+            ("foldl", [start, list, sum, variable, body]) => {
+                let Value::List(items) = value(list) else { return None };
+                return items.iter().try_fold(value(start), |so_far, item| {
+                    let scope = body.scope.with(sum.spelling(), Binding::Known(so_far))?;
+                    let scope = scope.with(variable.spelling(), Binding::Known(item.clone()))?;
+                    self.spend(1).then(|| value(&Code { scope, ..body.clone() }))
+                });
             }
             _ => {}
         }
@@ -86,6 +117,21 @@ impl<'a> Evaluator<'a> {
             ("size", [Value::List(items)]) => items.len().try_into().ok().map(Value::Int),
             ("range", [Value::Int(end)]) => Some(Value::List(self.int_range(0, *end)?.into())),
             ("range", [a, b]) => Some(Value::List(self.int_range(a.int()?, b.int()?)?.into())),
+            ("range", [Value::Int(start), Value::Int(end), Value::Int(step)]) => {
+                let count = end
+                    .checked_sub(*start)?
+                    .checked_add(step - step.signum())?
+                    .checked_div(*step)?;
+                let nth =
+                    |n: &Value| Some(Value::Int(start.checked_add(n.int()?.checked_mul(*step)?)?));
+                self.int_range(0, count)?.iter().map(nth).collect::<Option<_>>().map(Value::List)
+            }
+            ("listsplat", [item, count]) => Some(Value::List(
+                self.int_range(0, count.int()?)?.iter().map(|_| item.clone()).collect(),
+            )),
+            ("con", [Value::Dag(first), Value::Dag(second)]) => self
+                .spend(16 * (first.len() + second.len()))
+                .then(|| Value::Dag([&**first, second].concat().into())),
             ("cast", [a]) if matches!(ty?, b"string" | b"code") => text(&a.text()?),
             ("cast", [Value::Text(name)]) => Some(Value::Def(name.clone())),
             ("cast", [a]) => Some(a.clone()),

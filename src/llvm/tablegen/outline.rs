@@ -162,13 +162,10 @@ impl Parser<'_> {
             let (name, next) = self.until(&[b":", b"{", b";"]);
             (name, Span::default(), next)
         };
-        let (mut parents, is_named) = (Vec::new(), !name.is_empty());
+        let mut parents = Vec::new();
         while next.is_some_and(|token| token.is(b':') || token.is(b',')) {
             let (name, arguments, after) = self.templated()?;
-            // Half of all defs are anonymous patterns, which cannot be named operands.
-            if is_named {
-                parents.push(Parent { name, arguments });
-            }
+            parents.push(Parent { name, arguments });
             next = after;
         }
         Some((Declaration { name, parameters, parents, body: None }, next))

@@ -15,6 +15,9 @@ class Operand<ValueType type> {
   string OperandNamespace = "MCOI";
   string OperandType = "OPERAND_UNKNOWN";
   string EncoderMethod = "";
+  string DecoderMethod = "";
+  string PrintMethod = "printOperand";
+  code MCOperandPredicate = ?;
   AsmOperandClass ParserMatchClass = ImmAsmOperand;
 }
 
@@ -28,3 +31,7 @@ class TImmLeaf<ValueType type, code check> : ImmLeaf<type, check>;
 // These two check an APInt and an APFloat, which the reader cannot follow.
 class IntImmLeaf<ValueType type> : ImmLeaf<type, ?>;
 class FPImmLeaf<ValueType type> : ImmLeaf<type, ?>;
+
+class Pattern<dag source> { dag PatternToMatch = source; }
+class Pat<dag source> : Pattern<source>;
+class CompressPat<dag input, dag output> { dag Input = input; dag Output = output; }

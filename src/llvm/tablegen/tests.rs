@@ -5,7 +5,7 @@ use crate::tree::fixture;
 fn operands(root: &str) -> Vec<String> {
     let files =
         format!("//- {}\n{}", paths::ROOT, root.replace("//- ", "//- llvm/lib/Target/RISCV/"));
-    match read(&fixture(&files)) {
+    match read(&fixture(&files), None) {
         Ok((_, found)) => {
             let ty = |operand: &OperandRecord| operand.operand_type.clone().unwrap_or("?".into());
             let operands = found.operands.iter().map(|o| format!("{} {}", o.name, ty(o)));
@@ -94,4 +94,18 @@ fn cycles_and_blow_ups_end() {
     {
         assert!(operands(&text)[0].starts_with("TableGen nests too deeply"));
     }
+}
+
+#[test]
+fn a_range_may_have_a_step_and_a_list_may_be_folded() {
+    check("foreach i = !range(13, 16, 2) in def a#i : Op<i>;", &["a13 U13", "a15 U15"]);
+    check("foreach i = !range(4, 0, -3) in def a#i : Op<i>;", &["a4 U4", "a1 U1"]);
+    check(r#"def a : Op<7, !foldl("Lsb", !range(2), so_far, i, so_far # "0")>;"#, &["a Lsb007"]);
+}
+
+#[test]
+fn a_let_that_appends_changes_only_its_own_field() {
+    check("let append Predicates = [P] in def a : Op<1>;", &["a U1"]);
+    check(r#"let append OperandType = "X" in def a : Op<1>;"#, &["a ?"]);
+    check(r#"def a : Op<1> { let prepend OperandType = "X"; }"#, &["a ?"]);
 }

@@ -14,6 +14,8 @@ pub enum Value<'a> {
     Text(Rc<str>),
     List(Rc<[Value<'a>]>),
     Def(Rc<str>),
+    /// The text inside the brackets of each dag that `!con` has joined.
+    Dag(Rc<[Code<'a>]>),
     Anonymous(Rc<Record<'a>>),
 }
 
@@ -44,6 +46,10 @@ impl<'a> Code<'a> {
         Self { span: span.clone(), ..self.clone() }
     }
 
+    pub fn spelling(&self) -> &'a [u8] {
+        &self.text[self.span.clone()]
+    }
+
     pub fn lexer(&self) -> Lexer<'a> {
         Lexer::within(self.text, self.span.clone(), Language::TableGen)
     }
@@ -71,6 +77,15 @@ impl<'a> Code<'a> {
 pub enum Binding<'a> {
     Known(Value<'a>),
     Lazy(Code<'a>),
+    /// `bits<width> name`.
+    Bits {
+        width: Code<'a>,
+    },
+    /// `let name{range} = value`.
+    Slice {
+        range: Code<'a>,
+        value: Code<'a>,
+    },
 }
 
 /// Local variables, the innermost first.

@@ -1,5 +1,5 @@
 //! Visits statements in TableGen's order, recording the names and operands that they define. Loops
-//! and multiclasses that define neither an operand nor a type name are skipped.
+//! and multiclasses that define neither an operand nor a type name are skipped, unless they are new.
 
 use std::{
     borrow::Cow,
@@ -10,10 +10,11 @@ use std::{
 use bstr::ByteSlice;
 
 use super::{
-    AsmClass, Definition, Definitions, File, OperandRecord,
+    Definition, Definitions, File, Role, Use,
     eval::Evaluator,
     outline::{Declaration, Form, MAX_NESTING, Span, Statement, enclosed},
-    value::{Binding, Code, Record, Scope, Template, Value},
+    references,
+    value::{Binding, Code, Scope, Template, Value},
 };
 use crate::{
     error::{Place, Problem},
@@ -34,6 +35,8 @@ struct Context<'a> {
     local: bool,
     /// The file and span of the current top-level statement.
     outermost: Option<(usize, Span)>,
+    /// The file and offset of the enclosing statement, if it is new.
+    new: Option<(usize, usize)>,
     depth: usize,
 }
 
@@ -53,7 +56,7 @@ struct Walk<'a> {
 
 /// Reads `files[0]`, which is the prelude, and then `files[1]` with all that it includes.
 pub fn walk(files: &[File]) -> Result<Definitions, Problem> {
-    let relevant = HashSet::from([&b"Operand"[..], b"AsmOperandClass"]);
+    let relevant = HashSet::from([&b"Operand"[..], b"AsmOperandClass", b"TImmLeaf"]);
     let mut walk = Walk { files, relevant, ..Walk::default() };
     walk.include(0, &Context::default())?;
     walk.found = Definitions::default();
@@ -93,6 +96,7 @@ impl<'a> Walk<'a> {
     fn may_define(&self, statement: &Statement, context: &Context, names: bool) -> bool {
         self.eval.spend(1);
         match &statement.form {
+            _ if names && context.new.is_some() => true,
             Form::Def(declaration) | Form::Defm(declaration) => {
                 self.derives(declaration, context)
                     || (names && self.text(&declaration.name, context).contains_str("imm"))
@@ -164,7 +168,15 @@ impl<'a> Walk<'a> {
                 if !context.local {
                     context.outermost = Some((context.file, statement.span.clone()));
                 }
+                let is_new = context.new.is_none() && self.files[context.file].is_new(statement);
+                if is_new {
+                    context.new = Some((context.file, statement.span.start));
+                }
                 self.statement(statement, context)?;
+                if is_new {
+                    self.note_undefined(statement, context);
+                    context.new = None;
+                }
             }
             if !self.eval.spend(10) {
                 return Err(Problem::new("TableGen expands beyond the scanner's limit")
@@ -173,6 +185,29 @@ impl<'a> Walk<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Records the names that a new statement uses and that nothing has defined yet.
+    fn note_undefined(&mut self, statement: &Statement, context: &Context) {
+        for reference in references(self.text(&statement.span, context)) {
+            let name = &*reference.name;
+            let is_known = self.found.names.contains_key(name)
+                || self.found.classes.contains(name)
+                || context.scope.get(name.as_bytes()).is_some();
+            if !is_known && !reference.is_cast {
+                let at = (context.file, statement.span.start + reference.offset);
+                self.found.uses.push(Use { name: name.to_owned(), at, role: Role::NotYetDefined });
+            }
+        }
+    }
+
+    fn note_uses(&mut self, name: &str, declaration: &'a Declaration, context: &Context<'a>) {
+        let Some(at) = context.new else { return };
+        let uses = self.eval.at_a_discount(|| {
+            let record = self.eval.instantiate(&self.template(declaration, context), name);
+            record.map(|record| self.eval.uses(name, &record)).unwrap_or_default()
+        });
+        self.found.uses.extend(uses.into_iter().map(|(name, role)| Use { name, at, role }));
     }
 
     fn statement(
@@ -214,11 +249,14 @@ impl<'a> Walk<'a> {
                 let template = self.template(declaration, context);
                 self.multiclasses.insert(name, (template, context.file, body));
             }
-            Form::Def(declaration) if declaration.name.is_empty() => {}
+            Form::Def(declaration) if declaration.name.is_empty() => {
+                self.note_uses("", declaration, context)
+            }
             Form::Def(declaration) => match self.name(declaration, context) {
                 Some(name) => self.def(name, declaration, statement, context),
                 None => self.unresolved("this def's name", statement, context),
             },
+            Form::Defm(declaration) if declaration.name.is_empty() && context.new.is_none() => {}
             Form::Defm(declaration) if self.may_define(statement, context, true) => {
                 match self.name(declaration, context) {
                     Some(name) => self.expand(declaration, &Value::Text(name.into()), context)?,
@@ -274,17 +312,7 @@ impl<'a> Walk<'a> {
             _ if first.is(b'{') => code.part(&enclosed(&mut lexer, first)?).split(b','),
             _ => vec![code.clone()],
         };
-        let mut values = Vec::new();
-        for piece in pieces {
-            let text = &piece.text[piece.span.clone()];
-            let cut = text.find("...").map(|at| (at, 3)).or(text.find("-").map(|at| (at, 1)));
-            let Span { start, end } = piece.span;
-            let (low, high) = cut.map_or((end, start), |(at, len)| (start + at, start + at + len));
-            let bound = |span| self.eval.value(&piece.part(&span), None).int();
-            let (low, high) = (bound(start..low)?, bound(high..end)?);
-            values.extend(self.eval.int_range(low.min(high), low.max(high).checked_add(1)?)?);
-        }
-        Some(values)
+        self.eval.int_ranges(pieces)
     }
 
     /// In a multiclass, a name that does not mention `NAME` is appended to it.
@@ -363,51 +391,16 @@ impl<'a> Walk<'a> {
         self.found.names.insert(name.to_string(), self.definition(statement, context));
         self.eval.defs.insert(name.clone(), self.template(declaration, context));
         if !self.derives(declaration, context) {
-            return;
+            return self.note_uses(&name, declaration, context);
         }
         match self.eval.record(&Value::Def(name.as_ref().into())) {
-            Some(record) if record.is("Operand") => {
-                let operand = self.operand(name.into_owned(), &record);
+            Some(record) if record.is("Operand") || record.is("TImmLeaf") => {
+                let operand = self.eval.operand(name.into_owned(), &record);
                 self.found.asm_classes.extend(operand.class.as_ref().map(|c| c.name.clone()));
                 self.found.operands.push(operand);
             }
-            Some(record) => self.found.asm_classes.extend(self.string(&record, "Name")),
+            Some(record) => self.found.asm_classes.extend(self.eval.string(&record, "Name")),
             None => self.unresolved("this def's classes", statement, context),
-        }
-    }
-
-    fn string(&self, record: &Record<'a>, field: &str) -> Option<String> {
-        Some(self.eval.field(record, field.as_bytes())?.text()?.into_owned())
-    }
-
-    fn asm_class(&self, operand: &Record<'a>) -> Option<AsmClass> {
-        let class = self.eval.record(&self.eval.field(operand, b"ParserMatchClass")?)?;
-        let name = self.string(&class, "Name")?;
-        let method =
-            |field: &str, default: String| match self.eval.field(&class, field.as_bytes())? {
-                Value::Unset => Some(default),
-                value => Some(value.text()?.into_owned()),
-            };
-        let has_message = !self.string(&class, "DiagnosticString")?.is_empty();
-        let diagnostic = Some(self.string(&class, "DiagnosticType")?).filter(|ty| !ty.is_empty());
-        Some(AsmClass {
-            predicate: method("PredicateMethod", format!("is{name}"))?,
-            render: method("RenderMethod", format!("add{name}Operands"))?,
-            diagnostic: diagnostic.or(has_message.then(|| format!("Invalid{name}"))),
-            has_message,
-            name,
-        })
-    }
-
-    fn operand(&self, name: String, record: &Record<'a>) -> OperandRecord {
-        OperandRecord {
-            name,
-            leaf: record.is("ImmLeaf") && !record.is("TImmLeaf"),
-            leaf_code: self.string(record, "ImmediateCode"),
-            operand_type: self.string(record, "OperandType"),
-            namespace: self.string(record, "OperandNamespace"),
-            encoder: self.string(record, "EncoderMethod"),
-            class: self.asm_class(record),
         }
     }
 }

@@ -2,21 +2,32 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
+
+use super::Layout;
 
 /// The multiples of `step` from `min` to `max`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Values {
-    pub min: i64,
-    pub max: i64,
-    pub step: i64,
+    #[serde(deserialize_with = "number")]
+    pub min: i128,
+    #[serde(deserialize_with = "number")]
+    pub max: i128,
+    #[serde(deserialize_with = "number")]
+    pub step: i128,
     /// Zero lies between `min` and `max`, and is excluded.
     pub nonzero: bool,
 }
 
+/// Serde cannot read an `i128` inside an untagged enum. Ours fit an `i64` or a `u64`.
+fn number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i128, D::Error> {
+    let number = serde_json::Number::deserialize(deserializer)?;
+    number.as_i128().ok_or_else(|| D::Error::custom("not an integer"))
+}
+
 impl Values {
     /// Normalizes the set so that `min` and `max` are members. Returns `None` if it is empty.
-    pub fn new(min: i64, max: i64, step: i64, nonzero: bool) -> Option<Self> {
+    pub fn new(min: i128, max: i128, step: i128, nonzero: bool) -> Option<Self> {
         if step < 1 {
             return None;
         }
@@ -31,10 +42,19 @@ impl Values {
         (min <= max).then_some(Self { min, max, step, nonzero: nonzero && min < 0 && max > 0 })
     }
 
-    pub fn contains(&self, value: i64) -> bool {
+    pub fn contains(&self, value: i128) -> bool {
         (self.min..=self.max).contains(&value)
             && value.checked_rem(self.step) == Some(0)
             && !(self.nonzero && value == 0)
+    }
+
+    /// The range that an assembler's error states. LLVM holds a value in an `int64_t`, so a type
+    /// with 64 unsigned bits takes negative numbers too.
+    pub fn stated_bounds(&self) -> (i128, i128) {
+        match self.max > i64::MAX.into() {
+            true => (i64::MIN.into(), (1 << 63) - self.step),
+            false => (self.min, self.max),
+        }
     }
 }
 
@@ -84,12 +104,17 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    pub fn encode(self, value: i64) -> i64 {
-        match self {
-            Self::Whole => value,
-            Self::ShiftedRight(bits) => value >> bits.min(63),
-            Self::MinusOne => value.wrapping_sub(1),
-        }
+    pub fn shift(self) -> u8 {
+        if let Self::ShiftedRight(bits) = self { bits } else { 0 }
+    }
+
+    /// What is subtracted from a value.
+    pub fn offset(self) -> i128 {
+        (self == Self::MinusOne).into()
+    }
+
+    pub fn encode(self, value: i128) -> i128 {
+        (value - self.offset()) >> self.shift().min(64)
     }
 }
 
@@ -104,13 +129,20 @@ impl fmt::Display for Encoding {
 }
 
 /// How an operand in a tree behaves. A field is `None` if the sources did not determine it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Meaning {
     pub range: Option<Range>,
     pub encoding: Option<Encoding>,
     pub symbols: Option<bool>,
     /// An `ImmLeaf`, so that it can restrict a selection pattern.
     pub leaf: bool,
+    /// A `TImmLeaf`, which matches an intrinsic's `ImmArg`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub target_leaf: bool,
+    /// Where a label's distance goes. Upstream's branch targets have none, because they leave that
+    /// to the instruction's format.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<Layout>,
 }
 
 impl fmt::Display for Meaning {
@@ -123,9 +155,15 @@ impl fmt::Display for Meaning {
             Some(encoding) => write!(f, ", encodes {encoding}")?,
             None => f.write_str(", unknown encoding")?,
         }
-        if self.symbols == Some(true) {
-            f.write_str(", takes symbols")?;
+        match self.label {
+            Some(layout) => write!(f, ", takes a label in bits {layout}")?,
+            None if self.symbols == Some(true) => f.write_str(", takes symbols")?,
+            None => {}
         }
-        f.write_str(if self.leaf { ", leaf" } else { ", no leaf" })
+        f.write_str(match (self.leaf, self.target_leaf) {
+            (true, _) => ", leaf",
+            (_, true) => ", leaf for an ImmArg",
+            _ => ", no leaf",
+        })
     }
 }

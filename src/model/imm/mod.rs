@@ -1,96 +1,64 @@
 //! Immediate types: a name, and the meaning that we give it.
 
+mod layout;
 mod meaning;
 mod name;
+mod shape;
 
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+use self::shape::Unfit;
 pub use self::{
+    layout::{Layout, Run},
     meaning::{Encoding, Meaning, Range, Values},
-    name::PREFIX,
+    name::{PREFIX, is_reserved, looks_like_type},
+    shape::{Kind, MAX_BITS, Shape},
 };
 use crate::error::Problem;
-
-/// LLVM's decoders take a `uint32_t`.
-pub const MAX_BITS: u8 = 32;
-
-/// Everything that generated code depends on. Types with the same shape share their C++ parts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Shape {
-    pub signed: bool,
-    /// The width on RV64, low zero bits included: 11 for `uimm11_lsb00`, 5 for `uimm5_plus1`.
-    pub bits: u8,
-    pub range: Range,
-    pub encoding: Encoding,
-}
-
-impl Shape {
-    /// The meaning of the operand that we generate for this shape.
-    pub fn meaning(&self) -> Meaning {
-        Meaning {
-            range: Some(self.range),
-            encoding: Some(self.encoding),
-            symbols: Some(false),
-            leaf: true,
-        }
-    }
-}
 
 /// A requested operand type. Ordered as commits are: by sign, width and name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "Stored", try_from = "Stored")]
 pub struct ImmType {
     name: String,
-    shape: Shape,
+    shape: Option<Shape>,
 }
 
 impl ImmType {
-    /// A type with an explicit range and encoding. It gets the smallest width that fits its values.
-    pub fn custom(name: &str, values: Values, encoding: Encoding) -> Result<Self, Problem> {
-        let refuse = |cause: &str, hint: &str| {
-            Err(Problem::new(format!("operand `{name}` {cause}")).hint(hint))
-        };
-        let word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        if !name.starts_with(|c: char| c.is_ascii_alphabetic())
-            || !name.chars().all(word)
-            || name.len() > 64
-        {
-            let hint = "use up to 64 letters, digits and `_`, with a letter first";
-            return refuse("is not a TableGen name", hint);
+    /// An operand that the tree has to define, because we know nothing but its name.
+    pub fn of_tree(name: &str) -> Result<Self, Problem> {
+        let is_word =
+            name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_word || !name.contains(|c: char| c.is_ascii_alphabetic()) {
+            let message = format!("operand `{}` is not a TableGen name", name.escape_debug());
+            return Err(Problem::new(message).hint("use up to 64 letters, digits and `_`"));
         }
-        if !values.step.unsigned_abs().is_power_of_two() || values.step < 1 {
-            return refuse("has a step that is not a power of two", "use 1, 2, 4, 8 and so on");
+        Ok(Self { name: name.to_owned(), shape: None })
+    }
+
+    /// A type with an explicit range and encoding. Its width is that of the `label`, or else the
+    /// smallest that fits its values.
+    pub fn custom(
+        name: &str,
+        values: Values,
+        encoding: Encoding,
+        label: Option<Layout>,
+    ) -> Result<Self, Problem> {
+        let ty = Self::of_tree(name)?;
+        let refuse =
+            |Unfit(cause, hint)| Problem::new(format!("operand `{name}` {cause}")).hint(hint);
+        if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+            return Err(refuse(Unfit("is not a TableGen name".into(), "start it with a letter")));
         }
-        match encoding {
-            Encoding::ShiftedRight(by) if by == 0 || u32::from(by) != values.step.ilog2() => {
-                let hint = "a shifted type drops the low bits that its step keeps zero; \
-                            give it a step above 1";
-                return refuse("has a shift that does not match its step", hint);
-            }
-            Encoding::MinusOne if values.step > 1 => {
-                return refuse("has both a step and the minus-one encoding", "drop one of them");
-            }
-            _ => {}
-        }
-        let offset = i128::from(encoding == Encoding::MinusOne);
-        let (min, max) = (i128::from(values.min) - offset, i128::from(values.max) - offset);
-        let signed = min < 0;
-        let fits = |&bits: &u8| {
-            let limit = 1i128 << (bits - u8::from(signed));
-            -limit <= min && max < limit && u32::from(bits) > values.step.ilog2()
-        };
-        let Some(bits) = (1..=MAX_BITS).find(fits) else {
-            return refuse("needs more than 32 bits", "narrow its range");
-        };
-        let shape = Shape { signed, bits, range: Range::both(values), encoding };
+        let shape = Shape::stated(values, encoding, label).map_err(refuse)?;
         match name::parse(name) {
-            Ok(named) if named != shape => {
+            Ok(named) if named != shape && is_reserved(name) => {
                 let cause = format!("differs from what its name says: {}", named.meaning());
-                refuse(&cause, "give it a name outside the `uimmN` and `simmN` grammar")
+                Err(refuse(Unfit(cause, "give it a name outside the `uimmN` and `simmN` grammar")))
             }
-            _ => Ok(Self { name: name.to_owned(), shape }),
+            _ => Ok(Self { shape: Some(shape), ..ty }),
         }
     }
 
@@ -98,13 +66,14 @@ impl ImmType {
         &self.name
     }
 
-    pub fn shape(&self) -> Shape {
+    /// `None` if only the tree can define it.
+    pub fn shape(&self) -> Option<Shape> {
         self.shape
     }
 
     /// Whether the name follows the `uimmN`/`simmN` grammar, and so fully defines the type.
     pub fn is_in_grammar(&self) -> bool {
-        name::parse(&self.name).is_ok()
+        self.shape.is_some() && name::parse(&self.name).ok() == self.shape
     }
 }
 
@@ -112,13 +81,13 @@ impl FromStr for ImmType {
     type Err = Problem;
 
     fn from_str(name: &str) -> Result<Self, Problem> {
-        name::parse(name).map(|shape| Self { name: name.to_owned(), shape })
+        name::parse(name).map(|shape| Self { name: name.to_owned(), shape: Some(shape) })
     }
 }
 
 impl Ord for ImmType {
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        let key = |t: &'_ Self| (t.shape.signed, t.shape.bits);
+        let key = |ty: &'_ Self| ty.shape.map(|shape| (shape.signed, shape.bits));
         (key(self), &self.name, self.shape).cmp(&(key(other), &other.name, other.shape))
     }
 }
@@ -139,15 +108,26 @@ impl fmt::Display for ImmType {
 #[serde(untagged)]
 enum Stored {
     Named(String),
-    Custom { name: String, values: Values, encoding: Encoding },
+    Custom {
+        name: String,
+        values: Values,
+        encoding: Encoding,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        label: Option<Layout>,
+    },
+    OfTree {
+        of_tree: String,
+    },
 }
 
 impl From<ImmType> for Stored {
     fn from(ty: ImmType) -> Self {
-        if ty.is_in_grammar() {
-            Self::Named(ty.name)
-        } else {
-            Self::Custom { name: ty.name, values: ty.shape.range.rv64, encoding: ty.shape.encoding }
+        match ty.shape {
+            _ if ty.is_in_grammar() => Self::Named(ty.name),
+            Some(shape @ Shape { range, encoding, .. }) => {
+                Self::Custom { name: ty.name, values: range.rv64, encoding, label: shape.label() }
+            }
+            None => Self::OfTree { of_tree: ty.name },
         }
     }
 }
@@ -158,7 +138,10 @@ impl TryFrom<Stored> for ImmType {
     fn try_from(stored: Stored) -> Result<Self, Problem> {
         match stored {
             Stored::Named(name) => name.parse(),
-            Stored::Custom { name, values, encoding } => Self::custom(&name, values, encoding),
+            Stored::Custom { name, values, encoding, label } => {
+                Self::custom(&name, values, encoding, label)
+            }
+            Stored::OfTree { of_tree } => Self::of_tree(&of_tree),
         }
     }
 }
@@ -178,6 +161,9 @@ mod tests {
             ("simm1", "[-1, 0]"),
             ("seal5_simm7", "[-64, 63]"),
             ("uimm32", "[0, 4294967295]"),
+            ("seal5_tsimm7_lsb00", "[-64, 60] step 4"),
+            ("uimm64nonzero", "[1, 18446744073709551615]"),
+            ("simm64", "[-9223372036854775808, 9223372036854775807]"),
             ("uimm11_lsb00", "[0, 2044] step 4"),
             ("uimm14lsb00", "[0, 16380] step 4"),
             ("uimm9nonzero", "[1, 511]"),
@@ -190,7 +176,7 @@ mod tests {
             ("uimmlog2xlenhalf", "[0, 15] on RV32, [0, 31] on RV64"),
         ];
         for (name, range) in cases {
-            assert_eq!(ty(name).shape().range.to_string(), range, "{name}");
+            assert_eq!(ty(name).shape().unwrap().range.to_string(), range, "{name}");
         }
     }
 
@@ -199,6 +185,10 @@ mod tests {
         let cases = [
             ("uimm0", "width"),
             ("uimm65", "width"),
+            ("uimm63_plus1", "does not fit"),
+            ("tseal5_uimm5", "neither"),
+            ("uimm12,simm7", "with spaces"),
+            ("fixes/x.patch", "--from"),
             ("uimm05", "width"),
             ("imm5", "`uimm5` or `simm5`"),
             ("UIMM5", "write `uimm5`"),
@@ -223,13 +213,31 @@ mod tests {
     }
 
     #[test]
-    fn a_custom_type_gets_the_least_width_and_survives_storage() {
-        let values = Values::new(-40, 100, 4, false).unwrap();
-        let custom = ImmType::custom("offset", values, Encoding::ShiftedRight(2)).unwrap();
-        assert_eq!((custom.shape().signed, custom.shape().bits), (true, 8));
-        let stored = serde_json::to_string(&custom).unwrap();
-        assert_eq!(serde_json::from_str::<ImmType>(&stored).unwrap(), custom);
-        assert!(ImmType::custom("uimm5", values, Encoding::Whole).is_err());
-        assert!(ImmType::custom("x; def y", values, Encoding::Whole).is_err());
+    fn a_custom_type_gets_the_least_width_or_that_of_its_label() {
+        let (values, shifted) =
+            (Values::new(-40, 100, 4, false).unwrap(), Encoding::ShiftedRight(2));
+        let bits = |encoding, label: &str| {
+            let custom = ImmType::custom("offset", values, encoding, label.parse().ok());
+            custom.map(|ty| ty.shape.unwrap().bits).map_err(|problem| problem.message)
+        };
+        assert_eq!((bits(shifted, ""), bits(shifted, "31:20")), (Ok(8), Ok(14)));
+        assert!(bits(Encoding::Whole, "25:20").unwrap_err().contains("needs 8 bits"));
+        assert!(bits(shifted, "47:16").unwrap_err().contains("2 GiB"));
+        assert!(ImmType::custom("uimm5", values, Encoding::Whole, None).is_err());
+        assert!(ImmType::custom("x; def y", values, Encoding::Whole, None).is_err());
+    }
+
+    #[test]
+    fn every_kind_of_type_survives_storage() {
+        let values = Values::new(0, 100, 1, false).unwrap();
+        let table =
+            |name, label: &str| ImmType::custom(name, values, Encoding::Whole, label.parse().ok());
+        // The first release let a table have the last two names.
+        let tables = [table("end", "31,25:20"), table("tuimm7", ""), table("uimm40", "")];
+        let others = [ImmType::of_tree("uimm20_lui"), "tuimm64".parse()];
+        for ty in tables.into_iter().chain(others).map(Result::unwrap) {
+            let stored = serde_json::to_string(&ty).unwrap();
+            assert_eq!(serde_json::from_str::<ImmType>(&stored).unwrap(), ty);
+        }
     }
 }

@@ -1,26 +1,26 @@
-//! The grammar of type names: `[seal5_](u|s)imm(N|log2xlen|log2xlenhalf)` and its suffixes.
+//! The grammar of type names: `[seal5_][t](u|s)imm(N|log2xlen|log2xlenhalf)` and its suffixes.
 
-use super::{Encoding, MAX_BITS, Range, Shape, Values};
+use super::{Encoding, Kind, MAX_BITS, Range, Shape, Values};
 use crate::error::Problem;
 
 pub const PREFIX: &str = "seal5_";
 
-const GRAMMAR: &str = "write `uimm` or `simm`, a width from 1 to 32, then any of `_lsb0…`, \
+const GRAMMAR: &str = "write `uimm` or `simm`, a width from 1 to 64, then any of `_lsb0…`, \
                        `nonzero`, `gtK`, `geK` and `_plus1`: `uimm12`, `simm7_lsb00nonzero`";
 
 #[derive(Default)]
 struct Suffixes {
     low_zeros: Option<u32>,
     nonzero: bool,
-    at_least: Option<i64>,
+    at_least: Option<i128>,
     plus_one: bool,
 }
 
 /// Splits off a decimal number that has no leading zero.
-fn number(text: &str) -> Option<(i64, &str)> {
+fn number(text: &str) -> Option<(i128, &str)> {
     let end = text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len());
     let (digits, rest) = text.split_at(end);
-    let value = digits.parse::<u32>().ok().filter(|value| value.to_string() == digits)?;
+    let value = digits.parse::<u64>().ok().filter(|value| value.to_string() == digits)?;
     Some((value.into(), rest))
 }
 
@@ -52,6 +52,8 @@ fn suffixes(mut rest: &str) -> Result<Suffixes, String> {
 
 fn shape(name: &str) -> Result<Shape, String> {
     let plain = name.strip_prefix(PREFIX).unwrap_or(name);
+    let (kind, plain) =
+        plain.strip_prefix('t').map_or((Kind::Constant, plain), |it| (Kind::IntrinsicArgument, it));
     let (signed, rest) = match (plain.strip_prefix("uimm"), plain.strip_prefix("simm")) {
         (Some(rest), _) => (false, rest),
         (_, Some(rest)) => (true, rest),
@@ -75,8 +77,11 @@ fn shape(name: &str) -> Result<Shape, String> {
     if suffixes.plus_one && low_zeros > 0 {
         return Err("`_plus1` cannot be combined with `_lsb0…`".into());
     }
+    if suffixes.plus_one && bits64 + u8::from(!signed) >= MAX_BITS {
+        return Err("its highest value does not fit an `int64_t`".into());
+    }
     let values = |bits: u8| {
-        let min = if signed { -(1 << (bits - 1)) } else { 0 } + i64::from(suffixes.plus_one);
+        let min = if signed { -(1 << (bits - 1)) } else { 0 } + i128::from(suffixes.plus_one);
         let max = min + (1 << bits) - 1;
         let min = min.max(suffixes.at_least.unwrap_or(min));
         Values::new(min, max, 1 << low_zeros, suffixes.nonzero).ok_or("its range is empty")
@@ -86,6 +91,24 @@ fn shape(name: &str) -> Result<Shape, String> {
         bits: bits64,
         range: Range { rv32: values(bits32)?, rv64: values(bits64)? },
         encoding: if suffixes.plus_one { Encoding::MinusOne } else { Encoding::Whole },
+        kind,
+    })
+}
+
+/// Whether no patch and no other type may have this name. Those are the names that the first
+/// release knew as types; users may have given away the rest.
+pub fn is_reserved(name: &str) -> bool {
+    shape(name).is_ok_and(|shape| shape.kind == Kind::Constant && !shape.is_wide())
+}
+
+/// Whether a name has a word such as `uimm5` in it, as `uimm20_lui` and `cv_tuimm2` do.
+pub fn looks_like_type(name: &str) -> bool {
+    name.split('_').any(|word| {
+        let word = word.strip_prefix('t').unwrap_or(word);
+        let width = word.strip_prefix(['u', 's']).and_then(|word| word.strip_prefix("imm"));
+        width.is_some_and(|it| {
+            it.starts_with(|c: char| c.is_ascii_digit()) || it.starts_with("log2")
+        })
     })
 }
 
@@ -96,6 +119,10 @@ pub fn parse(name: &str) -> Result<Shape, Problem> {
             format!("write `{lower}`")
         } else if shape(&format!("u{lower}")).is_ok() {
             format!("write `u{lower}` or `s{lower}`")
+        } else if name.contains(['.', '/']) {
+            "to apply a file, pass it to `--from`, or a manifest to `-m`".to_owned()
+        } else if name.contains(',') {
+            "separate the names with spaces; in a manifest, quote each of them".to_owned()
         } else {
             GRAMMAR.to_owned()
         };

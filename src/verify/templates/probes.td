@@ -8,15 +8,17 @@ class Seal5PatchProbe<int slot, dag ins, string operands>
   let mayStore = 1;
 }
 
-// The field is the whole instruction word, so any width up to 32 bits fits.
-// Each probe has a decoder table of its own, and so needs no opcode.
+// The instruction word is the field, or 32 bits of it. Each probe has a decoder
+// table of its own, and so needs no opcode; disassembler.cpp has the macros.
 class Seal5PatchProbeEncoded<int slot, DAGOperand type>
     : Seal5PatchProbe<slot, (ins type:$imm), "$imm"> {
   let DecoderNamespace = "Probe" # slot # "_";
+  let DecoderMethod = !if(!empty(type.DecoderMethod), "DECODE_PLAIN",
+                          "DECODE_WITH(" # type.DecoderMethod # ")");
   let Inst = 0;
 }
 
-class Seal5PatchProbeUnencoded<int slot, DAGOperand type>
+class Seal5PatchProbeUndecoded<int slot, DAGOperand type>
     : Seal5PatchProbe<slot, (ins type:$imm), "$imm"> {
   let isAsmParserOnly = 1;
   let Inst = 0;
@@ -26,4 +28,3 @@ class Seal5PatchProbeSpare<int slot> : Seal5PatchProbe<slot, (ins), ""> {
   let isAsmParserOnly = 1;
   let Inst = 0;
 }
-

@@ -203,12 +203,16 @@ impl<'a> Interpreter<'a> {
         let of_constant = source.spelling(template.clone()).ends_with(b"MCConstantExpr");
         let fits = |signed: bool, bits: i128, shift: i128, offset: i128| {
             let top = bits + shift - i128::from(signed);
-            (bits > 0 && shift >= 0 && top < 63 && (shift == 0 || offset == 0)).then(|| {
-                let (min, max) = (if signed { -1 << top } else { 0 }, (1 << top) - 1);
-                Value::Truth(
-                    ImmSet::between(min - offset, max - offset).and(ImmSet::multiples(1 << shift)),
-                )
-            })
+            (bits > 0 && shift >= 0 && bits + shift <= 64 && (shift == 0 || offset == 0)).then(
+                || {
+                    let min = if signed || top == 64 { -1 << top } else { 0 };
+                    if top >= 63 {
+                        self.full_width.set(Some(top == 63));
+                    }
+                    let within = ImmSet::between(min - offset, (1 << top) - 1 - offset);
+                    Value::Truth(within.and(ImmSet::multiples(1 << shift)))
+                },
+            )
         };
         // Sets output arguments. Unknown code may write to any argument.
         let mut write = |from: usize, outputs: &[Value<'a>]| {
@@ -248,7 +252,7 @@ impl<'a> Interpreter<'a> {
                 write(1, &[]);
                 Some(known(true))
             }
-            _ => match (callee, self.methods.by_name.get(name)) {
+            _ => match (callee, self.methods.overload(name, values.len())) {
                 (Some(Value::Lambda { parameters, body }), _) => {
                     let mut inner = Vec::new();
                     self.bind(source.items(parameters), &values, &mut inner);

@@ -44,22 +44,44 @@ fn known(truth: bool) -> Value<'static> {
 
 type Variables<'a> = Vec<(&'a [u8], Value<'a>)>;
 
-/// The methods of one class.
+/// The methods of one class, and the functions beside it.
 pub struct Methods<'a> {
     source: &'a LexedFile,
-    by_name: HashMap<&'a [u8], &'a Function>,
+    by_name: HashMap<&'a [u8], Vec<&'a Function>>,
 }
 
 impl<'a> Methods<'a> {
     pub fn of(source: &'a LexedFile, outline: &'a Outline, class: &str) -> Self {
-        let own = |f: &&Function| f.owner.is_some_and(|i| source.word(i) == class.as_bytes());
-        let methods = outline.functions.iter().filter(own).rev();
-        Self { source, by_name: methods.map(|f| (source.word(f.name), f)).collect() }
+        let is_own = |f: &&Function| f.owner.is_some_and(|i| source.word(i) == class.as_bytes());
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for method in outline.functions.iter().filter(is_own) {
+            by_name.entry(source.word(method.name)).or_default().push(method);
+        }
+        // A method hides the functions of its name.
+        for function in outline.functions.iter().filter(|function| function.owner.is_none()) {
+            by_name.entry(source.word(function.name)).or_insert_with(|| vec![function]);
+        }
+        Self { source, by_name }
     }
 
-    /// Whether the class defines the method, which may be named with template arguments.
-    pub fn has(&self, method: &str) -> bool {
-        self.by_name.contains_key(method.split('<').next().unwrap_or(method).trim().as_bytes())
+    /// The only overload that takes this many arguments.
+    fn overload(&self, name: &[u8], arguments: usize) -> Option<&'a Function> {
+        let takes_them = |function: &&&Function| {
+            let parameters = self.source.items(function.parameters.clone());
+            let is_required = |it: &&Range<usize>| !self.source.contains_word((*it).clone(), "=");
+            (parameters.iter().filter(is_required).count()..=parameters.len()).contains(&arguments)
+        };
+        match Vec::from_iter(self.by_name.get(name)?.iter().filter(takes_them))[..] {
+            [function] => Some(function),
+            _ => None,
+        }
+    }
+
+    /// Whether the method's own body has a word that passes `test`.
+    pub fn has_word(&self, method: &str, test: impl Fn(&[u8]) -> bool) -> bool {
+        let name = method.split('<').next().unwrap_or(method).trim();
+        let overloads = self.by_name.get(name.as_bytes()).into_iter().flatten();
+        overloads.flat_map(|function| function.body.clone()).any(|i| test(self.source.word(i)))
     }
 
     fn call(&self, interpreter: &Interpreter<'a>, method: &str) -> Option<Value<'a>> {
@@ -70,11 +92,10 @@ impl<'a> Methods<'a> {
             "false" => Value::Int(0),
             text => text.parse::<i64>().map_or(Value::Unknown, |value| Value::Int(value.into())),
         });
-        interpreter.method(
-            self.by_name.get(name.trim().as_bytes())?,
-            &Vec::from_iter(arguments),
-            &[],
-        )
+        // A predicate has no parameters, and an encoder no overloads.
+        let name = name.trim().as_bytes();
+        let function = self.overload(name, 0).or(self.by_name.get(name)?.first().copied())?;
+        interpreter.method(function, &Vec::from_iter(arguments), &[])
     }
 
     /// Returns the constants that a predicate accepts, and whether it may accept any at all.
@@ -120,9 +141,10 @@ fn each_xlen<'a>(
     mut set: impl FnMut(&Interpreter<'a>) -> ImmSet,
 ) -> Option<imm::Range> {
     let interpreter = Interpreter::new(methods, true);
-    let rv64 = set(&interpreter).values();
+    let rv64 = interpreter.values(&set(&interpreter));
     let rv32 = if interpreter.asked_xlen.get() {
-        set(&Interpreter::new(methods, false)).values()
+        let interpreter = Interpreter::new(methods, false);
+        interpreter.values(&set(&interpreter))
     } else {
         rv64
     };
@@ -139,15 +161,40 @@ struct Interpreter<'a> {
     encoder: bool,
     asked_xlen: Cell<bool>,
     classified: Cell<bool>,
+    /// The code has tested for a width that reaches the end of `int64_t`, as signed or not.
+    full_width: Cell<Option<bool>>,
     spent: Cell<usize>,
     depth: Cell<usize>,
 }
 
 impl<'a> Interpreter<'a> {
     fn new(methods: &'a Methods<'a>, rv64: bool) -> Self {
-        let (asked_xlen, classified, spent, depth) = Default::default();
+        let (asked_xlen, classified, full_width, spent, depth) = Default::default();
         let (source, constant, encoder) = (methods.source, true, false);
-        Self { methods, source, rv64, constant, encoder, asked_xlen, classified, spent, depth }
+        Self {
+            methods,
+            source,
+            rv64,
+            constant,
+            encoder,
+            asked_xlen,
+            classified,
+            full_width,
+            spent,
+            depth,
+        }
+    }
+
+    /// A range that is open at one end counts only if the code states that width.
+    fn values(&self, set: &ImmSet) -> Option<imm::Values> {
+        let (min, max) = (i128::from(i64::MIN), i128::from(i64::MAX));
+        match self.full_width.get() {
+            Some(true) => set.values(min..=max),
+            Some(false) => set.as_unsigned().values(0..=u64::MAX.into()),
+            None => {
+                set.values(min..=max).filter(|it| it.min > min + it.step && it.max < max - it.step)
+            }
+        }
     }
 
     fn nested<T>(&self, cost: usize, work: impl FnOnce() -> Option<T>) -> Option<T> {

@@ -1,0 +1,2 @@
+// A label in bits ${label}. It has no relocation.
+${id},

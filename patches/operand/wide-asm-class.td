@@ -1,0 +1,4 @@
+
+class ${WideAsmClass}<string name> : ${AsmClass}<name> {
+  let RenderMethod = "${renderer}";
+}
