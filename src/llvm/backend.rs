@@ -176,6 +176,13 @@ impl Backend {
             .collect()
     }
 
+    /// Whether this parser method may leave an integer to the parser of expressions.
+    pub fn lets_integers_through(&self, method: &str) -> bool {
+        let name = format!("RISCVAsmParser::{}", method.split('<').next().unwrap_or(method));
+        let words = ["parseImmediate", "parseExpression", "NoMatch", "MatchOperand_NoMatch"];
+        words.iter().any(|word| self.parser.function_has(&name, word))
+    }
+
     /// The method may be named with template arguments.
     pub fn has_operand_method(&self, method: &str) -> bool {
         self.operand_methods.contains(method.split('<').next().unwrap_or(method).trim())

@@ -104,6 +104,8 @@ pub fn unknown_type(inventory: &Inventory, name: &str) -> Problem {
         .err()
         .unwrap_or_else(|| Problem::new(format!("`{name}` is not defined")));
     let similar = nearest(name, operands.map(|operand| operand.name.as_str()));
+    // The grammar's own hint is better for a name that is nearly in it.
+    let similar = similar.filter(|(other, _)| other.parse::<ImmType>().is_err());
     let similar = similar
         .filter(|(_, mistakes)| *mistakes <= 2)
         .map(|(name, _)| format!("did you mean `{name}`?"));

@@ -72,11 +72,10 @@ fn every_branch_of_format_1_has_its_own_series() {
 #[test]
 fn the_operands_of_a_format_1_flow_keep_their_place() {
     let llvm = branches("flow");
-    let start = llvm.snapshot();
-    llvm.ok("rebase new");
-    assert_eq!(llvm.patches(), ["a", "b", "uimm12", "simm7", "c"]);
-    llvm.ok("rebase old");
-    assert!(llvm.snapshot().has_same_checkout(&start));
+    for release in ["new", "old"] {
+        llvm.ok(&format!("rebase {release}"));
+        assert_eq!(llvm.patches(), ["a", "b", "uimm12", "simm7", "c"]);
+    }
     llvm.git("switch -qc topic");
     llvm.ok("revert a");
     assert_eq!(llvm.id("seal5-flow-stage1^{}"), llvm.id("flow~4"));

@@ -8,7 +8,6 @@ use crate::{
 
 fn apply(llvm: &Sandbox, anchor: &str, tablegen: &str) -> Ran {
     llvm.write("../X.td", tablegen);
-
     let manifest = format!(
         "[[patch]]\nname = 'x'\nadd = [{{ path = '{BACKEND}/X.td', from = 'X.td' }}]\n\
          insert = [{{ path = '{BACKEND}/RISCVInstrInfo.td', at = '{anchor}', text = 'include \"X.td\"' }}]"

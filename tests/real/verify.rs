@@ -194,7 +194,7 @@ fn slow_every_range_that_scan_claims_holds_in_the_assembler() {
                 && (happened.starts_with("rejected") != should_fail || happened.contains("aborts"))
         };
         let wrong: Vec<_> = list(&report, "failures").filter(is_about_range).collect();
-        assert!(wrong.is_empty(), "{major}: {wrong:#?}");
+        assert!(wrong.is_empty(), "{major}: {}", serde_json::json!(wrong));
         println!(
             "{major}: {} ranges hold; other failures: {:?}",
             names.len(),

@@ -86,10 +86,15 @@ impl Inventory {
             let definition = &definitions.names[&record.name];
             let file = &files[definition.file];
             let is_leaf_only = is_leaf_only(record, &backend);
-            let (meaning, takes_constants) = match is_leaf_only {
+            let (mut meaning, takes_constants) = match is_leaf_only {
                 true => (leaf_meaning(record), true),
                 false => meaning(record, &parser, &emitter),
             };
+            // The predicate never sees an integer that the class's own parser refuses.
+            let own_parser = record.class.as_ref().and_then(|class| class.parser.as_ref());
+            meaning
+                .range
+                .take_if(|_| own_parser.is_some_and(|it| !backend.lets_integers_through(it)));
             let is_plain = meaning.encoding.is_some() && (meaning.range.is_some() || record.leaf);
             let gaps = parts::missing(record, &backend);
             let mut missing: Vec<_> = gaps.iter().map(|(row, _)| row.part).collect();

@@ -11,6 +11,8 @@ pub struct AsmClass {
     pub name: String,
     pub predicate: String,
     pub render: String,
+    /// The `ParserMethod`, if it has one of its own.
+    pub parser: Option<String>,
     /// Without its `Match_`.
     pub diagnostic: Option<String>,
     /// It has a `DiagnosticString`.
@@ -55,6 +57,7 @@ impl<'a> Evaluator<'a> {
             predicate: method("PredicateMethod", format!("is{name}"))?,
             render: method("RenderMethod", format!("add{name}Operands"))?,
             diagnostic: diagnostic.or(has_message.then(|| format!("Invalid{name}"))),
+            parser: self.string(&class, "ParserMethod"),
             has_message,
             name,
         })

@@ -5,6 +5,7 @@ class AsmOperandClass {
   string Name = ?;
   string PredicateMethod = ?;
   string RenderMethod = ?;
+  string ParserMethod = ?;
   string DiagnosticType = "";
   string DiagnosticString = "";
 }
