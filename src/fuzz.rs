@@ -67,8 +67,10 @@ pub fn tablegen(data: &[u8]) {
     let paths = Bundle(data).files().map(|(path, _)| path).filter(|path| path.ends_with(".td"));
     _ = collect::collect_from(&Bundle(data), &paths.map(PathBuf::from).collect::<Vec<_>>(), &[]);
     let tree = llvm_with(data);
-    _ = Inventory::scan(&tree);
-    generate(&tree, &["uimm5", "simm12", "uimm9_lsb0"]);
+    if let Ok(inventory) = Inventory::scan_with_uses(&tree, &llvm_with(b"")) {
+        llvm::misuse::misuses(&inventory);
+    }
+    generate(&tree, &["uimm5", "simm12", "uimm9_lsb0", "tuimm40"]);
 }
 
 /// C++ and CMake. Each line of the file `anchors` is tried on each other file of the input.
@@ -136,6 +138,7 @@ pub fn settings(data: &[u8]) {
     let bundle = Bundle(data);
     for line in bundle.lines("words") {
         _ = (line.parse::<ImmType>(), line.parse::<Anchor>(), line.parse::<Version>());
+        _ = line.parse::<crate::model::imm::Layout>();
         _ = (line.parse::<Name>(), line.parse::<RepoPath>());
         Name::from_words(&line).as_str().parse::<Name>().expect("a made name is sound");
         if let Ok(range) = line.parse::<VersionRange>() {

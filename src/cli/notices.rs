@@ -3,7 +3,7 @@
 use super::{output::git_command, rows};
 use crate::{
     error::{Place, Problem},
-    model::{CommitsBelow, Notice, imm::PREFIX},
+    model::{CommitsBelow, Notice},
 };
 
 fn list(commits: &CommitsBelow) -> String {
@@ -53,7 +53,7 @@ pub fn describe(notice: Notice) -> Problem {
         ),
         Notice::NoLongerLeaf(ty, llvm) => hinted(
             format!("`{ty}` is no longer an ImmLeaf on {llvm}, so it cannot restrict a selection pattern"),
-            &format!("use `{PREFIX}{ty}` in patterns"),
+            "if a pattern uses it, another warning says where, and what to use in its place",
         ),
         Notice::NoLongerTakesSymbols(ty, llvm) => hinted(
             format!("`{ty}` no longer takes symbols on {llvm}"),

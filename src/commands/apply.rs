@@ -7,7 +7,7 @@ use crate::{
     build::{BuildOptions, Built, Failure, TypeUsage, build, check_unused},
     error::{Error, Kind, Problem, Result},
     inputs::{self, Disk, Input, Options},
-    llvm::{self, Inventory, misuse::unknown_type},
+    llvm::{self, Inventory, remedies::unknown_type},
     model::{Name, Notice, Recipe, Request, Step, imm::ImmType},
     stack::{MANIFEST, ManifestUse, Report, Series, Stack, Update},
     tree::{Bytes, Id},

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{parts::Writer, surprises};
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
-    llvm::{self, Inventory, Operand, Part, lex::is_word, misuse, tablegen},
+    llvm::{self, Inventory, Operand, Part, lex::is_word, remedies, tablegen},
     model::{
         TypeState,
         imm::{Encoding, ImmType, Kind as TypeKind, Meaning, PREFIX, Shape},
@@ -65,7 +65,7 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
         } else {
             match ty.shape() {
                 Some(shape) => add(wanted, shape, &inventory, &mut writer),
-                None => Err(Collision(misuse::unknown_type(&inventory, name))),
+                None => Err(Collision(remedies::unknown_type(&inventory, name))),
             }
         };
         answers.push(answer.map(|provision| {

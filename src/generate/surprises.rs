@@ -2,7 +2,7 @@
 
 use crate::{
     error::Problem,
-    llvm::{Inventory, Operand, misuse::replacement},
+    llvm::{Inventory, Operand, remedies::replacement},
     model::imm::{Encoding, ImmType, Kind, PREFIX, Shape},
 };
 

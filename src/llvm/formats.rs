@@ -14,9 +14,10 @@ const fn format(name: &'static str, layout: &'static str, fixup: Option<&'static
     Format { name, layout, label_fixup: fixup }
 }
 
-const FORMATS: [Format; 6] = [
+const FORMATS: [Format; 7] = [
     format("InstFormatI", "31:20", None),
     format("InstFormatS", "31:25,11:7", None),
+    format("InstFormatU", "31:12", None),
     format("InstFormatB", "31,7,30:25,11:8", Some("fixup_riscv_branch")),
     format("InstFormatJ", "31,19:12,20,30:21", Some("fixup_riscv_jal")),
     format("InstFormatCB", "12,6:5,2,11:10,4:3", Some("fixup_riscv_rvc_branch")),

@@ -10,6 +10,7 @@ pub mod lexed_file;
 pub mod misuse;
 pub mod parts;
 pub mod paths;
+pub mod remedies;
 mod renames;
 pub mod tablegen;
 mod type_names;

@@ -114,7 +114,7 @@ pub fn patterns(probes: &[Probe]) -> String {
     let mut text = format!("include \"{INSTRUCTIONS}\"\n");
     let calls = [32, 64].map(|xlen| (format!("int_{}", intrinsic(xlen).replace('.', "_")), xlen));
     for (call, xlen) in &calls {
-        text += &format!("def : Pat<({call} timm, (i{xlen} GPR:$unused), timm), (UNIMP)>;\n");
+        text += &format!("def : Pat<({call} timm, (i{xlen} imm), timm), (zzz_unselected)>;\n");
     }
     text += "let AddedComplexity = 10000 in {\n";
     for probe in probes.iter().filter(|probe| probe.has_pattern()) {

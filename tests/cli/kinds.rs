@@ -99,6 +99,17 @@ fn every_kind_stays_generated_in_a_clone_without_the_recipe_and_is_written_back(
 }
 
 #[test]
+fn removing_an_inline_table_keeps_the_comment_on_the_next() {
+    let llvm = llvm();
+    let second = "  # About b.\n  { name = 'b', min = 0, max = 9 },\n]\n";
+    llvm.manifest(&["operand = [\n  { name = 'a', min = 0, max = 5 },\n", second]);
+    for command in [APPLY, "revert a", "refresh"] {
+        llvm.ok(command);
+    }
+    assert_eq!(llvm.read(MANIFEST), format!("operand = [\n{second}"));
+}
+
+#[test]
 fn an_intrinsic_argument_is_generated_or_reused_even_if_it_is_no_operand() {
     let llvm = llvm();
     let leaf = |bits| format!("def tuimm12 : TImmLeaf<XLenVT, [{{return isUInt<{bits}>(Imm);}}]>;");

@@ -32,7 +32,11 @@ fn a_branch_target_is_right_in_a_branch_format_and_its_hint_keeps_the_encoding()
     apply(&llvm, &format!("operands = ['simm13_lsb0']{XACME}"), &branch("simm13_lsb0", "B"))
         .without_warnings();
     is_wrong(&llvm, &branch("seal5_simm13_lsb0", "B"), "B does not store bit 12 of `imm`")
-        .warns("`imm{12-1}`");
+        .warns("`bits<13> value; let imm = value{12-1};`");
+
+    let adapted = "def B : RVInstB<(ins seal5_simm13_lsb0:$value), InstFormatB> {
+                     bits<13> value; let imm = value{12-1}; }";
+    is_right(&llvm, adapted);
 
     let ran = is_wrong(&llvm, &branch("simm13_lsb0", "Other"), "takes a label, which aborts");
     let table = hinted_table(&ran, "target");
@@ -80,6 +84,24 @@ fn a_type_that_is_no_leaf_matters_only_in_a_pattern() {
     let in_multiclass =
         "multiclass M<Operand ty> { def : Pat<(add (XLenVT ty:$a)), (A $a)>; } defm : M<uimm7>;";
     is_wrong(&llvm, in_multiclass, "`uimm7` is not an ImmLeaf here");
+    is_wrong(&llvm, "def F : PatFrag<(ops node:$a), (and node:$a, uimm7)>;", "not an ImmLeaf");
+    is_wrong(&llvm, "def A : Instruction { let Pattern = [(xor uimm7:$a)]; }", "not an ImmLeaf");
+}
+
+#[test]
+fn a_field_must_hold_the_range_of_each_xlen_that_the_instruction_serves() {
+    let llvm = llvm_with_fixups();
+    let def = |predicates| {
+        format!(
+            "def A : RVInst<(outs), (ins seal5_uimmlog2xlen:$s), \"a\"> {{ bits<5> s; bits<5> rd;
+               let Inst{{24-20}} = s; let Inst{{11-7}} = !if(1, rd, 0); let Predicates = [{predicates}]; }}
+             "
+        )
+    };
+    llvm.edit(INSTR_INFO, "def BareSymbol ", "def IsRV32 : Predicate;\ndef BareSymbol ");
+    llvm.commit("Add a predicate");
+    is_right(&llvm, &def("IsRV32"));
+    is_wrong(&llvm, &def(""), "A does not store bit 5 of `s`");
 }
 
 #[test]

@@ -203,7 +203,7 @@ fn slow_every_range_that_scan_claims_holds_in_the_assembler() {
         let misprinted = list(&report, "failures").any(|failure| {
             failure["type"] == "uimm32" && text(failure, "input").contains("which was printed for")
         });
-        assert_eq!(misprinted, major >= 21, "{major}");
+        assert_eq!(misprinted, major >= 19, "{major}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! Adds and drops the manifest's operands.
 
-use toml_edit::{Array, DocumentMut, Item, Table, value};
+use toml_edit::{Array, DocumentMut, Item, Table, Value, value};
 
 use super::layout;
 use crate::{
@@ -46,6 +46,15 @@ pub fn write(document: &mut DocumentMut, now: &Request, old: &Request, new: &Req
             }
         }
         named.iter().for_each(|ty| layout::push(list, ty.name()));
+    }
+    if let Some(inline) = document.get_mut("operand").and_then(Item::as_array_mut) {
+        let name =
+            |table: &Value| table.as_inline_table()?.get("name")?.as_str().map(str::to_owned);
+        for index in (0..inline.len()).rev() {
+            if is_dropped(inline.get(index).and_then(name).as_deref()) {
+                layout::remove(inline, index);
+            }
+        }
     }
     let mut tables = layout::tables(document, "operand");
     let count = tables.len();

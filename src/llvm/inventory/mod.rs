@@ -38,8 +38,17 @@ pub struct Operand {
     pub is_leaf_only: bool,
     /// It takes `%lo(symbol)`.
     pub takes_low_part: bool,
+    /// It takes `%hi(symbol)` or `%pcrel_hi(symbol)`.
+    pub takes_high_part: bool,
     /// Its predicate is not known to reject every constant.
     pub takes_constants: bool,
+}
+
+impl Operand {
+    pub fn is_branch_target(&self) -> bool {
+        self.meaning.symbols == Some(true)
+            && self.record.operand_type.as_deref() == Some("OPERAND_PCREL")
+    }
 }
 
 pub struct Inventory {
@@ -96,6 +105,10 @@ impl Inventory {
                 .range
                 .take_if(|_| own_parser.is_some_and(|it| !backend.lets_integers_through(it)));
             let is_plain = meaning.encoding.is_some() && (meaning.range.is_some() || record.leaf);
+            let has_modifier = |ends: &[&str]| {
+                let is_it = |word: &[u8]| ends.iter().any(|end| word.ends_with(end.as_bytes()));
+                record.class.as_ref().is_some_and(|class| parser.has_word(&class.predicate, is_it))
+            };
             let gaps = parts::missing(record, &backend);
             let mut missing: Vec<_> = gaps.iter().map(|(row, _)| row.part).collect();
             missing.dedup();
@@ -110,9 +123,8 @@ impl Inventory {
                 ours: file.text.starts_with(BANNER.as_bytes()),
                 takes_constants,
                 is_leaf_only,
-                takes_low_part: record.class.as_ref().is_some_and(|class| {
-                    parser.has_word(&class.predicate, |word| word.ends_with(b"_LO"))
-                }),
+                takes_low_part: has_modifier(&["_LO"]),
+                takes_high_part: has_modifier(&["_HI", "_HI20"]),
                 record: record.clone(),
             }
         };

@@ -1,6 +1,7 @@
 //! Evaluates enough of the backend's TableGen to find its operand records. It follows includes, and
 //! resolves classes, template arguments, `let`, `#`, loops and multiclasses.
 
+mod bits;
 mod eval;
 mod operands;
 mod operators;
@@ -22,9 +23,10 @@ use rayon::prelude::*;
 
 use self::outline::{Form, Statement, outline};
 pub use self::{
+    bits::Storage,
     operands::OperandRecord,
     references::{Reference, references},
-    uses::{InstructionUse, Role, Storage, Use},
+    uses::{InstructionUse, Role, Use},
 };
 use super::paths;
 use crate::{

@@ -36,3 +36,5 @@ class FPImmLeaf<ValueType type> : ImmLeaf<type, ?>;
 class Pattern<dag source> { dag PatternToMatch = source; }
 class Pat<dag source> : Pattern<source>;
 class CompressPat<dag input, dag output> { dag Input = input; dag Output = output; }
+class PatFrags<dag operands, list<dag> sources> { list<dag> Fragments = sources; }
+class PatFrag<dag operands, dag source> : PatFrags<operands, [source]>;

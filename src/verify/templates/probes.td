@@ -4,7 +4,7 @@ include "@ROOT@"
 class Seal5PatchProbe<int slot, dag ins, string operands>
     : RVInst<(outs), ins, "probe." # slot, operands, [], InstFormatOther> {
   let hasSideEffects = 1;
-  let mayLoad = 0;
+  let mayLoad = 1;
   let mayStore = 1;
 }
 
@@ -28,3 +28,6 @@ class Seal5PatchProbeSpare<int slot> : Seal5PatchProbe<slot, (ins), ""> {
   let isAsmParserOnly = 1;
   let Inst = 0;
 }
+
+// Selected for a call of the intrinsic that no probe's pattern takes.
+def zzz_unselected : Seal5PatchProbeSpare<0> { let AsmString = "unselected"; }
