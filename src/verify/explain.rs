@@ -75,7 +75,7 @@ pub fn explain(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
     });
 
     let mut problems = vec![problem];
-    for probe in probes {
+    for probe in probes.iter().filter(|probe| probe.is_operand) {
         let breaks = |part: &&Part| matches!(**part, Part::ENUMERATOR | Part::PREDICATE);
         problems.extend(probe.missing.iter().filter(breaks).map(|part| {
             let from = patch(&probe.place).map(|origin| format!(", from {origin},"));

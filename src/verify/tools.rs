@@ -150,7 +150,9 @@ impl Tools<'_> {
         bisect(values, &|values| {
             let mut module = format!("declare void @llvm.{intrinsic}({int}, {int}, {int})\n");
             module.extend(values.iter().enumerate().map(function));
-            let output = self.run("llc", &["-O0", "-verify-machineinstrs"], &module)?;
+            // No pattern would see a 64-bit constant that has gone into the constant pool.
+            let no_pool = "-riscv-disable-using-constant-pool-for-large-ints";
+            let output = self.run("llc", &["-O0", "-verify-machineinstrs", no_pool], &module)?;
             Ok(read_selection(&output, values.len()).ok_or(output))
         })
     }

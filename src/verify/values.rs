@@ -23,6 +23,8 @@ impl Field {
         let holds = |field: &Self| field.bits > 0 && ends.iter().all(|&end| field.holds(end));
         let signed = ends.iter().any(|&end| encoding.encode(end) < 0);
         let shape = name.parse::<ImmType>().ok().and_then(|ty| ty.shape());
+        // An operand such as `immthree` has one value, and no bits.
+        (shape.is_some() || ends.iter().any(|end| *end != ends[0])).then_some(())?;
         let named = shape.filter(|shape| shape.range == range).map(|shape| Self {
             bits: shape.bits.saturating_sub(encoding.shift()),
             signed: shape.signed,

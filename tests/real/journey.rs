@@ -57,7 +57,8 @@ fn start() -> Sandbox {
     llvm
 }
 
-/// TableGen must accept the tree, and the user's `simm12` must be the one that takes `%lo(sym)`.
+/// TableGen must accept the tree, and the user's `simm12` must be the one that takes `%lo(sym)`,
+/// until 23 gives that name to a type for constants.
 fn assert_tablegen_accepts(llvm: &Sandbox, major: u32) {
     let mut tblgen = llvm.command(prefix(major).join("bin/llvm-tblgen"));
     tblgen.args([
@@ -74,7 +75,7 @@ fn assert_tablegen_accepts(llvm: &Sandbox, major: u32) {
         let entry = entry.unwrap_or_else(|| panic!("no {mnemonic} on {major}"));
         entry.rsplit("MCK_").next().unwrap().split(' ').next().unwrap().to_owned()
     };
-    assert_eq!(class("acme.simm12"), class("xori"), "on {major}");
+    assert_eq!(class("acme.simm12") == class("xori"), major < 23, "on {major}");
     assert_eq!(class("acme.uimm10").contains("Seal5"), major < 21, "on {major}");
     assert!(class("acme.uimm12").contains("UImm12") && class("acme.simm7").contains("SImm7"));
     assert!(
@@ -102,6 +103,12 @@ fn a_series_goes_through_every_release_and_back_also_in_a_clone_without_a_manife
     for (major, uimm10) in stops {
         let rebase = format!("--json rebase {}", tag(&llvm, major));
         let report = llvm.ok(&rebase).json();
+        let warnings = report["warnings"].to_string();
+        assert_eq!(
+            warnings.contains("`simm12` no longer takes symbols"),
+            major == 23,
+            "{warnings}"
+        );
         let row = report["patches"].as_array().unwrap().iter().find(|row| row["name"] == "uimm10");
         assert_eq!(row.unwrap()["fate"], uimm10, "on {major}");
         assert_eq!(llvm.git("log -1 --format=%s"), "Add an instruction of my own");

@@ -130,7 +130,7 @@ operands = []
         "m.toml:14: `at` is empty",
         "m.toml:14: unknown key `txt`\nhint: did you mean `text`?",
         "m.toml:15: unknown key `operands`\nhint: move it above",
-        "m.toml:1: `uimm0` is not an immediate type",
+        "m.toml:1: `uimm-0` is not an immediate type",
         "m.toml:8: \"a b\" cannot be part of a tag",
         "m.toml:12: gone.patch: cannot read it",
         "m.toml:14: \"../x\" is not a path inside the worktree",
