@@ -1,6 +1,7 @@
 
 // Takes ${range}. //? !label
-// Takes a label or a distance in ${range}. //? label
+// Takes a label or a distance in ${range}. //? label !scaled
+// Takes a label, or the value of the field in ${range}. //? scaled
 // The instruction is handed the ${encoding}.
 def ${name} : ${Class}<${bits}>, ${Leaf}<XLenVT, [{ //? !label
 def ${name} : ${Class}<"${label}">, ImmLeaf<XLenVT, [{ //? label
@@ -15,6 +16,8 @@ def ${name} : ${Class}<"${label}">, ImmLeaf<XLenVT, [{ //? label
   let OperandType = "${enumerator}"; //? enumerator
   let EncoderMethod = "${encoder}<${shift}, ${offset}>"; //? encoder
   let EncoderMethod = "${labelEncoder}<${shift}, RISCV::${fixup}>"; //? label
+  let OperandType = "OPERAND_UNKNOWN"; //? scaled
+  let PrintMethod = "printOperand"; //? scaled
   let DecoderMethod = "${decoder}";
   let PrintMethod = "${printer}<${floor}>"; //? printer
   let MCOperandPredicate = [{

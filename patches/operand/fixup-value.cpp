@@ -1,6 +1,6 @@
 case RISCV::${id}: {
   int64_t Imm = Value;
-  bool Ok = ${rv64};
+  bool Ok = ${distance};
   if (!Ok)
     Ctx.reportError(Fixup.getLoc(), "${distanceMessage}");
   uint64_t Bits = 0;

@@ -10,14 +10,18 @@ use crate::{
     error::{Error, Problem, Result},
     generate::{self, Collision, Provision, Wanted},
     llvm::{Inventory, misuse::misuses},
-    model::{Entry, Fate, Header, Name, Notice, Request, Step, StepState, TypeState},
+    model::{Entry, Fate, Header, Name, Notice, Patch, Request, Step, StepState, TypeState},
 };
 
 impl Builder<'_> {
     pub(super) fn operands(&mut self, request: &Request) -> Result<()> {
         let own = TypeUsage::of_commits(self.repo, self.options.own)?;
         let usages = TypeUsage::of_request(request, self.version)?;
-        let needed = needed_types(request, &usages, &own);
+        let patches = request.patches.iter().filter(|patch| patch.applies_to(self.version));
+        let extensions: Vec<_> = patches.filter_map(Patch::extension).collect();
+        let is_taken = |name: &str| usages.iter().chain(&own).any(|it| it.names.defined.contains(name));
+        let of_extensions = generate::extension_types(&self.repo.view(self.lines.tree()), &extensions, is_taken)?;
+        let needed = needed_types(request, &of_extensions, &usages, &own);
         self.adds_tablegen = !usages.is_empty() || !own.is_empty();
         let missing = needed.iter().filter(|needed| needed.defined_by.is_none());
         let wanted: Vec<_> = missing.map(|needed| needed.wanted.clone()).collect();

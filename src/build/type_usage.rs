@@ -11,7 +11,7 @@ use crate::{
     generate::Wanted,
     git::Repo,
     llvm::{self, TypeNames},
-    model::{Entry, Patch, Placement, Recipe, Request, Step, StepState, Version, imm::ImmType},
+    model::{Entry, Patch, Placement, Recipe, Request, Step, StepState, Version, imm::{ImmType, PREFIX}},
     tree::{Id, RepoPath, Tree},
 };
 
@@ -38,13 +38,20 @@ impl TypeUsage {
             Placement::Insert(insert) => (insert.applies_to(version)
                 && insert.paths.iter().any(is_backend_tablegen))
             .then_some(&*insert.text),
+            Placement::Extension(_) => None,
         });
         let mut added = Diff::parse(patch.last_diff())?.added_lines();
         added.retain(|path, _| is_backend_tablegen(path));
         let texts = placed.chain(added.values().map(Vec::as_slice));
         let usage =
             |text| Self { by: Entry::Patch(patch.name.clone()), names: llvm::type_names(text) };
-        Ok(texts.map(usage).collect())
+        // Which of its two names an extension uses for a type depends on the tree.
+        let generated = patch.extension().map(|extension| {
+            let names = extension.types().into_iter().flat_map(|ty| [ty.to_string(), format!("{PREFIX}{ty}")]);
+            let names = TypeNames { mentioned: names.collect(), ..TypeNames::default() };
+            Self { by: Entry::Patch(patch.name.clone()), names }
+        });
+        Ok(texts.map(usage).chain(generated).collect())
     }
 
     pub fn of_request(request: &Request, version: Version) -> Result<Vec<Self>> {
@@ -90,8 +97,9 @@ impl Needed {
     }
 }
 
-/// The types of a series, in order: those that it lists and those that its patches use.
-pub fn needed_types(request: &Request, series: &[TypeUsage], own: &[TypeUsage]) -> Vec<Needed> {
+/// The types of a series, in order: those that it lists, and those that its patches and its
+/// extensions use.
+pub fn needed_types(request: &Request, of_extensions: &BTreeSet<ImmType>, series: &[TypeUsage], own: &[TypeUsage]) -> Vec<Needed> {
     let mut definers = BTreeMap::new();
     for usage in series.iter().chain(own) {
         for name in &usage.names.defined {
@@ -99,7 +107,7 @@ pub fn needed_types(request: &Request, series: &[TypeUsage], own: &[TypeUsage]) 
         }
     }
     let listed: HashSet<_> = request.operands.iter().map(ImmType::name).collect();
-    let used = series.iter().flat_map(|usage| usage.names.used.keys());
+    let used = series.iter().flat_map(|usage| usage.names.used.keys()).chain(of_extensions);
     let types: BTreeSet<_> =
         used.filter(|ty| !listed.contains(ty.name())).chain(&request.operands).collect();
     let need = |ty: &ImmType| Needed {

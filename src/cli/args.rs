@@ -46,7 +46,7 @@ pub enum Command {
         #[arg(long)]
         check: bool,
     },
-    /// Add operand types and patches to the series, or make it what a manifest says
+    /// Add extensions, operand types and patches to the series, or make it what a manifest says
     Apply(Apply),
     /// Show the base, the patches, their tags, your own commits and what is in progress
     Status,
@@ -133,6 +133,13 @@ pub struct Apply {
     /// a folder of patches; may be repeated
     #[arg(long, value_name = "FILE")]
     pub from: Vec<PathBuf>,
+    /// Add an ISA extension with the instructions of this CoreDSL or TableGen file, named after the
+    /// file; may be repeated
+    #[arg(long = "extension", value_name = "FILE")]
+    pub extensions: Vec<PathBuf>,
+    /// Put this before every mnemonic of the extension
+    #[arg(long, value_name = "TEXT", requires = "extensions")]
+    pub prefix: Option<String>,
     /// Make the series what this manifest says [default with no other input: `seal5-patch.toml`]
     #[arg(short, long)]
     pub manifest: Option<PathBuf>,

@@ -30,6 +30,9 @@ fn state(requested: &ImmType, ty: &Availability) -> String {
 
 pub fn run(files: &[PathBuf], sets: &[String], check: bool, terminal: &Terminal) -> Result<Output> {
     let mut found = collect::collect(files, sets)?;
+    if check {
+        found.check_not_empty()?;
+    }
     terminal.warn(found.warnings.drain(..));
     let here = terminal.open(|stack| {
         let version = stack.version()?;

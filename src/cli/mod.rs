@@ -135,10 +135,19 @@ fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Outp
 }
 
 fn apply(args: args::Apply, terminal: &Terminal) -> Result<Output> {
-    let args::Apply { types, from, manifest, example, name, stages, sets, seal5_patches, dry_run } =
-        args;
-    let options =
-        ApplyOptions { types, from, manifest, example, name, stages, sets, seal5_patches, dry_run };
+    let options = ApplyOptions {
+        types: args.types,
+        from: args.from,
+        extensions: args.extensions,
+        prefix: args.prefix.unwrap_or_default(),
+        manifest: args.manifest,
+        example: args.example,
+        name: args.name,
+        stages: args.stages,
+        sets: args.sets,
+        seal5_patches: args.seal5_patches,
+        dry_run: args.dry_run,
+    };
     let opened =
         terminal.open(|stack| stack.version().map(|_| commands::apply::run(stack, &options)));
     // Wrong names are reported together with whatever else is wrong, even outside LLVM.

@@ -90,8 +90,8 @@ pub fn describe(notice: Notice) -> Problem {
         Notice::TypeMessageIgnored(ty) => {
             Problem::new(format!("the commit of {ty} is generated, so its new message is not kept"))
         }
-        Notice::TypeEdited { ty, patch } => {
-            Problem::new(format!("{ty} stays generated; your changes to its commit are now the patch {patch}"))
+        Notice::GeneratedEdited { generated, patch } => {
+            Problem::new(format!("{generated} stays generated; your changes to its commit are now the patch {patch}"))
         }
         Notice::EmptyCommit(id) => {
             Problem::new(format!("{} changes no file, so it does not become a patch", id.short()))

@@ -6,9 +6,10 @@ use super::collect::wrongly_supported;
 use crate::{
     build::{BuildOptions, Built, Failure, TypeUsage, build, check_unused},
     error::{Error, Kind, Problem, Result},
-    inputs::{self, Disk, Input, Options},
+    generate,
+    inputs::{self, Disk, ExtensionSource, Input, Options},
     llvm::{self, Inventory, remedies::unknown_type},
-    model::{Name, Notice, Recipe, Request, Step, imm::ImmType},
+    model::{Name, Notice, Recipe, Request, Step, extension::Instruction, imm::ImmType},
     stack::{MANIFEST, ManifestUse, Report, Series, Stack, Update},
     tree::{Bytes, Id},
 };
@@ -16,6 +17,8 @@ use crate::{
 pub struct ApplyOptions {
     pub types: Vec<String>,
     pub from: Vec<PathBuf>,
+    pub extensions: Vec<PathBuf>,
+    pub prefix: String,
     pub manifest: Option<PathBuf>,
     pub example: bool,
     pub name: Option<Name>,
@@ -88,9 +91,13 @@ pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)
         sets: args.sets.clone(),
         seal5_patches: args.seal5_patches.clone(),
     };
-    let is_bare = args.types.is_empty() && args.from.is_empty() && !args.example;
+    let is_bare = args.types.is_empty() && args.from.is_empty() && args.extensions.is_empty() && !args.example;
     let manifest = args.manifest.clone().or_else(|| default_manifest().filter(|_| is_bare));
-    let listed = manifest.iter().map(|path| inputs::manifest(&Disk, path, &options));
+    let listed = manifest.as_ref().map(|path| inputs::manifest(&Disk, path, &options));
+    let faulty = manifest.as_ref().filter(|_| matches!(listed, Some(Err(_))));
+    let mut readable = faulty.map(|path| inputs::readable_instructions(&Disk, path, &options)).unwrap_or_default();
+    let sources = args.extensions.iter().map(|path| ExtensionSource::of_file(path, &args.sets, &args.prefix));
+    let extensions: Vec<_> = sources.map(|source| inputs::extension(&source, &mut readable)).collect();
     let from = [inputs::from_all(&args.from, &options)];
     let example = args
         .example
@@ -98,7 +105,7 @@ pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)
     let types = args.types.iter().map(|name| named_type(name));
 
     let mut input = Input::default();
-    let all = listed.chain(from).chain(example).chain(types);
+    let all = listed.into_iter().chain(from).chain(extensions).chain(example).chain(types);
     let merged = Error::gather(all.map(|more| input.merge(more?)));
     let named = check_names(stack, &input, &[]);
     if named.is_err() {
@@ -125,9 +132,18 @@ pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)
         // A dry run of what could be read finds what else would be in the way.
         let has_rest = matches!(&goal, Goal::Add(input) if !input.request.is_empty());
         let rest = has_rest.then(|| apply(stack, goal, args.name.clone(), true));
-        return Err(error.and(rest.and_then(Result::err)));
+        return Err(error.and(rest.and_then(Result::err)).and(check_clashes(stack, &readable).err()));
     }
     apply(stack, goal, args.name.clone(), args.dry_run)
+}
+
+/// Refuses the instructions that clash with those of the series' base.
+fn check_clashes(stack: &Stack, instructions: &[Instruction]) -> Result<()> {
+    if instructions.is_empty() {
+        return Ok(());
+    }
+    let base = stack.series(&stack.branch()?)?.map_or(stack.head.commit, |series| series.recipe.base);
+    Error::check(Kind::Refused, generate::instruction_clashes(&stack.repo.files(base)?, instructions)?)
 }
 
 fn apply(
@@ -163,6 +179,7 @@ fn apply(
         Goal::Add(input) => {
             let (more, name) = accept_input(stack, input)?;
             let mut request = series.as_ref().map(Series::request).unwrap_or_default();
+            inputs::example::drop_outdated(&mut request, &more);
             stack.warn(request.add(more).into_iter().map(Notice::PatchReplaced));
             (request, name.filter(|_| series.is_none()), ManifestUse::Untouched)
         }

@@ -1,6 +1,7 @@
-//! Turns a type or an insertion, and the LLVM tree at hand, into edits.
+//! Turns a type, an insertion or an extension, and the LLVM tree at hand, into edits.
 
 mod edits;
+mod extension;
 mod markers;
 mod operands;
 mod parts;
@@ -13,6 +14,7 @@ mod template;
 mod tests;
 
 pub use self::{
+    extension::{extension_types, instruction_clashes},
     markers::seal5_markers,
     operands::{Collision, Provision, Wanted, differs_from, operands},
     placement::place,

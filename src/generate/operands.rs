@@ -38,10 +38,6 @@ pub struct Provision {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Collision(pub Problem);
 
-/// TableGen's reserved words, which cannot name a def.
-const KEYWORDS: &str = "assert bit bits class code dag def defm defset deftype defvar dump else false \
-                        field foreach if in include int let list multiclass string then true NAME";
-
 /// Returns one result per wanted type, in order. An error lists every missing insertion point.
 pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provision, Collision>>> {
     if wanted.is_empty() {
@@ -60,7 +56,7 @@ pub fn operands(tree: &dyn Tree, wanted: &[Wanted]) -> Result<Vec<Result<Provisi
             let message = format!("`{name}` is already defined here, and is not an operand");
             let defined = Provision::new(TypeState::Defined, None, String::new());
             if wanted.inferred { Ok(defined) } else { Err(collision(ty, message, Some(place))) }
-        } else if KEYWORDS.split_whitespace().any(|keyword| keyword == name) {
+        } else if tablegen::is_keyword(name) {
             Err(collision(ty, format!("`{name}` is a TableGen keyword"), None))
         } else {
             match ty.shape() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::edits::{line_end, push_lines};
+use super::{edits::{line_end, push_lines}, extension};
 use crate::{
     error::{Error, Place, Problem, Result},
     llvm::{
@@ -21,6 +21,11 @@ pub fn place(tree: &dyn Tree, version: Version, placements: &[Placement]) -> Res
         Placement::Add(addition) => placer.add(addition),
         Placement::Insert(insertion) if insertion.applies_to(version) => placer.insert(insertion),
         Placement::Insert(_) => Ok(()),
+        Placement::Extension(extension) => {
+            let changes = extension::generate(&placer.tree, extension)?;
+            placer.tree.changes.extend(changes);
+            Ok(())
+        }
     }))?;
     Ok(placer.tree.changes)
 }

@@ -147,14 +147,15 @@ pub fn variables(shape: Shape) -> TemplateVars {
     vars.set("fieldBits", shape.field_bits()).set("signBit", shape.field_bits().saturating_sub(1));
     vars.set("decoded", decoded(shape));
     if let Kind::Label(layout) = kind {
-        let Values { min, max, .. } = range.rv64;
+        let distances @ Values { min, max, .. } = range.rv64.shifted_left(layout.scale);
+        vars.set("distance", condition(distances)).flag("scaled", layout.scale > 0);
         let top = layout.places().iter().max().unwrap_or(&0) + 1;
         vars.set("label", layout);
         vars.set("fixupBits", top.next_multiple_of(8))
-            .set("placeBits", place_bits(layout, encoding.shift()));
+            .set("placeBits", place_bits(layout, encoding.shift() + layout.scale));
         vars.set(
             "distanceMessage",
-            format!("distance must be {} [{min}, {max}]", description(range.rv64)),
+            format!("distance must be {} [{min}, {max}]", description(distances)),
         );
         standard_fixup(shape).map(|fixup| vars.set("fixup", fixup));
     }

@@ -1,4 +1,4 @@
-//! Fills in the templates under `patches/operand`, and wraps long lines as clang-format does.
+//! Fills in the templates under `patches`, and wraps long lines as clang-format does.
 //! `${name}` is replaced by a value. A line that ends in `//? a !b` is kept only if `a` is set
 //! and `b` is not.
 
@@ -57,7 +57,7 @@ impl TemplateVars {
 }
 
 /// Writes `head`, then as many items per line as fit. Continuation lines start at `column`.
-fn pack(head: &str, items: &[&str], column: usize) -> String {
+pub fn pack(head: &str, items: &[&str], column: usize) -> String {
     let (mut text, mut width) = (head.to_owned(), head.lines().last().map_or(0, str::len));
     for (i, item) in items.iter().enumerate() {
         if i > 0 && width + item.trim_end().len() > COLUMNS {

@@ -3,7 +3,7 @@
 use std::{io, path::Path};
 
 use super::{Files, Input, Options};
-use crate::error::Result;
+use crate::{error::Result, model::Request};
 
 macro_rules! files {
     ($($name:literal),*) => {
@@ -11,13 +11,7 @@ macro_rules! files {
     };
 }
 
-const FILES: [(&str, &[u8]); 5] = files![
-    "seal5-patch.toml",
-    "RISCVInstrInfoXDemo.td",
-    "xdemo-valid.s",
-    "xdemo-invalid.s",
-    "xdemo.ll"
-];
+const FILES: [(&str, &[u8]); 4] = files!["seal5-patch.toml", "XDemo.core_desc", "Patterns.td", "xdemo.ll"];
 
 struct BuiltIn;
 
@@ -32,12 +26,19 @@ pub fn read(options: &Options) -> Result<Input> {
     super::manifest(&BuiltIn, Path::new("patches/example/seal5-patch.toml"), options)
 }
 
+/// The first release's example had its feature in a patch of its own, which the extension replaces.
+pub fn drop_outdated(series: &mut Request, added: &Request) {
+    if added.patches.iter().any(|it| it.name.as_str() == "xdemo" && it.extension().is_some()) {
+        series.patches.retain(|patch| patch.name.as_str() != "xdemo-feature");
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use std::{collections::BTreeSet, path::PathBuf};
+    use std::path::PathBuf;
 
     use super::*;
-    use crate::inputs::{self, Disk, collect::collect};
+    use crate::inputs::{self, Disk};
 
     fn on_disk(name: &str) -> PathBuf {
         Path::new(env!("CARGO_MANIFEST_DIR")).join("patches/example").join(name)
@@ -49,17 +50,5 @@ mod tests {
         let options = Options { version, stages: vec![], sets: vec![], seal5_patches: None };
         let folder = inputs::manifest(&Disk, &on_disk("seal5-patch.toml"), &options).unwrap();
         assert_eq!(read(&options).unwrap().request, folder.request);
-    }
-
-    #[test]
-    fn the_coredsl_needs_the_types_that_the_tablegen_uses() {
-        let types = |name| -> BTreeSet<_> {
-            let collection = collect(&[on_disk(name)], &[]).unwrap();
-            assert_eq!(collection.warnings, []);
-            collection.needs().keys().map(ToString::to_string).collect()
-        };
-        let expected = ["simm7", "uimm12", "uimm13_lsb0", "uimm4nonzero", "uimm5"];
-        assert_eq!(types("RISCVInstrInfoXDemo.td"), expected.map(String::from).into());
-        assert_eq!(types("XDemo.core_desc"), types("RISCVInstrInfoXDemo.td"));
     }
 }

@@ -3,6 +3,7 @@
 pub mod collect;
 mod coredsl;
 pub mod example;
+mod extension;
 mod files;
 mod manifest;
 mod patches;
@@ -17,13 +18,14 @@ use std::{
 };
 
 pub use self::{
+    extension::ExtensionSource,
     files::{Disk, Files},
-    manifest::{read as manifest, schema as manifest_schema},
+    manifest::{readable_instructions, read as manifest, schema as manifest_schema},
     write_back::write_back,
 };
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
-    model::{Name, Patch, Request, Version},
+    model::{Name, Patch, Request, Version, extension::Instruction},
 };
 
 /// What one or more input files request.
@@ -89,6 +91,15 @@ pub fn from_all(paths: &[PathBuf], options: &Options) -> Result<Input> {
     Ok(all)
 }
 
+/// Reads `--extension`. After a fault, `readable` gets the instructions that have none.
+pub fn extension(source: &ExtensionSource, readable: &mut Vec<Instruction>) -> Result<Input> {
+    let (mut problems, mut warnings) = Default::default();
+    let listed = source.read(&Disk, &mut problems, &mut warnings);
+    readable.extend(listed.patch.extension().into_iter().flat_map(|it| it.instructions.clone()).filter(|_| !problems.is_empty()));
+    Error::check(Kind::BadInput, problems)?;
+    Ok(Input { warnings, ..FromItem::Patches(vec![listed]).into_input()? })
+}
+
 fn is_settings(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     extension.eq_ignore_ascii_case("yml") || extension.eq_ignore_ascii_case("yaml")
@@ -103,6 +114,7 @@ fn needed_types(files: &dyn Files, paths: &[PathBuf], options: &Options) -> Resu
         return Ok(Input::default());
     }
     let collection = collect::collect_from(files, &models, &options.sets)?;
+    collection.check_not_empty()?;
     let mut input = Input::default();
     for (ty, places) in collection.needs() {
         input.places.extend(places.into_iter().next().map(|place| (ty.name().to_owned(), place)));
@@ -211,6 +223,7 @@ impl Input {
         for (name, place) in other.places {
             self.places.entry(name).or_insert(place);
         }
+        self.request.list_extensions_first();
         self.name = self.name.take().or(other.name);
         self.supported = self.supported.take().or(other.supported);
         self.assumed.extend(other.assumed);

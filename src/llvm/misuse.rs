@@ -193,7 +193,7 @@ fn symbol_fault(
         let place = layout.map_or("other bits".into(), |layout| format!("bits {layout}"));
         format!("{instruction} stores `{field}` in {place}, but {symbol} goes into bits {fixup}")
     };
-    if let Some(label) = operand.meaning.label {
+    if let Some(label) = operand.meaning.label.map(|label| label.scaled(0)) {
         let hint = format!("make the instruction and the `label` of `{name}` agree");
         return (is_known && layout != Some(label)).then(|| (elsewhere("a label", label), hint));
     }

@@ -3,6 +3,11 @@
 pub const BACKEND: &str = "llvm/lib/Target/RISCV";
 /// The top-level TableGen file.
 pub const ROOT: &str = "llvm/lib/Target/RISCV/RISCV.td";
+pub const FEATURES: &str = "llvm/lib/Target/RISCV/RISCVFeatures.td";
+pub const INSTRUCTIONS: &str = "llvm/lib/Target/RISCV/RISCVInstrInfo.td";
+/// The source file that parses `-march` and `.option arch`. It moved in LLVM 19.
+pub const ISA_INFO: [&str; 2] =
+    ["llvm/lib/TargetParser/RISCVISAInfo.cpp", "llvm/lib/Support/RISCVISAInfo.cpp"];
 pub const BASE_INFO: &str = "llvm/lib/Target/RISCV/MCTargetDesc/RISCVBaseInfo.h";
 pub const ASM_PARSER: &str = "llvm/lib/Target/RISCV/AsmParser/RISCVAsmParser.cpp";
 pub const INSTR_INFO: &str = "llvm/lib/Target/RISCV/RISCVInstrInfo.cpp";

@@ -1,6 +1,7 @@
 //! What the user asked for and what came of it, as plain data. Nothing here does I/O.
 
 pub mod anchor;
+pub mod extension;
 pub mod imm;
 mod name;
 mod notice;

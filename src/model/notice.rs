@@ -46,8 +46,8 @@ pub enum Notice {
     /// The user reworded a generated commit.
     TypeMessageIgnored(Name),
     /// The user's changes to a generated commit became a patch.
-    TypeEdited {
-        ty: Name,
+    GeneratedEdited {
+        generated: Name,
         patch: Name,
     },
     EmptyCommit(Id),

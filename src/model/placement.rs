@@ -1,8 +1,10 @@
-//! Files to add, and text to insert at named constructs.
+//! What a patch makes afresh on each base: files, text at named constructs, and extensions.
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Anchor, Version, VersionRange};
+use super::{Anchor, Version, VersionRange, extension::Extension};
 use crate::tree::{Bytes, File, RepoPath};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -10,6 +12,7 @@ use crate::tree::{Bytes, File, RepoPath};
 pub enum Placement {
     Add(Addition),
     Insert(Insertion),
+    Extension(Arc<Extension>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Placement, Step, Version, VersionRange, imm::ImmType};
+use super::{Name, Placement, Step, Version, VersionRange, extension::Extension, imm::ImmType};
 use crate::tree::Bytes;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,12 +67,18 @@ impl Request {
                 None => self.patches.push(patch),
             }
         }
+        self.list_extensions_first();
         if let Some(mut flow) = more.seal5 {
             flow.stages.extend(self.seal5.iter().flat_map(|old| &old.stages));
             flow.operands = flow.operands.or(self.seal5.take().and_then(|old| old.operands));
             self.seal5 = Some(flow);
         }
         replaced
+    }
+
+    /// Patches build on extensions, so those come first wherever the user lists them.
+    pub fn list_extensions_first(&mut self) {
+        self.patches.sort_by_key(|patch| patch.extension().is_none());
     }
 
     /// Takes over the revisions of `old` for the patches whose source is unchanged. Returns the
@@ -131,6 +137,13 @@ impl Patch {
             placements: Vec::new(),
             diff: Bytes::default(),
             revision: None,
+        }
+    }
+
+    pub fn extension(&self) -> Option<&Extension> {
+        match self.placements.last()? {
+            Placement::Extension(extension) => Some(extension),
+            _ => None,
         }
     }
 

@@ -3,7 +3,7 @@
 use super::values::{self, Field};
 use crate::{
     llvm::formats::standard_fixup,
-    model::imm::{Kind, Layout, Meaning, Shape, Values},
+    model::imm::{Kind, Meaning, Shape, Values},
 };
 
 /// The probe and the bytes that follow it.
@@ -34,10 +34,6 @@ impl std::fmt::Display for Case {
     }
 }
 
-fn place(layout: Layout, field: u64) -> u64 {
-    layout.places().iter().enumerate().map(|(bit, at)| (field >> bit & 1) << at).sum()
-}
-
 /// A label after the probe or before it, with what it takes to reach `distance` added.
 fn reaching(distance: i128) -> String {
     match distance > 0 {
@@ -54,7 +50,8 @@ pub fn batches(meaning: Meaning, values: Values, field: Field) -> Vec<Vec<Case>>
         meaning.range.zip(meaning.encoding).and_then(|(range, it)| Shape::fitting(range, it));
     let has_relocation =
         shape.and_then(|it| standard_fixup(Shape { kind: Kind::Label(layout), ..it })).is_some();
-    let bits = |distance| Expected::Bits(place(layout, field.encode(distance)));
+    let values = values.shifted_left(layout.scale);
+    let bits = |distance| Expected::Bits(layout.place(field.encode(distance >> layout.scale)));
     let case = |description: &str, line: String, expected| Case {
         description: description.into(),
         line,

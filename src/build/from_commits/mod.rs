@@ -159,6 +159,14 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// Makes a patch of what the user changed in a generated commit.
+    fn add_edits(&mut self, generated: Name, id: Id) -> Result<()> {
+        let header = Header { message: Some(format!("[RISCV] Adjust {generated}")), ..Header::default() };
+        let patch = self.add_patch(Name::from_words(&format!("{generated}-edits")), header, id)?;
+        self.notices.extend(patch.map(|patch| Notice::GeneratedEdited { generated, patch }));
+        Ok(())
+    }
+
     /// Returns the name that the patch got, or `None` if the commit changes nothing.
     fn add_patch(&mut self, name: Name, header: Header, id: Id) -> Result<Option<Name>> {
         let tree = self.repo.tree_of(id)?;
@@ -186,6 +194,17 @@ impl Reader<'_> {
     fn read_patch(&mut self, mut patch: Patch, was: Id, id: Id) -> Result<()> {
         let (repo, commit) = (self.repo, self.repo.commit(id)?);
         let (here, llvm) = (self.lines.tree(), self.new.llvm);
+        if commit.header() != repo.commit(was)?.header() {
+            patch.set_revision(commit.header(), patch.current_diff().clone());
+        }
+        // Whatever we would generate today, a commit with the same change is not edited.
+        if patch.extension().is_some()
+            && (commit.committer.is_tool()
+                || was != id && Change::of(repo, was)?.is_same_as(repo, Change::of(repo, id)?)?)
+        {
+            self.lines.push(commit.tree, Origin::Insertion);
+            return self.push_patch(patch, id);
+        }
         let placed = place_missing(repo, here, llvm, &patch.placements)?;
         let in_diff = Diff::parse(patch.current_diff())?.paths();
         for placement in &mut patch.placements {
@@ -200,8 +219,10 @@ impl Reader<'_> {
         }
         self.lines.push(place_missing(repo, here, llvm, &patch.placements)?, Origin::Insertion);
 
-        if commit.header() != repo.commit(was)?.header() {
-            patch.set_revision(commit.header(), patch.current_diff().clone());
+        if patch.extension().is_some() && self.lines.tree() != commit.tree {
+            let name = patch.name.clone();
+            self.push_patch(patch, self.add_tree(self.lines.tree())?)?;
+            return self.add_edits(name, id);
         }
         if !self.merger().gives(patch.current_diff(), commit.tree)? {
             patch.revise(self.merger().diff_to(commit.tree)?);

@@ -12,7 +12,7 @@ use crate::{
     git::{Commit, Repo},
     llvm::{self, Inventory},
     model::{
-        Header, Name, Notice, Recipe, Request, Step, StepState,
+        Name, Notice, Recipe, Request, Step, StepState,
         imm::{ImmType, is_reserved},
     },
     tree::Id,
@@ -29,7 +29,7 @@ pub struct TypeCommit {
 /// notice when its meaning changes.
 pub fn add_used_types(repo: &Repo, recipe: &mut Recipe) -> Result<()> {
     let usages = TypeUsage::of_request(&recipe.request, recipe.llvm)?;
-    let mut needed = needed_types(&Request::default(), &usages, &[]);
+    let mut needed = needed_types(&Request::default(), &<_>::default(), &usages, &[]);
     needed
         .retain(|needed| recipe.steps.iter().all(|step| step.operand() != Some(&needed.wanted.ty)));
     let wanted: Vec<_> = needed.iter().map(|needed| needed.wanted.clone()).collect();
@@ -129,10 +129,7 @@ impl Reader<'_> {
             if n == count || merged.conflicts.is_empty() && !has_squashed {
                 let id =
                     self.add_tree(if n == count { repo.tree_of(last)? } else { merged.tree })?;
-                let header =
-                    Header { message: Some(format!("[RISCV] Adjust {ty}")), ..Header::default() };
-                let patch = self.add_patch(Name::from_words(&format!("{ty}-edits")), header, id)?;
-                self.notices.extend(patch.map(|patch| Notice::TypeEdited { ty, patch }));
+                self.add_edits(ty, id)?;
             }
         }
         Ok(())
@@ -204,7 +201,7 @@ impl Reader<'_> {
     }
 
     /// A commit of `tree` on the tip, which only serves to merge from.
-    fn add_tree(&self, tree: Id) -> Result<Id> {
+    pub(super) fn add_tree(&self, tree: Id) -> Result<Id> {
         self.repo.add_commit(Commit::by_tool(tree, vec![self.new.tip], (0, 0), String::new()))
     }
 }

@@ -46,7 +46,7 @@ pub fn missing_placements(
             Placement::Add(add) if tree.read(&add.path)?.as_ref() == Some(&add.file) => {
                 Presence::Present
             }
-            Placement::Add(_) => Presence::Absent,
+            Placement::Add(_) | Placement::Extension(_) => Presence::Absent,
             Placement::Insert(insertion) if !insertion.applies_to(version) => continue,
             Placement::Insert(insertion) => {
                 let same = |other: &&Placement| matches!(other, Placement::Insert(other) if other.text == insertion.text);

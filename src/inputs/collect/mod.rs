@@ -27,6 +27,8 @@ pub struct Collection {
     pub models: Vec<Model>,
     pub supported: Option<Supported>,
     pub warnings: Vec<Problem>,
+    /// Those of the warnings that say that a file only combines sets of other files.
+    combining: Vec<Problem>,
 }
 
 /// One CoreDSL or TableGen file, or one entry under `models` in Seal5's settings.
@@ -101,6 +103,15 @@ impl Model {
 }
 
 impl Collection {
+    /// Refuses to let files that only combine sets pass for files that need nothing.
+    pub fn check_not_empty(&self) -> Result<()> {
+        let is_empty = |model: &Model| model.all().next().is_none() && model.sets.iter().all(|it| it.instructions.is_empty());
+        match self.models.iter().all(is_empty) {
+            true => Error::check(Kind::BadInput, self.combining.clone()),
+            false => Ok(()),
+        }
+    }
+
     pub fn needs(&self) -> Needs {
         by_type(self.models.iter().flat_map(Model::all))
     }
@@ -157,7 +168,9 @@ impl Reader<'_> {
         let wanted = |name: &str| self.sets.is_empty() || self.sets.iter().any(|set| set == name);
         let models = match format(path) {
             Some(Format::CoreDsl) => {
-                let sets = coredsl::read(files, path, &wanted, &mut self.found.warnings)?;
+                let (sets, combining) = coredsl::read(files, path, &wanted, &mut self.found.warnings)?;
+                self.found.warnings.extend(combining.clone());
+                self.found.combining.extend(combining);
                 vec![Model { name: stem, sets, needs: Vec::new() }]
             }
             Some(Format::Settings) => {

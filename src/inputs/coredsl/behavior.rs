@@ -1,52 +1,15 @@
-//! Traces an instruction's fields through its `behavior` to find which select a register and which
-//! are signed. It makes one pass and skips what it does not understand; it does not validate.
+//! Walks a `behavior` to see what it does with the fields and to the machine. It makes one pass and
+//! skips what it does not understand; it does not validate.
 
 use std::collections::HashMap;
 
 use super::{
     outline::Tokens,
-    token::{Cursor, Kind, Token},
-    value::{Type, Value, precedence},
+    scope::{Scope, State},
+    token::{Cursor, Kind, MAX_NESTING, Token},
+    usage::{FieldUsage, Trace},
+    value::{Linear, Target, Type, Value, precedence},
 };
-
-/// Lets a set of fields or function parameters fit in a `u64`.
-pub const MAX_FIELDS: usize = 64;
-
-/// The register files of the standard descriptions, assumed when their import is missing.
-const REGISTER_FILES: [&str; 3] = ["X", "F", "V"];
-/// Arrays that are indexed by address, even when declared as `register`.
-const ADDRESS_SPACES: [&str; 4] = ["MEM", "CSR", "FENCE", "RES"];
-
-/// The declarations of the sets read so far.
-#[derive(Default)]
-pub struct Scope<'a> {
-    state: HashMap<&'a str, StateKind>,
-    /// What each function does with its parameters.
-    functions: HashMap<&'a str, Vec<FieldUsage<'a>>>,
-}
-
-#[derive(Clone, Copy)]
-enum StateKind {
-    RegisterFile,
-    Constant(i64),
-    Other,
-}
-
-/// How the behavior uses one field or parameter.
-#[derive(Clone, Copy, Default)]
-pub struct FieldUsage<'a> {
-    pub width: Option<u32>,
-    /// The lowest bit that is encoded.
-    pub low: u32,
-    pub read: bool,
-    pub selects_register: bool,
-    /// Its top bit is used as a sign bit.
-    pub signed: bool,
-    /// It is cast to a signed type of another width.
-    pub resized: bool,
-    /// It indexes this undeclared array.
-    pub indexes_unknown: Option<&'a str>,
-}
 
 /// One name that a declaration introduces.
 pub struct Declared<'t, 'a> {
@@ -54,138 +17,114 @@ pub struct Declared<'t, 'a> {
     pub line: usize,
     pub ty: Type,
     pub attributes: Vec<&'a str>,
-    is_array: bool,
-    initial: Option<Cursor<'t, 'a>>,
-    value: Value<'a>,
+    pub is_array: bool,
+    pub is_alias: bool,
+    pub initial: Option<Cursor<'t, 'a>>,
+    pub value: Value<'a>,
 }
 
-impl<'a> Scope<'a> {
-    fn is_register_file(&self, name: &str) -> bool {
-        match self.state.get(name) {
-            Some(state) => matches!(state, StateKind::RegisterFile),
-            None => REGISTER_FILES.contains(&name),
-        }
-    }
-
-    pub fn constant(&self, tokens: Tokens<'_, 'a>) -> Option<i64> {
-        let mut cursor = Cursor(tokens);
-        Walk::new(self).expression(&mut cursor).constant.filter(|_| cursor.0.is_empty())
-    }
-
-    /// The declaration at the cursor, if there is one.
-    pub fn declaration<'t>(&self, cursor: &mut Cursor<'t, 'a>) -> Option<Vec<Declared<'t, 'a>>> {
-        Walk::new(self).declaration(cursor)
-    }
-
-    /// Records the declarations of an `architectural_state` section.
-    pub fn declare_state(&mut self, tokens: Tokens<'_, 'a>) {
-        for statement in tokens.split(|token| token.is(";")) {
-            if let [name, equals, value @ ..] = statement
-                && let Some(name) = name.word().filter(|_| equals.is("="))
-            {
-                self.state.insert(
-                    name,
-                    self.constant(value).map_or(StateKind::Other, StateKind::Constant),
-                );
-            }
-            for declared in self.declaration(&mut Cursor(statement)).unwrap_or_default() {
-                let has = |attribute| declared.attributes.contains(&attribute);
-                let aliased = declared.initial.and_then(|mut initial| initial.take(Token::word));
-                let registers = declared.ty.is_register
-                    || has("is_main_reg")
-                    || aliased.is_some_and(|name| self.is_register_file(name));
-                let addresses = ADDRESS_SPACES.contains(&declared.name)
-                    || has("is_main_mem")
-                    || has("is_csr_reg");
-                let state = match declared.value.constant {
-                    _ if declared.is_array && registers && !addresses => StateKind::RegisterFile,
-                    Some(value) if !declared.ty.is_register => StateKind::Constant(value),
-                    _ => StateKind::Other,
-                };
-                self.state.insert(declared.name, state);
-            }
-        }
-    }
-
-    /// Records the declarations of a `functions` section.
-    pub fn declare_functions(&mut self, tokens: Tokens<'_, 'a>) {
-        let mut cursor = Cursor(tokens);
-        while let Some(token) = cursor.any() {
-            let Some(name) = token.word() else { continue };
-            let Some(parameters) = cursor.group('(') else { continue };
-            cursor.attributes();
-            let parameters =
-                parameters.split(|token| token.is(",")).take(MAX_FIELDS).map(|tokens| {
-                    let declared =
-                        self.declaration(&mut Cursor(tokens)).and_then(|mut all| all.pop());
-                    declared.map_or(("", FieldUsage::default()), |Declared { name, ty, .. }| {
-                        (
-                            name,
-                            FieldUsage {
-                                width: ty.width,
-                                signed: ty.signed,
-                                ..FieldUsage::default()
-                            },
-                        )
-                    })
-                });
-            let usages = self.trace_fields(parameters, cursor.group('{').unwrap_or_default());
-            self.functions.insert(name, usages);
-        }
-    }
-
-    /// Fills in how `body` uses each field. Takes at most [`MAX_FIELDS`] fields.
-    pub fn trace_fields(
-        &self,
-        fields: impl Iterator<Item = (&'a str, FieldUsage<'a>)>,
-        body: Tokens<'_, 'a>,
-    ) -> Vec<FieldUsage<'a>> {
-        let mut walk = Walk::new(self);
-        (walk.names, walk.usages) = fields.unzip();
-        walk.statements(body);
-        walk.usages
-    }
-}
-
-struct Walk<'s, 'a> {
+pub struct Walk<'s, 'a> {
     scope: &'s Scope<'a>,
+    xlen: Option<u8>,
     names: Vec<&'a str>,
-    usages: Vec<FieldUsage<'a>>,
+    trace: Trace<'a>,
     locals: HashMap<&'a str, (Type, Value<'a>)>,
+    /// How many statements enclose the current one.
+    depth: usize,
 }
 
 impl<'s, 'a> Walk<'s, 'a> {
-    fn new(scope: &'s Scope<'a>) -> Self {
-        Self { scope, names: Vec::new(), usages: Vec::new(), locals: HashMap::new() }
+    pub fn new(scope: &'s Scope<'a>) -> Self {
+        let (xlen, names, trace, locals, depth) = Default::default();
+        Self { scope, xlen, names, trace, locals, depth }
+    }
+
+    pub fn with_xlen(scope: &'s Scope<'a>, xlen: u8) -> Self {
+        Self { xlen: Some(xlen), ..Self::new(scope) }
+    }
+
+    pub fn constant(mut self, tokens: Tokens<'_, 'a>) -> Option<i64> {
+        let mut cursor = Cursor(tokens);
+        self.expression(&mut cursor).constant.filter(|_| cursor.0.is_empty())
+    }
+
+    /// Fills in how `body` uses each field. Takes at most `MAX_FIELDS` fields.
+    pub fn trace(
+        scope: &'s Scope<'a>,
+        fields: impl Iterator<Item = (&'a str, FieldUsage<'a>)>,
+        body: Tokens<'_, 'a>,
+    ) -> Trace<'a> {
+        let mut walk = Self::new(scope);
+        (walk.names, walk.trace.fields) = fields.unzip();
+        walk.statements(body);
+        walk.trace.finish()
     }
 
     fn statements(&mut self, tokens: Tokens<'_, 'a>) {
         let mut cursor = Cursor(tokens);
         while !cursor.0.is_empty() {
             let left = cursor.0.len();
-            if let Some(block) = cursor.group('{') {
-                self.statements(block);
-            } else if ["if", "for", "while", "switch"].iter().any(|word| cursor.eat(word)) {
-                self.statements(cursor.group('(').unwrap_or_default());
-            } else if ["else", "do", "return", "case", "spawn"].iter().any(|word| cursor.eat(word))
-            {
-                // What follows is a statement or an expression like any other.
-            } else if let Some(all) = self.declaration(&mut cursor) {
-                for Declared { name, ty, value, .. } in all {
-                    self.locals.insert(name, (ty, Value::default()));
-                    self.assign(name, value);
-                }
-            } else {
-                self.expression(&mut cursor);
-            }
+            self.statement(&mut cursor);
             if cursor.0.len() == left {
                 cursor.any();
             }
         }
     }
 
+    fn statement(&mut self, cursor: &mut Cursor<'_, 'a>) {
+        // What lies deeper is read as the next statement of the enclosing block.
+        if self.depth > 2 * MAX_NESTING {
+            self.trace.effects.other = true;
+            return;
+        }
+        self.depth += 1;
+        let before = self.trace.path;
+        if let Some(block) = cursor.group('{') {
+            self.statements(block);
+        } else if cursor.eat("if") {
+            let condition = cursor.group('(').unwrap_or_default();
+            self.statements(condition);
+            self.statement(cursor);
+            let then = std::mem::replace(&mut self.trace.path, before);
+            if cursor.eat("else") {
+                self.statement(cursor);
+            }
+            self.trace.path = then.join(self.trace.path, self.is_fixed(condition));
+        } else if ["for", "while", "switch", "do"].iter().any(|word| cursor.eat(word)) {
+            self.statements(cursor.group('(').unwrap_or_default());
+            self.statement(cursor);
+            self.trace.path = before;
+        } else if ["else", "return", "case", "spawn"].iter().any(|word| cursor.eat(word)) {
+            self.statement(cursor);
+        } else if !["break", "continue", "default"].iter().any(|word| cursor.eat(word)) {
+            match self.declaration(cursor) {
+                Some(all) => all.into_iter().for_each(|declared| self.declare(declared)),
+                None => _ = self.expression(cursor),
+            }
+        }
+        cursor.eat(";");
+        self.depth -= 1;
+    }
+
+    /// Whether a condition depends only on register numbers and on parameters.
+    fn is_fixed(&self, condition: Tokens<'_, 'a>) -> bool {
+        condition.iter().all(|token| match &token.kind {
+            Kind::Group(_, inner) => self.is_fixed(inner),
+            Kind::Word(name) => match self.field(name) {
+                _ if self.locals.contains_key(name) => false,
+                Some(field) => self.trace.fields[field].register.is_some(),
+                None => matches!(self.scope.state(name), Some(State::Constant(..) | State::Parameter)),
+            },
+            _ => true,
+        })
+    }
+
+    fn field(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|known| *known == name)
+    }
+
     /// Parses a type such as `const unsigned<5>` or `int`.
-    fn ty(&mut self, cursor: &mut Cursor<'_, 'a>) -> Option<Type> {
+    pub fn ty(&mut self, cursor: &mut Cursor<'_, 'a>) -> Option<Type> {
         let mut ty = None;
         while let Some(next) = cursor.take(|token| Type::with(ty, token.word()?)) {
             ty = Some(next);
@@ -201,12 +140,12 @@ impl<'s, 'a> Walk<'s, 'a> {
         Some(ty)
     }
 
-    fn declaration<'t>(&mut self, cursor: &mut Cursor<'t, 'a>) -> Option<Vec<Declared<'t, 'a>>> {
+    pub fn declaration<'t>(&mut self, cursor: &mut Cursor<'t, 'a>) -> Option<Vec<Declared<'t, 'a>>> {
         let mut leading = cursor.attributes();
         let ty = self.ty(cursor)?;
         let mut all = Vec::new();
         loop {
-            _ = cursor.eat("&") || cursor.eat("*");
+            let is_alias = cursor.eat("&") || cursor.eat("*");
             let Some((name, line)) = cursor.take(|token| Some((token.word()?, token.line))) else {
                 return Some(all);
             };
@@ -218,26 +157,50 @@ impl<'s, 'a> Walk<'s, 'a> {
             let attributes = attributes.filter_map(|tokens| tokens.first()?.word()).collect();
             let initial = cursor.eat("=").then_some(*cursor);
             let value = initial.map(|_| self.expression(cursor)).unwrap_or_default();
-            all.push(Declared { name, line, ty, attributes, is_array, initial, value });
+            all.push(Declared { name, line, ty, attributes, is_array, is_alias, initial, value });
             if !cursor.eat(",") {
                 return Some(all);
             }
         }
     }
 
-    fn assign(&mut self, name: &str, value: Value<'a>) {
-        let Some((ty, held)) = self.locals.get_mut(name) else { return };
+    fn declare(&mut self, Declared { name, ty, is_alias, value, .. }: Declared<'_, 'a>) {
+        // What is assigned to a reference goes to the state that it names.
+        let target = if is_alias { value.target } else { Target::None };
+        self.locals.insert(name, (ty, Value { target, ..Value::default() }));
+        self.assign_local(name, value);
+    }
+
+    fn assign_local(&mut self, name: &'a str, value: Value<'a>) {
+        let Some(&(ty, held)) = self.locals.get(name) else { return };
         let top_field = value.top_field.filter(|_| ty.width.is_some() && ty.width == value.width);
         if let Some(field) = top_field {
-            self.usages[field].signed |= ty.signed;
+            self.trace.fields[field].signed |= ty.signed;
         }
+        self.trace.use_bits(value, ty.width);
         // Either branch of an `if` may have run, so keep the earlier fields too.
-        *held = Value {
+        let held = Value {
             fields: held.fields | value.fields,
             top_field,
             width: ty.width,
+            linear: self.converted(ty, value),
+            target: held.target,
             ..Value::default()
         };
+        self.locals.insert(name, (ty, held));
+    }
+
+    fn assign(&mut self, to: Value<'a>, sign: &str, value: Value<'a>) {
+        let value = match sign {
+            "=" => value,
+            "+=" => to.combine("+", value),
+            _ => Value { linear: None, ..to.combine("+", value) },
+        };
+        match to.variable.filter(|name| self.locals.contains_key(name)) {
+            Some(name) => self.assign_local(name, value),
+            None => self.trace.use_address(value),
+        }
+        self.trace.write(to, value);
     }
 
     /// Pending operators go on a stack, so that only brackets recurse.
@@ -254,9 +217,8 @@ impl<'s, 'a> Walk<'s, 'a> {
             // Assignments (precedence 0) are right-associative.
             let binds = |earlier: u8| next.is_none_or(|(_, later)| earlier >= later.max(1));
             while let Some((left, sign, level)) = waiting.pop_if(|(.., level)| binds(*level)) {
-                if let Some(name) = left.variable.filter(|_| level == 0) {
-                    let assigned = if sign == "=" { value } else { left.combine("+", value) };
-                    self.assign(name, assigned);
+                if level == 0 {
+                    self.assign(left, sign, value);
                 }
                 value = left.combine(sign, value);
             }
@@ -267,12 +229,14 @@ impl<'s, 'a> Walk<'s, 'a> {
     }
 
     fn operand(&mut self, cursor: &mut Cursor<'_, 'a>) -> Value<'a> {
-        let mut prefixes = Vec::new();
+        let (mut prefixes, mut is_stepped) = (Vec::new(), false);
         loop {
-            if ["-", "+", "~", "!", "&", "*", "++", "--"].iter().any(|sign| cursor.eat(sign)) {
-                prefixes.push(None);
+            if let Some(sign) = ["-", "+", "~", "!", "&", "*"].into_iter().find(|it| cursor.eat(it)) {
+                prefixes.push(Err(sign));
             } else if let Some(ty) = cursor.take(|token| self.ty(&mut Cursor(token.group('(')?))) {
-                prefixes.push(Some(ty));
+                prefixes.push(Ok(ty));
+            } else if cursor.eat("++") || cursor.eat("--") {
+                is_stepped = true;
             } else {
                 break;
             }
@@ -283,13 +247,22 @@ impl<'s, 'a> Walk<'s, 'a> {
                 value = self.index(value, index);
             } else if cursor.eat(".") || cursor.eat("->") {
                 cursor.take(Token::word);
-            } else if !cursor.eat("++") && !cursor.eat("--") {
+            } else if cursor.eat("++") || cursor.eat("--") {
+                is_stepped = true;
+            } else {
                 break;
             }
         }
+        if !cursor.0.first().is_some_and(|next| next.is("=")) {
+            self.trace.read(value.target);
+        }
+        if is_stepped {
+            self.assign(value, "++", Value::default());
+        }
         prefixes.into_iter().rfold(value, |value, prefix| match prefix {
-            Some(ty) => self.cast(ty, value),
-            None => Value::computed(value.fields),
+            Ok(ty) => self.cast(ty, value),
+            Err("!") => value.combine("==", Value::literal("0")),
+            Err(_) => Value::computed(value.fields),
         })
     }
 
@@ -323,76 +296,114 @@ impl<'s, 'a> Walk<'s, 'a> {
     }
 
     fn variable(&mut self, name: &'a str) -> Value<'a> {
+        let blank = Value::default();
         let value = if let Some((_, value)) = self.locals.get(name) {
             *value
-        } else if let Some(field) = self.names.iter().position(|known| *known == name) {
-            self.usages[field].read = true;
-            let width = self.usages[field].width;
-            Value { fields: 1 << field, top_field: Some(field), width, ..Value::default() }
-        } else if let Some(StateKind::Constant(value)) = self.scope.state.get(name) {
-            Value { constant: Some(*value), ..Value::default() }
+        } else if let Some(field) = self.field(name) {
+            self.trace.fields[field].read = true;
+            let linear = Some(Linear { field: Some(field), ..Linear::default() });
+            let width = self.trace.fields[field].width;
+            Value { fields: 1 << field, top_field: Some(field), width, linear, ..blank }
         } else {
-            Value::default()
+            match (name, self.scope.state(name)) {
+                ("XLEN", _) if self.xlen.is_some() => Value { constant: self.xlen.map(i64::from), ..blank },
+                // Whatever the description says, `-mattr` chooses the float extensions.
+                ("FLEN", _) | (_, Some(State::Parameter)) => blank,
+                (_, Some(State::Constant(value, _))) => Value { constant: Some(value), ..blank },
+                (_, Some(State::ProgramCounter)) => {
+                    let linear = Some(Linear { has_pc: true, ..Linear::default() });
+                    Value { linear, target: Target::ProgramCounter, ..blank }
+                }
+                _ => Value { target: Target::Other, ..blank },
+            }
         };
         Value { variable: Some(name), ..value }
     }
 
-    fn mark(&mut self, fields: u64, mark: impl Fn(&mut FieldUsage<'a>)) {
-        let marked = self.usages.iter_mut().enumerate().filter(|(i, _)| fields >> i & 1 == 1);
-        marked.for_each(|(_, usage)| mark(usage));
-    }
-
     fn call(&mut self, name: &str, arguments: Tokens<'_, 'a>) -> Value<'a> {
         let arguments = self.list(arguments);
-        let parameters = self.scope.functions.get(name).map_or(&[][..], Vec::as_slice);
         let mut result = Value::from_all(&arguments);
-        for (argument, parameter) in arguments.iter().zip(parameters) {
-            if parameter.selects_register {
-                self.mark(argument.fields, |usage| usage.selects_register = true);
-                result.fields &= !argument.fields;
-            }
-            if let Some(field) = argument.top_field.filter(|_| argument.width == parameter.width) {
-                self.usages[field].signed |= parameter.signed;
-            }
+        arguments.iter().for_each(|argument| self.trace.use_address(*argument));
+        self.trace.path.has_raised |= name == "raise";
+        let Some(function) = self.scope.functions.get(name) else {
+            self.trace.effects.other = true;
+            return result;
+        };
+        self.trace.add_effects(&function.trace.effects);
+        for (&argument, parameter) in arguments.iter().zip(&function.trace.fields) {
+            self.trace.pass(argument, parameter);
+            self.trace.use_bits(argument, parameter.width.or(function.result_width));
+            result.fields &= if parameter.register.is_some() { !argument.fields } else { u64::MAX };
         }
-        result
+        // A result as wide as any register only wraps the one argument, as NaN-boxing does.
+        let wrapped = if let [only] = &function.trace.fields[..] { only.width } else { None };
+        Value { width: function.result_width.or(wrapped), ..result }
     }
 
     /// `base[index]` or `base[high:low]`: an element of an array, or bits of a value.
     fn index(&mut self, base: Value<'a>, index: Tokens<'_, 'a>) -> Value<'a> {
         let bounds = self.list(index);
-        let fields = Value::from_all(&bounds).fields;
+        let [high, low] = [bounds.first(), bounds.last()].map(|it| it.copied().unwrap_or_default());
         let own = |name: &&str| self.locals.contains_key(name) || self.names.contains(name);
         if let Some(array) = base.variable.filter(|name| !own(name)) {
-            if self.scope.is_register_file(array) {
-                self.mark(fields, |usage| usage.selects_register = true);
-            } else if !self.scope.state.contains_key(array) && !ADDRESS_SPACES.contains(&array) {
-                self.mark(fields, |usage| usage.indexes_unknown = Some(array));
-            }
-            return Value { from_state: true, ..Value::default() };
+            let target = match self.scope.state(array) {
+                Some(State::Registers(file)) => self.trace.select(file, high, low),
+                Some(State::Memory) => {
+                    self.trace.use_address(low);
+                    Target::Memory
+                }
+                Some(_) => base.target,
+                None => {
+                    self.trace.mark(high.fields | low.fields, |it| it.indexes_unknown = Some(array));
+                    Target::Other
+                }
+            };
+            return Value { from_state: true, target, ..Value::default() };
         }
-        let bit = |value: Option<&Value>| u32::try_from(value?.constant?).ok();
-        let mut slice = Value { from_state: base.from_state, ..Value::computed(base.fields) };
-        if let (Some(high), Some(low)) = (bit(bounds.first()), bit(bounds.last())) {
+        let Value { from_state, target, fields, .. } = base;
+        let mut slice = Value { from_state, target, is_slice: true, ..Value::computed(fields) };
+        let bit = |value: Value| u32::try_from(value.constant?).ok();
+        if let (Some(high), Some(low)) = (bit(high), bit(low)) {
             slice.width = high.abs_diff(low).checked_add(1);
-            let full =
-                |&field: &usize| base.width == high.checked_add(1) && low <= self.usages[field].low;
-            slice.top_field = base.top_field.filter(full);
+            let is_full = |&field: &usize| {
+                base.width == high.checked_add(1) && low <= self.trace.fields[field].low
+            };
+            slice.top_field = base.top_field.filter(is_full);
+            slice.linear = slice.top_field.and(base.linear).filter(|_| low == 0);
+            self.trace.use_bits(base, high.checked_add(1));
         }
         slice
+    }
+
+    /// The sum that `value` still is after it has become a `ty`.
+    fn converted(&self, ty: Type, value: Value) -> Option<Linear> {
+        let linear = value.linear?;
+        let Some(usage) = linear.field.filter(|_| !linear.has_pc).map(|it| &self.trace.fields[it]) else {
+            return Some(linear);
+        };
+        let needed = usage.width?.saturating_add(linear.shift.into());
+        let is_whole = ty.width.is_none_or(|width| width >= needed);
+        let gains_sign = ty.signed && !usage.signed && (!ty.sized || ty.width == Some(needed));
+        (is_whole && !gains_sign).then_some(linear)
     }
 
     fn cast(&mut self, ty: Type, value: Value<'a>) -> Value<'a> {
         let same_width = !ty.sized || (ty.width.is_some() && ty.width == value.width);
         if let Some(field) = value.top_field.filter(|_| ty.signed) {
-            let usage = &mut self.usages[field];
-            *(if same_width || value.width.is_none() {
-                &mut usage.signed
-            } else {
-                &mut usage.resized
-            }) = true;
+            let usage = &mut self.trace.fields[field];
+            *(if same_width || value.width.is_none() { &mut usage.signed } else { &mut usage.resized }) = true;
+        } else if let Some(Linear { has_pc: false, field: Some(field), shift: shift @ 1.., addend: 0 }) = value.linear {
+            let usage = &mut self.trace.fields[field];
+            let shifted_width = usage.width.and_then(|width| width.checked_add(shift.into()));
+            usage.signed |= ty.signed && ty.width.is_some() && ty.width == shifted_width;
         }
-        let width = if ty.sized { ty.width } else { value.width };
-        Value { top_field: value.top_field.filter(|_| same_width), width, variable: None, ..value }
+        self.trace.use_bits(value, ty.width);
+        Value {
+            top_field: value.top_field.filter(|_| same_width),
+            width: if ty.sized { ty.width } else { value.width },
+            linear: self.converted(ty, value),
+            variable: None,
+            ..value
+        }
     }
 }

@@ -18,6 +18,8 @@ pub struct Set<'t, 'a> {
     pub name: &'a str,
     pub line: usize,
     pub is_core: bool,
+    pub extends: Vec<&'a str>,
+    pub combines: Vec<&'a str>,
     pub state: Vec<Tokens<'t, 'a>>,
     pub functions: Vec<Tokens<'t, 'a>>,
     pub instructions: Vec<Instruction<'t, 'a>>,
@@ -29,10 +31,14 @@ pub struct Instruction<'t, 'a> {
     pub line: usize,
     /// The condition of `[[enable=…]]`.
     pub enable: Option<Tokens<'t, 'a>>,
+    /// The instruction that `[[compressed="…"]]` names.
+    pub compresses: Option<&'a str>,
     pub operands: Tokens<'t, 'a>,
     /// Without the `;`.
     pub encoding: Tokens<'t, 'a>,
-    pub assembly: &'a str,
+    pub mnemonic: Option<&'a str>,
+    /// The format of the operands.
+    pub assembly: Option<&'a str>,
     pub behavior: Tokens<'t, 'a>,
 }
 
@@ -63,17 +69,19 @@ fn set<'t, 'a>(keyword: &Token, cursor: &mut Cursor<'t, 'a>) -> Result<Set<'t, '
     };
     let mut set = Set { name: name(cursor)?, line, is_core: keyword.is("Core"), ..Set::default() };
     cursor.attributes();
-    let mut needs_body = true;
+    let mut relation = "";
     while let Some(link) =
         ["extends", "combines", "provides", ","].into_iter().find(|link| cursor.eat(link))
     {
-        needs_body &= link != "combines";
-        name(cursor)?;
+        relation = if link == "," { relation } else { link };
+        let other = name(cursor)?;
+        set.extends.extend((relation == "extends").then_some(other));
+        set.combines.extend((relation == "combines").then_some(other));
     }
     cursor.attributes();
     let mut body = match cursor.group('{') {
         Some(body) => Cursor(body),
-        None if !needs_body || cursor.eat(";") => return Ok(set),
+        None if !set.combines.is_empty() || cursor.eat(";") => return Ok(set),
         None => return Err(cursor.expected("`{`", line)),
     };
     while let Some(section) = body.any() {
@@ -118,11 +126,13 @@ fn instruction<'t, 'a>(
     const PARTS: &str = "`operands:`, `encoding:`, `assembly:` or `behavior:`";
     let line = name.line;
     let name = name.word().ok_or_else(|| name.unexpected("the name of an instruction"))?;
-    let enable = list.attributes().into_iter().find_map(|attribute| {
-        let mut attribute = Cursor(attribute);
-        (attribute.eat("enable") && attribute.eat("=")).then_some(attribute.0)
-    });
-    let mut found = Instruction { name, line, enable, ..Instruction::default() };
+    let attributes = list.attributes();
+    let value = |key| {
+        let mut attributes = attributes.iter().map(|tokens| Cursor(tokens));
+        attributes.find_map(|mut it| (it.eat(key) && it.eat("=")).then_some(it.0))
+    };
+    let compresses = value("compressed").and_then(|it| text(it.first()?).or(it[0].word()));
+    let mut found = Instruction { name, line, enable: value("enable"), compresses, ..Instruction::default() };
     let mut body = Cursor(list.group('{').ok_or_else(|| list.expected("`{`", line))?);
     let mut seen = Vec::new();
     while let Some(label) = body.any() {
@@ -142,7 +152,8 @@ fn instruction<'t, 'a>(
             Some("operands") => found.operands = unbraced,
             Some("encoding") => found.encoding = part,
             Some("assembly" | "args_disass") => {
-                found.assembly = unbraced.iter().rev().find_map(text).unwrap_or_default();
+                let mut texts = unbraced.iter().filter_map(text);
+                (found.assembly, found.mnemonic) = (texts.next_back(), texts.next());
             }
             Some("behavior") => found.behavior = part,
             Some("constraints") => {}

@@ -186,7 +186,8 @@ pub fn tokens(mut rest: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
     }
 }
 
-/// The value and explicit width of a literal such as `12`, `0x1f`, `0b1000` or `7'b0001011`.
+/// The value of a literal such as `12`, `0x1f`, `0b1000` or `7'b0001011`, and its width if that is
+/// stated or follows from its digits.
 pub fn number(literal: &str) -> (Option<i64>, Option<u32>) {
     let literal = literal.to_ascii_lowercase().replace('_', "");
     let literal = literal.trim_end_matches(['u', 'l']);
@@ -202,5 +203,7 @@ pub fn number(literal: &str) -> (Option<i64>, Option<u32>) {
         _ if literal.starts_with('0') => (8, digits),
         _ => (10, digits),
     };
-    (i64::from_str_radix(digits, radix).ok(), width)
+    let per_digit = [("0b", 1), ("0x", 4)].into_iter().find(|(start, _)| literal.starts_with(start));
+    let counted = per_digit.and_then(|(_, bits)| u32::try_from(bits * digits.len()).ok());
+    (i64::from_str_radix(digits, radix).ok(), width.or(counted))
 }

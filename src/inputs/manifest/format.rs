@@ -24,9 +24,39 @@ pub struct Manifest {
     /// Custom immediate types, for ranges that a name like "uimm12" cannot express.
     #[serde(default)]
     pub operand: Vec<At<Operand>>,
+    /// ISA extensions, one commit each. They come before the patches.
+    #[serde(default)]
+    pub extension: Vec<At<Extension>>,
     /// One commit each.
     #[serde(default)]
     pub patch: Vec<At<Patch>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Extension {
+    /// Such as "XAcme", which gives -mattr=+xacme.
+    pub name: At<String>,
+    /// The CoreDSL file whose instructions are generated.
+    pub from: Option<String>,
+    /// The sets to take from it; all of its own if absent.
+    #[serde(default)]
+    pub sets: Vec<String>,
+    /// Goes before every generated mnemonic.
+    #[serde(default)]
+    pub prefix: String,
+    /// Instructions to leave out, by their names in the CoreDSL.
+    #[serde(default)]
+    pub skip: Vec<String>,
+    /// Files with your own defs and patterns, included after the generated ones.
+    #[serde(default)]
+    pub tablegen: Vec<String>,
+    /// The extension's version; "1.0" if absent.
+    pub version: Option<String>,
+    /// A few words for -mattr=help and for the assembler's errors.
+    pub description: Option<String>,
+    /// The LLVM versions that get the extension, such as ">=21".
+    pub llvm: Option<At<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -16,12 +16,13 @@ use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
 use self::format::At;
-use super::{Files, FromItem, Input, ListedPatch, Options, needed_types, patches};
+use super::{ExtensionSource, Files, FromItem, Input, ListedPatch, Options, needed_types, patches};
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
     generate, llvm,
     model::{
         Addition, Insertion, Name, Patch, Placement,
+        extension::Instruction,
         imm::{Encoding, ImmType, Values},
     },
     tree::{File, Mode, RepoPath},
@@ -35,12 +36,14 @@ pub struct Manifest {
     pub sources: Vec<FromItem>,
     /// The patches of each `[[patch]]`.
     pub entries: Vec<Vec<ListedPatch>>,
+    /// One for each `[[extension]]`.
+    pub extensions: Vec<ListedPatch>,
 }
 
 impl Manifest {
     pub fn into_input(self) -> Result<Input> {
         let mut input = self.own;
-        let listed = FromItem::Patches(self.entries.into_iter().flatten().collect());
+        let listed = FromItem::Patches(self.entries.into_iter().flatten().chain(self.extensions).collect());
         let sources = self.sources.into_iter().chain([listed]);
         Error::gather(sources.map(|source| input.merge(source.into_input()?)))?;
         Ok(input)
@@ -220,6 +223,23 @@ impl Reader<'_> {
         patches
     }
 
+    fn extension(&mut self, table: &format::Extension, warnings: &mut Vec<Problem>) -> ListedPatch {
+        let source = ExtensionSource {
+            name: table.name.to_string(),
+            place: self.place(table.name.offset()),
+            from: table.from.as_ref().map(|name| self.resolve(name)),
+            sets: table.sets.clone(),
+            prefix: table.prefix.clone(),
+            skip: table.skip.clone(),
+            tablegen: table.tablegen.iter().map(|name| self.resolve(name)).collect(),
+            version: table.version.clone(),
+            description: table.description.clone(),
+        };
+        let mut listed = source.read(self.files, &mut self.problems, warnings);
+        listed.patch.llvm = self.optional(&table.llvm);
+        listed
+    }
+
     fn manifest(&mut self, manifest: &format::Manifest, options: &Options) -> Manifest {
         let mut own = Input { name: self.optional(&manifest.name), ..Input::default() };
         let mut operands = Vec::new();
@@ -247,7 +267,9 @@ impl Reader<'_> {
         let sources =
             sources.filter_map(|from| self.open(from, |p| FromItem::read(files, p, options)));
         let sources = sources.collect();
-        Manifest { own, sources, entries: manifest.patch.iter().map(|e| self.entry(e)).collect() }
+        let extensions = manifest.extension.iter().map(|it| self.extension(it, &mut own.warnings)).collect();
+        let entries = manifest.patch.iter().map(|entry| self.entry(entry)).collect();
+        Manifest { own, sources, entries, extensions }
     }
 }
 
@@ -274,6 +296,13 @@ fn read_with_problems(
     faults.into_iter().for_each(|(offset, problem)| reader.report(offset, problem));
     let manifest = format::Manifest::deserialize(Deserializer::from(root)).map_err(not_toml)?;
     Ok((reader.manifest(&manifest, options), reader.problems))
+}
+
+/// The instructions that have no fault, of a manifest that has some.
+pub fn readable_instructions(files: &dyn Files, path: &Path, options: &Options) -> Vec<Instruction> {
+    let listed = read_with_problems(files, path, options).map(|(manifest, _)| manifest.extensions);
+    let patches = listed.iter().flatten().map(|it| &it.patch).filter(|it| it.applies_to(options.version));
+    patches.filter_map(Patch::extension).flat_map(|it| it.instructions.clone()).collect()
 }
 
 pub fn entries(files: &dyn Files, path: &Path, options: &Options) -> Result<Manifest> {

@@ -63,6 +63,7 @@ impl<'a> PlacementKeys<'a> {
             match placement {
                 Placement::Add(addition) => grouped.additions.push(addition),
                 Placement::Insert(insertion) => grouped.insertions.push(insertion),
+                Placement::Extension(_) => {}
             }
         }
         grouped
@@ -218,6 +219,13 @@ impl Writer<'_> {
             self.draft.write(source, data.to_vec());
         }
         Ok(source.clone())
+    }
+
+    /// Writes the new contents of the added files that the manifest names.
+    pub fn added_files(&mut self, update: &PatchUpdate) -> Result<()> {
+        let [old, now, new] = [update.old, update.listed.map(|l| &l.patch), update.new].map(PlacementKeys::of);
+        let mut listed = new.additions.iter().filter(|add| now.data(&add.path).is_some());
+        listed.try_for_each(|add| self.source(update, [&old, &now], add).map(drop))
     }
 
     pub fn placements(&mut self, update: &PatchUpdate, table: &mut Table) -> Result<()> {

@@ -5,6 +5,7 @@
 
 mod draft;
 mod entry;
+mod extensions;
 mod layout;
 mod operands;
 #[cfg(test)]
@@ -105,7 +106,8 @@ impl<'a> ManifestEditor<'a> {
         let mut updates: Vec<_> =
             listed.map(|(listed_in, l)| PatchUpdate::listed(listed_in, l, &old, &new)).collect();
         updates.retain(|update| update.old.is_none() || update.new.is_some());
-        for patch in self.new.patches.iter().filter(|patch| !now.contains_key(&patch.name)) {
+        let unlisted = self.new.patches.iter().filter(|patch| !now.contains_key(&patch.name));
+        for patch in unlisted.filter(|patch| patch.extension().is_none()) {
             let was = old.get(&patch.name).copied();
             let is_same = was.is_some_and(|was| was == patch) && new_content(was, patch).is_none();
             if !is_same {
@@ -205,7 +207,7 @@ impl<'a> ManifestEditor<'a> {
     fn read_back(&mut self, after: &Request) -> Result<Request> {
         let [old, now, read] = [self.old, self.now, after].map(by_name);
         let (mut request, mut problems) = (self.new.clone(), Vec::new());
-        for patch in &mut request.patches {
+        for patch in request.patches.iter_mut().filter(|patch| patch.extension().is_none()) {
             let Some(&read) = read.get(&patch.name) else { continue };
             let (old, now) = (old.get(&patch.name).copied(), now.get(&patch.name).copied());
             if self.foreign.contains(&patch.name) {
@@ -303,7 +305,7 @@ pub fn write_back(
         warnings: Vec::new(),
     };
     operands::write(&mut editor.document, &now, old, new);
-    editor.write_patches(&entries)?;
+    Error::gather([editor.write_extensions(&entries), editor.write_patches(&entries)])?;
     let (saved, mut text) = (start.read(path)?, editor.document.to_string());
     if text != start.text(path)? || !path.exists() {
         if saved.contains_str("\r\n") {

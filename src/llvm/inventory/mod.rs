@@ -7,12 +7,13 @@ use super::{
     cpp::{Methods, leaf_range},
     detect_version,
     parts::{self, Part, Row},
-    tablegen::{self, Definitions, File, OperandRecord},
+    tablegen::{self, Definitions, File, Focus, InstructionRecord, OperandRecord},
 };
 use crate::{
     error::{Place, Problem, Result},
     model::{
         Version,
+        extension::{Form, RegisterFile},
         imm::{Encoding, ImmType, Meaning},
     },
     tree::Tree,
@@ -71,22 +72,22 @@ pub struct Inventory {
 
 impl Inventory {
     pub fn scan(tree: &dyn Tree) -> Result<Self> {
-        Self::read(tree, None)
+        Self::scan_for(tree, Focus::default())
     }
 
     /// Also reads how the TableGen that `base` lacks uses the operands.
     pub fn scan_with_uses(tree: &dyn Tree, base: &dyn Tree) -> Result<Self> {
-        Self::read(tree, Some(base)).or_else(|error| {
+        Self::scan_for(tree, Focus { base: Some(base), mnemonics: &[] }).or_else(|error| {
             // Reading the uses may be what went past a limit.
             let unread = error.prefixed("skipped the checks on how types are used: ").problems;
             Ok(Self { unread_uses: unread, ..Self::scan(tree)? })
         })
     }
 
-    fn read(tree: &dyn Tree, base: Option<&dyn Tree>) -> Result<Self> {
+    pub fn scan_for(tree: &dyn Tree, focus: Focus) -> Result<Self> {
         let version = detect_version(tree)?;
         let (tablegen, backend) =
-            rayon::join(|| tablegen::read(tree, base), || Backend::read(tree));
+            rayon::join(|| tablegen::read(tree, focus), || Backend::read(tree));
         let ((files, definitions), backend) = (tablegen?, backend?);
         let parser = Methods::of(&backend.parser.source, &backend.parser.outline, "RISCVOperand");
         let emitter = &backend.emitter;
@@ -200,6 +201,24 @@ impl Inventory {
             }
         }
         found
+    }
+
+    pub fn place(&self, instruction: &InstructionRecord) -> Place {
+        self.files[instruction.at.0].place(instruction.at.1)
+    }
+
+    /// The file of a register class, which its name tells. `None` for any other operand.
+    pub fn register_file(&self, ty: &str) -> Option<RegisterFile> {
+        match ty {
+            _ if self.operand(ty).is_some() => None,
+            _ if ty.contains("FPR") => Some(RegisterFile::Float(64)),
+            _ if ty.starts_with('V') => Some(RegisterFile::Vector),
+            _ => Some(RegisterFile::Integer),
+        }
+    }
+
+    pub fn form(&self, instruction: &InstructionRecord) -> Form {
+        Form::of(&instruction.spelled_syntax(), |name| self.register_file(instruction.type_of(name)?))
     }
 
     /// Where the backend's TableGen defines this name, as an operand or anything else.

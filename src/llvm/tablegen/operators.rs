@@ -110,6 +110,11 @@ impl<'a> Evaluator<'a> {
             ("le", _) => compare(Ordering::is_le),
             ("gt", _) => compare(Ordering::is_gt),
             ("ge", _) => compare(Ordering::is_ge),
+            ("subst", [old, new, a]) if !old.text()?.is_empty() => {
+                let (new, whole) = (new.text()?, a.text()?);
+                self.spend(new.len() * whole.len()).then_some(())?;
+                text(&whole.replace(&*old.text()?, &new))
+            }
             ("toupper", [a]) => text(&a.text()?.to_ascii_uppercase()),
             ("tolower", [a]) => text(&a.text()?.to_ascii_lowercase()),
             ("empty", [Value::List(items)]) => Some(Value::Int(items.is_empty().into())),

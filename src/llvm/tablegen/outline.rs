@@ -46,6 +46,12 @@ pub enum Form {
     TooDeep,
 }
 
+impl Form {
+    pub fn only_groups(&self) -> bool {
+        matches!(self, Self::Include(_) | Self::Let { .. } | Self::Defset(_))
+    }
+}
+
 /// `NAME<parameters> : parents { body }`, each span without its brackets.
 pub struct Declaration {
     pub name: Span,

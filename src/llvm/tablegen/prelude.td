@@ -38,3 +38,8 @@ class Pat<dag source> : Pattern<source>;
 class CompressPat<dag input, dag output> { dag Input = input; dag Output = output; }
 class PatFrags<dag operands, list<dag> sources> { list<dag> Fragments = sources; }
 class PatFrag<dag operands, dag source> : PatFrags<operands, [source]>;
+
+class InstAlias<string text, dag result> { string AsmString = text; dag ResultInst = result; }
+class SubtargetFeature<string name> { string Name = name; }
+class AssemblerPredicate<dag condition> { dag AssemblerCondDag = condition; }
+class Requires<list<Predicate> all> { list<Predicate> Predicates = all; }

@@ -90,7 +90,7 @@ impl<'a> Evaluator<'a> {
         uses
     }
 
-    fn dag(&self, value: &Value<'a>) -> Option<Dag<'a>> {
+    pub fn dag(&self, value: &Value<'a>) -> Option<Dag<'a>> {
         let Value::Dag(parts) = value else { return None };
         let (mut operator, mut arguments) = (None, Vec::new());
         for part in parts.iter() {

@@ -1,5 +1,5 @@
 //! Visits statements in TableGen's order, recording the names and operands that they define. Loops
-//! and multiclasses that define neither an operand nor a type name are skipped, unless they are new.
+//! and multiclasses that define neither an operand nor a type name are skipped, unless they are in focus.
 
 use std::{
     borrow::Cow,
@@ -35,7 +35,7 @@ struct Context<'a> {
     local: bool,
     /// The file and span of the current top-level statement.
     outermost: Option<(usize, Span)>,
-    /// The file and offset of the enclosing statement, if it is new.
+    /// The file and offset of the enclosing statement, if it is in focus.
     new: Option<(usize, usize)>,
     depth: usize,
 }
@@ -51,15 +51,22 @@ struct Walk<'a> {
     open: Vec<usize>,
     /// The instruction formats have been included, so instructions may precede what follows.
     late: bool,
+    /// Each start of each mnemonic in focus, since a multiclass may paste the rest.
+    mnemonic_starts: HashSet<&'a [u8]>,
+    /// The classes and multiclasses that have one of those.
+    with_mnemonic: HashSet<&'a [u8]>,
     found: Definitions,
 }
 
 /// Reads `files[0]`, which is the prelude, and then `files[1]` with all that it includes.
-pub fn walk(files: &[File]) -> Result<Definitions, Problem> {
+pub fn walk<'a>(files: &'a [File], mnemonics: &[&'a str]) -> Result<Definitions, Problem> {
     let relevant = HashSet::from([&b"Operand"[..], b"AsmOperandClass", b"TImmLeaf"]);
     let mut walk = Walk { files, relevant, ..Walk::default() };
     walk.include(0, &Context::default())?;
     walk.found = Definitions::default();
+    for mnemonic in mnemonics.iter().map(|it| it.as_bytes()) {
+        walk.mnemonic_starts.extend((mnemonic.len().min(3)..=mnemonic.len()).map(|len| &mnemonic[..len]));
+    }
     let statements = files.iter().map(|file| file.statements.len()).sum();
     walk.found.names.reserve(statements);
     walk.eval.defs.reserve(statements);
@@ -168,7 +175,8 @@ impl<'a> Walk<'a> {
                 if !context.local {
                     context.outermost = Some((context.file, statement.span.clone()));
                 }
-                let is_new = context.new.is_none() && self.files[context.file].is_new(statement);
+                let is_new = context.new.is_none()
+                    && (self.files[context.file].is_new(statement) || self.has_mnemonic(statement, context));
                 if is_new {
                     context.new = Some((context.file, statement.span.start));
                 }
@@ -187,6 +195,22 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
+    /// Whether the statement spells a mnemonic in focus, or names a class that does.
+    fn has_mnemonic(&mut self, statement: &Statement, context: &Context<'a>) -> bool {
+        if self.mnemonic_starts.is_empty() || statement.form.only_groups() {
+            return false;
+        }
+        let code = self.code(&statement.span, context);
+        let has_it = code.lexer().any(|token| match &code.text[token.span()] {
+            [b'"', text @ ..] => text.split(|byte| b"\" \\".contains(byte)).take(1).any(|it| self.mnemonic_starts.contains(it)),
+            word => !self.with_mnemonic.is_empty() && self.with_mnemonic.contains(word),
+        });
+        if let (true, Form::Class(class) | Form::Multiclass(class, _)) = (has_it, &statement.form) {
+            self.with_mnemonic.insert(self.text(&class.name, context));
+        }
+        has_it
+    }
+
     /// Records the names that a new statement uses and that nothing has defined yet.
     fn note_undefined(&mut self, statement: &Statement, context: &Context) {
         for reference in references(self.text(&statement.span, context)) {
@@ -203,10 +227,12 @@ impl<'a> Walk<'a> {
 
     fn note_uses(&mut self, name: &str, declaration: &'a Declaration, context: &Context<'a>) {
         let Some(at) = context.new else { return };
-        let uses = self.eval.at_a_discount(|| {
+        let (uses, instruction) = self.eval.at_a_discount(|| {
             let record = self.eval.instantiate(&self.template(declaration, context), name);
-            record.map(|record| self.eval.uses(name, &record)).unwrap_or_default()
+            let read = |record| (self.eval.uses(name, &record), self.eval.instruction(name, at, &record));
+            record.map(read).unwrap_or_default()
         });
+        self.found.instructions.extend(instruction);
         self.found.uses.extend(uses.into_iter().map(|(name, role)| Use { name, at, role }));
     }
 

@@ -1,4 +1,5 @@
 //! The bits of an instruction that hold a field, written from the field's top bit down: `31,7,30:25`.
+//! A label's may end in `* 4`, if its constants count in units of that many bytes.
 
 use std::{fmt, str::FromStr};
 
@@ -9,9 +10,12 @@ use serde::{Deserialize, Serialize};
 pub struct Layout {
     width: u8,
     positions: [u8; 64],
+    /// A constant stands for a distance of itself shifted left by this much.
+    pub scale: u8,
 }
 
 /// Neighbouring bits of a field that are neighbours in the instruction too.
+#[derive(Clone, Copy)]
 pub struct Run {
     pub width: u8,
     /// Its lowest bit in the field.
@@ -29,7 +33,7 @@ impl Layout {
         (width > 0 && usize::from(width) == places.len()).then(|| {
             let mut positions = [0; 64];
             positions[..places.len()].copy_from_slice(places);
-            Self { width, positions }
+            Self { width, positions, scale: 0 }
         })
     }
 
@@ -40,6 +44,15 @@ impl Layout {
     /// The place of each bit of the field, lowest first.
     pub fn places(&self) -> &[u8] {
         &self.positions[..self.width.into()]
+    }
+
+    /// The instruction bits for a value of the field.
+    pub fn place(&self, field: u64) -> u64 {
+        self.places().iter().enumerate().map(|(bit, at)| (field >> bit & 1) << at).sum()
+    }
+
+    pub fn scaled(self, scale: u8) -> Self {
+        Self { scale, ..self }
     }
 
     /// From the field's top bit down.
@@ -58,6 +71,9 @@ impl FromStr for Layout {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        let (text, unit) = text.split_once('*').unwrap_or((text, "1"));
+        let unit = unit.trim().parse::<u32>().ok().filter(|unit| unit.is_power_of_two());
+        let scale = unit.ok_or("what follows `*` is no power of two")?.ilog2() as u8;
         let mut places = Vec::new();
         for piece in text.rsplit(',').map(str::trim) {
             let (high, low) = piece.split_once(':').unwrap_or((piece, piece));
@@ -66,7 +82,7 @@ impl FromStr for Layout {
                 _ => return Err(format!("{piece:?} is neither a bit from 0 to 63 nor `HIGH:LOW`")),
             }
         }
-        Self::new(&places).ok_or_else(|| "it names a bit twice".into())
+        Self::new(&places).map(|it| it.scaled(scale)).ok_or_else(|| "it names a bit twice".into())
     }
 }
 
@@ -76,7 +92,11 @@ impl fmt::Display for Layout {
             1 => to.to_string(),
             _ => format!("{}:{to}", to + width - 1),
         };
-        f.pad(&Vec::from_iter(self.runs().into_iter().map(piece)).join(","))
+        let bits = Vec::from_iter(self.runs().into_iter().map(piece)).join(",");
+        match self.scale {
+            0 => f.pad(&bits),
+            scale => f.pad(&format!("{bits} * {}", 1u64 << scale)),
+        }
     }
 }
 
@@ -102,7 +122,7 @@ mod tests {
     fn a_layout_is_written_from_the_top_bit_down() {
         let layout: Layout = " 31, 7,3 : 2, 1".parse().unwrap();
         assert_eq!((layout.places(), &*layout.to_string()), (&[1, 2, 3, 7, 31][..], "31,7,3:1"));
-        for wrong in ["", "20:31", "64", "31-20", "7,8:6", "3,,2"] {
+        for wrong in ["", "20:31", "64", "31-20", "7,8:6", "3,,2", "7 * 3"] {
             assert!(wrong.parse::<Layout>().is_err(), "{wrong}");
         }
     }
@@ -114,7 +134,7 @@ mod tests {
             let mut places = Vec::from_iter(0..64);
             places.rotate_left(rng.usize(..64));
             rng.shuffle(&mut places[..rng.clone().usize(..64)]);
-            let layout = Layout::new(&places[..rng.usize(1..=64)]).unwrap();
+            let layout = Layout::new(&places[..rng.usize(1..=64)]).unwrap().scaled(rng.u8(..3));
             assert_eq!(layout.to_string().parse(), Ok(layout));
         }
     }

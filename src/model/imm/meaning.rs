@@ -48,6 +48,10 @@ impl Values {
             && !(self.nonzero && value == 0)
     }
 
+    pub fn shifted_left(self, by: u8) -> Self {
+        Self { min: self.min << by, max: self.max << by, step: self.step << by, ..self }
+    }
+
     /// The range that an assembler's error states. LLVM holds a value in an `int64_t`, so a type
     /// with 64 unsigned bits takes negative numbers too.
     pub fn stated_bounds(&self) -> (i128, i128) {

@@ -84,7 +84,7 @@ impl Shape {
                         if the instruction drops low zero bits, set `encoding = \"shifted\"`";
             return Err(Unfit(cause, hint));
         }
-        if bits + u8::from(!self.signed) > 32 {
+        if bits + layout.scale + u8::from(!self.signed) > 32 {
             let cause = "is a label whose field reaches further than 2 GiB";
             return Err(Unfit(cause.into(), "narrow its range and its `label`"));
         }

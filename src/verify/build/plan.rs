@@ -12,7 +12,7 @@ use super::{
 
 use crate::{
     error::{Context, Error, Place, Problem, Result},
-    llvm::paths::{BACKEND, DISASSEMBLER},
+    llvm::paths::{BACKEND, DISASSEMBLER, ISA_INFO},
     verify::probe::{self, Probe},
 };
 
@@ -21,9 +21,6 @@ pub const SUPPORT_DIR: &str = "seal5-patch";
 pub const INTRINSICS: &str = "llvm/IR/IntrinsicsRISCV.h";
 
 const MC_FOLDERS: [&str; 4] = ["AsmParser", "Disassembler", "MCTargetDesc", "TargetInfo"];
-/// The source file that parses `-march` and `.option arch`. It moved in LLVM 19.
-const ISA_INFO: [&str; 2] =
-    ["llvm/lib/TargetParser/RISCVISAInfo.cpp", "llvm/lib/Support/RISCVISAInfo.cpp"];
 const EXTENSIONS: &str = "llvm/TargetParser/RISCVTargetParserDef.inc";
 /// Where the RISC-V files among LLVM's public headers are.
 const HEADER_FOLDERS: [&str; 4] = ["IR", "Support", "TargetParser", "BinaryFormat/ELFRelocs"];

@@ -1,0 +1,69 @@
+//! Finds what in the tree stands in an extension's way.
+
+use std::collections::HashMap;
+
+use bstr::ByteSlice;
+
+use crate::{
+    error::{Problem, Result},
+    llvm::{
+        Inventory, paths,
+        tablegen::{Focus, InstructionRecord},
+    },
+    model::extension::{Extension, Instruction},
+    tree::{RepoPath, Tree},
+};
+
+const SKIP: &str = "or leave it out with `skip`";
+
+/// For instructions whose extension could not be read whole, so that one run reports everything.
+pub fn instruction_clashes(tree: &dyn Tree, instructions: &[Instruction]) -> Result<Vec<Problem>> {
+    let mnemonics: Vec<_> = instructions.iter().map(|it| it.mnemonic.as_str()).collect();
+    Ok(of_instructions(&Inventory::scan_for(tree, Focus { base: None, mnemonics: &mnemonics })?, instructions))
+}
+
+pub fn clashes(tree: &dyn Tree, inventory: &Inventory, extension: &Extension) -> Result<Vec<Problem>> {
+    let (name, llvm) = (&extension.name, inventory.version);
+    let feature = format!("Feature{}", name.suffix());
+    let namesake = inventory.definitions.names.keys().filter(|it| it.eq_ignore_ascii_case(&feature)).min();
+    let features = tree.data(&RepoPath::known(paths::FEATURES))?;
+    if namesake.is_some() || features.contains_str(format!("<\"{}\"", name.lower())) {
+        let problem = Problem::new(format!("LLVM {llvm}, or an earlier patch, already has the extension `{}`", name.lower()));
+        let place = namesake.and_then(|name| inventory.definition(name));
+        return Ok(vec![Problem { place, ..problem.hint("give yours another `name`") }]);
+    }
+    let mut problems = of_instructions(inventory, &extension.instructions);
+    for instruction in &extension.instructions {
+        let record = extension.record(&instruction.name);
+        problems.extend(inventory.definition(&record).map(|place| {
+            instruction.problem(&format!("needs the record `{record}`, which {place} defines")).hint(format!("rename it, {SKIP}"))
+        }));
+    }
+    Ok(problems)
+}
+
+fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<Problem> {
+    let (mut by_mnemonic, llvm) = (HashMap::<_, Vec<&InstructionRecord>>::new(), inventory.version);
+    for record in &inventory.definitions.instructions {
+        by_mnemonic.entry(record.mnemonic.as_str()).or_default().push(record);
+    }
+    let clash = |instruction: &Instruction| {
+        if instruction.size == 48 && !inventory.definitions.classes.contains("RVInst48") {
+            let problem = instruction.problem(&format!("has 48 bits, and LLVM {llvm} has no such instructions"));
+            return Some(problem.hint(format!("use LLVM 20 or later, {SKIP}")));
+        }
+        let mut others = by_mnemonic.get(instruction.mnemonic.as_str())?.iter();
+        // A syntax with marks has a parser of its own, which takes over the mnemonic.
+        let (other, cause) = match instruction.has_plain_syntax() {
+            false => (others.next()?, "needs a parser of its own for the mnemonic"),
+            true => {
+                let meets = |it: &InstructionRecord| it.xlen().is_none_or(|xlen| instruction.exists_on(xlen));
+                let other = others.find(|it| meets(it) && inventory.form(it) == instruction.form())?;
+                (other, "has the same kinds of operands as the instruction")
+            }
+        };
+        let cause = format!("{cause} `{}` that LLVM {llvm} has at {}", other.mnemonic, inventory.place(other));
+        Some(instruction.problem(&cause).hint(format!("give the extension a `prefix`, change the mnemonic, {SKIP}")))
+    };
+    instructions.iter().filter_map(clash).collect()
+}

@@ -1,0 +1,114 @@
+//! Reads what the assembler and the disassembler make of an instruction or an alias.
+
+use bstr::ByteSlice;
+
+use super::{
+    eval::Evaluator,
+    value::{Record, Value},
+};
+use crate::model::extension::fill;
+
+#[derive(Clone, Debug)]
+pub struct InstructionRecord {
+    /// Empty for an alias.
+    pub name: String,
+    /// The index of the file, and the offset in it.
+    pub at: (usize, usize),
+    pub mnemonic: String,
+    pub syntax: String,
+    /// The name of each operand, and that of its type if it could be resolved.
+    pub operands: Vec<(String, Option<String>)>,
+    /// In bits; `None` for an alias or a pseudo-instruction.
+    pub size: Option<u8>,
+    /// `None` if the disassembler does not know the instruction.
+    pub namespace: Option<String>,
+    /// As `-mattr` takes them, such as `+m` and `-64bit`; `None` if they could not be resolved.
+    pub features: Option<Vec<String>>,
+}
+
+impl InstructionRecord {
+    /// The only XLEN that has it.
+    pub fn xlen(&self) -> Option<u8> {
+        self.features.iter().flatten().find_map(|feature| match feature.as_str() {
+            "+64bit" => Some(64),
+            "-64bit" => Some(32),
+            _ => None,
+        })
+    }
+
+    pub fn type_of(&self, operand: &str) -> Option<&str> {
+        self.operands.iter().find(|(name, _)| name == operand)?.1.as_deref()
+    }
+
+    /// The syntax with the brackets that some of upstream's register operands print themselves.
+    pub fn spelled_syntax(&self) -> String {
+        fill(&self.syntax, |name| match self.type_of(name) {
+            Some(ty) if ty.ends_with("MemZeroOffset") => format!("(${{{name}}})"),
+            _ => format!("${{{name}}}"),
+        })
+    }
+
+    /// The name of its table in C++, and its size.
+    pub fn decoder_table(&self) -> Option<(String, u8)> {
+        Some((format!("DecoderTable{}{}", self.namespace.as_ref()?, self.size?), self.size?))
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    /// `None` for any other record, and for one that the assembler does not know.
+    pub fn instruction(&self, name: &str, at: (usize, usize), record: &Record<'a>) -> Option<InstructionRecord> {
+        let field = |name: &str| self.field(record, name.as_bytes());
+        let is_set = |name| field(name).and_then(|value| value.int()) == Some(1);
+        if !record.is("Instruction") && !record.is("InstAlias") || is_set("isCodeGenOnly") {
+            return None;
+        }
+        let text = self.string(record, "AsmString").unwrap_or_default();
+        let (mnemonic, syntax) = text.trim().split_once([' ', '\t']).unwrap_or((text.trim(), ""));
+        let dags = ["OutOperandList", "InOperandList", "ResultInst"].into_iter();
+        let arguments = dags.filter_map(|name| self.dag(&field(name)?)).flat_map(|(_, arguments)| arguments);
+        let operand = |(ty, name): (Value, &[u8])| (name.to_str_lossy().into_owned(), ty.text().map(String::from));
+        let bytes = field("Size").and_then(|size| size.int()).filter(|_| !is_set("isPseudo"));
+        let namespace = match field("DecoderNamespace") {
+            _ if is_set("isAsmParserOnly") => None,
+            Some(value) => value.text().map(String::from),
+            None => Some(String::new()),
+        };
+        let features = match field("Predicates") {
+            Some(Value::List(predicates)) => predicates.iter().map(|it| self.predicate_features(it)).collect::<Option<Vec<_>>>(),
+            Some(_) => None,
+            None => Some(Vec::new()),
+        };
+        Some(InstructionRecord {
+            name: name.to_owned(),
+            at,
+            mnemonic: mnemonic.to_owned(),
+            syntax: syntax.trim().to_owned(),
+            operands: arguments.map(operand).collect(),
+            size: bytes.and_then(|bytes| u8::try_from(bytes.checked_mul(8)?).ok()),
+            namespace,
+            features: features.map(|features| features.concat()),
+        })
+    }
+
+    fn predicate_features(&self, predicate: &Value<'a>) -> Option<Vec<String>> {
+        match self.field(&*self.record(predicate)?, b"AssemblerCondDag") {
+            Some(condition) => self.features(&condition, '+'),
+            None => Some(Vec::new()),
+        }
+    }
+
+    /// Features that make the condition hold.
+    fn features(&self, condition: &Value<'a>, sign: char) -> Option<Vec<String>> {
+        let Value::Dag(parts) = condition else {
+            return Some(vec![format!("{sign}{}", self.string(&*self.record(condition)?, "Name")?)]);
+        };
+        let (sign, count) = match &parts.first()?.text[parts[0].lexer().next()?.span()] {
+            b"not" => ('-', 1),
+            b"any_of" => (sign, 1),
+            _ => (sign, usize::MAX),
+        };
+        let arguments = self.dag(condition)?.1.into_iter().take(count);
+        let each = arguments.map(|(argument, _)| self.nested(0, || self.features(&argument, sign)));
+        Some(each.collect::<Option<Vec<_>>>()?.concat())
+    }
+}

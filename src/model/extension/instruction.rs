@@ -1,0 +1,211 @@
+//! One instruction of an extension: its bits, its operands and what it does to the machine.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Form, RegisterFile, Word, fill};
+use crate::{
+    error::{Place, Problem},
+    model::imm::{ImmType, Layout, Values},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Instruction {
+    /// Unique in its extension.
+    pub name: String,
+    /// Where it is defined. The file has no folder.
+    pub file: String,
+    pub line: usize,
+    pub mnemonic: String,
+    /// The operands as in LLVM's `AsmString`: `$rd, ${imm}(${rs1})`.
+    pub syntax: String,
+    /// In bits.
+    pub size: u8,
+    /// The encoding, with zeros where the operands go.
+    pub opcode: u64,
+    /// In the order of the syntax.
+    pub operands: Vec<Operand>,
+    /// The only XLEN that has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub xlen: Option<u8>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub effects: Effects,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compresses: Option<Compression>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Operand {
+    pub name: String,
+    /// Where it is stored, without the low bits that are always zero.
+    pub bits: Layout,
+    pub kind: OperandKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OperandKind {
+    /// Any of the file's registers in five bits, or one of 8 to 15 in three.
+    Register(RegisterFile, Access),
+    Immediate(ImmType),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Access {
+    Read,
+    Write,
+    Both,
+}
+
+/// What an instruction does besides reading and writing its operands.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Effects {
+    pub loads: bool,
+    pub stores: bool,
+    /// It touches other state, or may.
+    pub other: bool,
+    pub flow: Flow,
+    /// The integer registers that it reads and writes without naming them.
+    pub uses: BTreeSet<u8>,
+    pub defs: BTreeSet<u8>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Flow {
+    #[default]
+    Continues,
+    MayJump,
+    Jumps,
+}
+
+/// A 16-bit instruction is the short form of this one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Compression {
+    pub long: String,
+    /// For each operand of the long form, the index of the short form's operand that it equals.
+    pub operands: Vec<usize>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Operand {
+    pub fn ty(&self) -> Option<&ImmType> {
+        if let OperandKind::Immediate(ty) = &self.kind { Some(ty) } else { None }
+    }
+
+    pub fn label(&self) -> Option<Layout> {
+        self.ty()?.shape()?.label()
+    }
+
+    /// Its constants, or the numbers of its registers.
+    pub fn values(&self) -> Values {
+        let (min, max) = if self.bits.width() == 3 { (8, 15) } else { (0, 31) };
+        let registers = Values { min, max, step: 1, nonzero: false };
+        self.ty().and_then(ImmType::shape).map_or(registers, |shape| shape.range.rv64)
+    }
+
+    pub fn mask(&self) -> u64 {
+        self.bits.place(u64::MAX)
+    }
+
+    /// A value as assembly text.
+    pub fn spell(&self, value: i128) -> String {
+        match self.kind {
+            OperandKind::Register(file, _) => file.name(value as u8),
+            OperandKind::Immediate(_) => value.to_string(),
+        }
+    }
+}
+
+impl Instruction {
+    pub fn problem(&self, cause: &str) -> Problem {
+        Problem::new(format!("`{}` {cause}", self.name)).at(Place::line(&self.file, self.line))
+    }
+
+    /// The bits that no operand fills.
+    pub fn mask(&self) -> u64 {
+        let all = u64::MAX.checked_shr(64u32.saturating_sub(self.size.into())).unwrap_or(0);
+        self.operands.iter().fold(all, |mask, operand| mask & !operand.mask())
+    }
+
+    pub fn exists_on(&self, xlen: u8) -> bool {
+        self.xlen.is_none_or(|only| only == xlen)
+    }
+
+    /// Whether some XLEN has both.
+    pub fn meets(&self, other: &Self) -> bool {
+        other.xlen.is_none_or(|xlen| self.exists_on(xlen))
+    }
+
+    pub fn operand(&self, name: &str) -> Option<&Operand> {
+        self.operands.iter().find(|operand| operand.name == name)
+    }
+
+    /// The encoding for one value of each operand.
+    pub fn encode(&self, values: &[i128]) -> u64 {
+        let bits = |(operand, value): (&Operand, &i128)| {
+            operand.bits.place((value >> operand.values().step.ilog2()) as u64)
+        };
+        self.operands.iter().zip(values).map(bits).fold(self.opcode, |word, bits| word | bits)
+    }
+
+    pub fn matches(&self, word: u64) -> bool {
+        word & self.mask() == self.opcode
+    }
+
+    /// An encoding as `llvm-mc` lists it.
+    pub fn bytes(&self, word: u64) -> Vec<String> {
+        word.to_le_bytes().iter().take(usize::from(self.size / 8)).map(|byte| format!("{byte:#04x}")).collect()
+    }
+
+    /// The assembly line for one value of each operand.
+    pub fn text(&self, values: &[i128]) -> String {
+        let spell = |name: &str| {
+            let found = self.operands.iter().zip(values).find(|(operand, _)| operand.name == name);
+            found.map(|(operand, value)| operand.spell(*value)).unwrap_or_default()
+        };
+        format!("{} {}", self.mnemonic, fill(&self.syntax, spell)).trim_end().to_owned()
+    }
+
+    pub fn form(&self) -> Form {
+        Form::of(&self.syntax, |name| match self.operand(name)?.kind {
+            OperandKind::Register(file, _) => Some(file),
+            OperandKind::Immediate(_) => None,
+        })
+    }
+
+    /// Whether upstream's parser reads its syntax: a list of `a0`, `4`, `(a0)` and `4(a0)`.
+    pub fn has_plain_syntax(&self) -> bool {
+        let symbol = |word| match word {
+            Word::Operand(name) if self.operand(name).is_some_and(|it| it.ty().is_some()) => "4",
+            Word::Operand(_) | Word::Register(..) => "a0",
+            Word::Text(text) => text,
+        };
+        let is_plain = |item| {
+            let item: Vec<_> = super::words(item).map(symbol).collect();
+            matches!(item[..], ["a0" | "4"] | ["(", "a0", ")"] | ["4", "(", "a0", ")"])
+        };
+        self.syntax.is_empty() || self.syntax.split(',').all(is_plain)
+    }
+
+    /// Each pair of instructions that some bits would match both, the earlier one first.
+    pub fn overlaps(all: &[Self]) -> Vec<(usize, usize)> {
+        let patterns: Vec<_> = all.iter().map(|it| (it.mask(), it.opcode)).collect();
+        let mut pairs = Vec::new();
+        for (second, &(mask, opcode)) in patterns.iter().enumerate() {
+            let earlier = patterns[..second].iter().enumerate();
+            let matching = earlier.filter(|(_, it)| (it.1 ^ opcode) & it.0 & mask == 0);
+            pairs.extend(matching.map(|(first, _)| (first, second)).take(MAX_OVERLAPS));
+        }
+        pairs
+    }
+}
+
+/// An instruction that overlaps this many others is refused, so that the list of pairs stays short.
+pub const MAX_OVERLAPS: usize = 64;
