@@ -70,6 +70,13 @@ pub enum Command {
         /// Forecast this manifest [default: the applied series, or else `seal5-patch.toml`]
         #[arg(short, long)]
         manifest: Option<PathBuf>,
+        /// Also run TableGen on each result
+        #[arg(long)]
+        tablegen: bool,
+        /// An LLVM install or build directory whose TableGen to use; repeat it for each major
+        /// version [default: `llvm-config`'s]
+        #[arg(long = "llvm-prefix", value_name = "DIR", requires = "tablegen")]
+        llvm_prefixes: Vec<PathBuf>,
     },
     /// Take back the last command on this branch, and when run again the one before
     Undo {
@@ -101,7 +108,7 @@ pub enum Command {
         #[arg(long, value_name = "SERIES")]
         name: Option<Name>,
     },
-    /// Build the RISC-V backend against a prebuilt LLVM, and try its operand types
+    /// Build the RISC-V backend against a prebuilt LLVM, and try the types, instructions and tests that the series adds
     Verify {
         /// Types to try besides those of the series
         #[arg(value_name = "TYPE")]

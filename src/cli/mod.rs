@@ -101,8 +101,8 @@ fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Outp
             None if args.skip => series::rebased(rebase::skip(stack)?),
             None => series::rebased(rebase::resume(stack)?),
         }),
-        Command::Check { revs, manifest } => series::forecasts(
-            terminal.open(|stack| commands::check::run(stack, &revs, manifest))?,
+        Command::Check { revs, manifest, tablegen, llvm_prefixes } => series::forecasts(
+            terminal.open(|stack| commands::check::run(stack, &revs, manifest, tablegen.then_some(&llvm_prefixes)))?,
             terminal,
         ),
         Command::Undo { list: true } => series::undo_list(&terminal.open(commands::undo::list)?),

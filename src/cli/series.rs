@@ -176,11 +176,19 @@ pub fn forecasts(forecasts: Vec<Forecast>, terminal: &Terminal) -> Result<Output
         });
         std::iter::once(rows::name(&first.entry)).chain(cells).collect()
     });
+    let tablegen = forecasts.iter().any(|forecast| forecast.tablegen.is_some()).then(|| {
+        let cells = forecasts.iter().map(|forecast| match forecast.tablegen {
+            Some(true) => paint(GOOD, "passes"),
+            Some(false) => paint(BAD, "fails"),
+            None => "-".into(),
+        });
+        std::iter::once("(TableGen)".to_owned()).chain(cells).collect()
+    });
     let revs = forecasts.iter().map(|forecast| forecast.rev.as_str());
-    let text = table(&Vec::from_iter(std::iter::once("ENTRY").chain(revs)), lines);
+    let text = table(&Vec::from_iter(std::iter::once("ENTRY").chain(revs)), lines.chain(tablegen));
 
     let (mut revisions, mut all_failures) = (Vec::new(), Vec::new());
-    for Forecast { rev, commit, llvm, rows, failures, notices } in forecasts {
+    for Forecast { rev, commit, llvm, rows, tablegen, failures, notices } in forecasts {
         let warnings: Vec<_> = notices.into_iter().map(notices::describe).collect();
         let on_rev = |problem: &Problem| Problem {
             message: format!("on {rev}: {}", problem.message),
@@ -193,6 +201,7 @@ pub fn forecasts(forecasts: Vec<Forecast>, terminal: &Terminal) -> Result<Output
             "commit": commit,
             "llvm": llvm,
             "patches": rows::all_to_json(&rows),
+            "tablegen": tablegen,
             "failures": failures,
             "warnings": warnings,
         }));

@@ -2,14 +2,18 @@
 
 use std::path::PathBuf;
 
+use bstr::ByteSlice;
+
 use super::apply::{check_names, default_manifest};
 use crate::{
-    build::{BuildOptions, build},
+    build::{BuildOptions, Built, Change, build},
     error::{Error, Problem, Result},
+    git::Repo,
     inputs::{self, Disk, Options},
     model::{Notice, Row, Version},
     stack::Stack,
-    tree::Id,
+    tree::{Id, RepoPath, Tree},
+    verify,
 };
 
 pub struct Forecast {
@@ -18,12 +22,15 @@ pub struct Forecast {
     /// `None` if the revision is not LLVM.
     pub llvm: Option<Version>,
     pub rows: Vec<Row>,
+    /// Whether TableGen accepts the result; `None` if it was not run.
+    pub tablegen: Option<bool>,
     pub failures: Vec<Problem>,
     pub notices: Vec<Notice>,
 }
 
-/// Forecasts the manifest, or else the applied series, or else the default manifest.
-pub fn run(stack: &Stack, revs: &[String], manifest: Option<PathBuf>) -> Result<Vec<Forecast>> {
+/// Forecasts the manifest, or else the applied series, or else the default manifest. With
+/// `prefixes`, it also runs TableGen.
+pub fn run(stack: &Stack, revs: &[String], manifest: Option<PathBuf>, prefixes: Option<&[PathBuf]>) -> Result<Vec<Forecast>> {
     let series = stack.unedited_series(&stack.working_branch()?)?;
     let commits = Error::gather(revs.iter().map(|rev| stack.repo.resolve(rev)))?;
     let request = match manifest.or_else(|| default_manifest().filter(|_| series.is_none())) {
@@ -45,16 +52,34 @@ pub fn run(stack: &Stack, revs: &[String], manifest: Option<PathBuf>) -> Result<
             Some(series) => BuildOptions::replacing(&series.recipe, &series.own, request.clone()),
             None => BuildOptions::new(<_>::default(), request.clone(), base),
         };
+        let mut tablegen = None;
         let (llvm, rows, error, notices) =
             match build(stack.repo, &BuildOptions { base, report_only: true, ..options }) {
                 Ok(built) => {
-                    (Some(built.recipe.llvm), built.rows.clone(), built.error(), built.notices)
+                    let prefixes = prefixes.filter(|_| built.failures.is_empty());
+                    let ran = prefixes.map(|prefixes| run_tablegen(stack.repo, &built, prefixes));
+                    tablegen = ran.as_ref().map(Result::is_ok);
+                    let error = built.error().or(ran.and_then(Result::err));
+                    (Some(built.recipe.llvm), built.rows, error, built.notices)
                 }
                 Err(error) => (None, Vec::new(), Some(error), Vec::new()),
             };
         let rows = rows.into_iter().map(|row| Row { commit: None, ..row }).collect();
         let failures = error.map(|error| error.problems).unwrap_or_default();
-        Forecast { rev: rev.clone(), commit: base, llvm, rows, failures, notices }
+        Forecast { rev: rev.clone(), commit: base, llvm, rows, tablegen, failures, notices }
     };
     Ok(revs.iter().zip(commits).map(forecast).collect())
+}
+
+fn run_tablegen(repo: &Repo, built: &Built, prefixes: &[PathBuf]) -> Result<()> {
+    let files = &repo.files(built.head)?;
+    // The commits exist only in memory, where `git blame` cannot see them.
+    let blame = |path: &RepoPath, line: usize| {
+        let text = files.data(path).ok()?;
+        let line = text.lines().nth(line.checked_sub(1)?)?;
+        let count = |tree| Some(repo.view(tree).data(path).ok()?.lines().filter(|it| *it == line).count());
+        let adds_it = |id| Change::of(repo, id).is_ok_and(|it| count(it.after) > count(it.before));
+        Some(built.rows.iter().rfind(|row| row.commit.is_some_and(adds_it))?.entry.to_string())
+    };
+    verify::run_tablegen(files, &repo.files(built.recipe.base)?, prefixes, &blame)
 }

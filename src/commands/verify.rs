@@ -1,10 +1,11 @@
-//! `verify`: builds the worktree's backend, and tries the series' types and the named ones.
+//! `verify`: builds the worktree's backend, and tries what the series adds and the named types.
 
 use std::path::PathBuf;
 
 use crate::{
+    build::Change,
     error::Result,
-    model::{Entry, StepState, Trailers},
+    model::{Entry, Patch, StepState, Trailers},
     stack::Stack,
     tree::RepoPath,
     verify::{self, Job, Progress, Report, TypeToCheck},
@@ -45,7 +46,14 @@ pub fn run(
         Some(Trailers::of(&commit.message).map_or(own, |it| Entry::Patch(it.patch)).to_string())
     };
     let files = &repo.worktree(stack.head.commit)?;
+    let patches = series.iter().flat_map(|series| {
+        let recipe = &series.recipe;
+        recipe.request.patches.iter().filter(|patch| patch.applies_to(recipe.llvm))
+    });
+    let change = Change { before: repo.tree_of(base)?, after: repo.tree_of(stack.head.commit)? };
     let job = Job {
+        extensions: patches.filter_map(Patch::extension).collect(),
+        changed: Vec::from_iter(change.paths(repo)?),
         worktree: repo.root().into(),
         files,
         base: &repo.files(base)?,

@@ -170,8 +170,8 @@ impl Checker<'_> {
         happened: String,
         hint: Option<String>,
     ) {
-        let (ty, xlen) = (self.probe.name.clone(), self.tools.xlen);
-        self.found.failures.push(Failure { ty, xlen, input, expected, happened, hint });
+        let (subject, xlen, place) = (self.probe.name.clone(), self.tools.xlen, None);
+        self.found.failures.push(Failure { subject, xlen, input, expected, happened, hint, place });
     }
 
     fn missing_part_hint(&self, part: Part) -> Option<String> {

@@ -5,8 +5,10 @@ use bstr::ByteSlice;
 use super::{Blame, build::Files, probe::Probe};
 use crate::{
     error::{Error, Kind, Place, Problem},
-    llvm::Part,
+    llvm::{Inventory, Part},
 };
+
+pub const DECODING_CONFLICT: &str = "Decoding Conflict";
 
 /// The most lines passed to `blame` when looking for one that a patch added.
 const MAX_SUSPECTS: usize = 20;
@@ -38,7 +40,34 @@ fn mentions<'a>(message: &'a str, sources: &'a Files) -> impl Iterator<Item = Pl
     })
 }
 
-pub fn explain(step: &str, output: &str, sources: &Files, probes: &[Probe], blame: Blame) -> Error {
+/// The instructions of each decoding conflict. Each has a line with its name and its bits.
+fn conflicts(output: &str) -> Vec<Vec<&str>> {
+    let is_bits = |word: &str| word.len() >= 16 && word.chars().all(|c| "01_.?".contains(c));
+    let name = |line| match Vec::from_iter(str::split_whitespace(line))[..] {
+        [name, bits] | [bits, name] if is_bits(bits) && !is_bits(name) => Some(name),
+        _ => None,
+    };
+    output.split(DECODING_CONFLICT).skip(1).map(|block| block.lines().filter_map(name).collect()).collect()
+}
+
+fn conflict(names: &[&str], inventory: &Inventory, blame: Blame) -> Problem {
+    let origin = |name: &&str| {
+        let place = inventory.definition(name)?;
+        Some((format!("{} added {name}", blame(&place.file.parse().ok()?, place.line?)?), place))
+    };
+    let (origins, places): (Vec<_>, Vec<_>) = names.iter().filter_map(origin).unzip();
+    let problem = Problem::new(format!("the disassembler cannot tell {} apart", names.join(" and ")));
+    let remedy = "change the fixed bits of one, or give it a `DecoderNamespace` of its own".to_owned();
+    Problem { place: places.last().cloned(), ..problem.hint([origins, vec![remedy]].concat().join("\n")) }
+}
+
+pub fn explain(step: &str, output: &str, (sources, inventory): (&Files, &Inventory), probes: &[Probe], blame: Blame) -> Error {
+    let conflicts = conflicts(output).into_iter().filter(|names| !names.is_empty()).take(MAX_SUSPECTS);
+    let problems: Vec<_> = conflicts.map(|names| conflict(&names, inventory, blame)).collect();
+    Error::check(Kind::Refused, problems).err().unwrap_or_else(|| first_error(step, output, sources, probes, blame))
+}
+
+fn first_error(step: &str, output: &str, sources: &Files, probes: &[Probe], blame: Blame) -> Error {
     let lines: Vec<_> = output.lines().collect();
     let is_error = |line: &&str| line.contains("error: ") || line.contains("undefined reference");
     let first = lines.iter().position(is_error).unwrap_or(0);
@@ -102,7 +131,7 @@ mod tests {
         let files = [("t/A.cpp", ""), ("t/A.h", ""), ("t/X.td", "\n\ncode = [{ isOdd(Imm) }];\n")];
         let sources = files.map(|(path, text)| (path.to_owned(), text.into())).into();
         let blame = |_: &RepoPath, line: usize| (line == 3).then(|| "the patch xacme".to_owned());
-        explain("it fails", output, &sources, &[], &blame).to_string()
+        first_error("it fails", output, &sources, &[], &blame).to_string()
     }
 
     #[test]
@@ -117,6 +146,13 @@ mod tests {
     fn an_error_in_generated_code_is_traced_to_its_tablegen() {
         let output = "generated/G.inc.1.part:70:2: error: 'isOdd' was not declared";
         assert!(check(output).starts_with("t/X.td:3: it fails: 'isOdd' was not declared\n"));
+    }
+
+    #[test]
+    fn the_names_of_a_conflict_are_found_on_either_side_of_their_bits() {
+        let bits = "0000000______________________011";
+        let output = format!("Decoding Conflict:\n\t\t{bits}\n\tA {bits}\n    {bits}  B\nerror: no");
+        assert_eq!(conflicts(&output), [["A", "B"]]);
     }
 
     #[test]

@@ -1,21 +1,25 @@
-//! Builds a patched backend and tests its operand types on the resulting tools.
+//! Builds a patched backend and tries its operand types, instructions and tests on the resulting tools.
 
 mod build;
 mod checks;
 mod explain;
+mod instructions;
 mod labels;
+mod lit;
 mod probe;
 mod process;
 mod report;
 mod resolve;
+mod tablegen;
 mod tools;
 mod values;
 
 use std::{path::PathBuf, sync::Mutex};
 
+use bstr::ByteSlice;
 use rayon::prelude::*;
 
-pub use self::report::{Failure, Report, TypeResult};
+pub use self::{report::{Failure, InstructionResult, Report, TestResult, TypeResult}, tablegen::run_tablegen};
 use self::{
     build::{BuildError, BuildOutput, Cache, Toolchain},
     probe::Probe,
@@ -24,7 +28,7 @@ use self::{
 use crate::{
     error::{Problem, Result},
     llvm::{Inventory, misuse::misuses},
-    model::imm::Meaning,
+    model::{extension::Extension, imm::Meaning},
     tree::{RepoPath, Tree},
 };
 
@@ -38,6 +42,10 @@ pub struct Job<'a> {
     /// The files of the base, which tell what TableGen is new.
     pub base: &'a dyn Tree,
     pub subjects: Vec<TypeToCheck>,
+    /// Their instructions are checked against their descriptions.
+    pub extensions: Vec<&'a Extension>,
+    /// The files that differ from the base's, some of which may be `lit` tests.
+    pub changed: Vec<RepoPath>,
     /// The prefix of a prebuilt LLVM. If absent, `llvm-config` is looked up on `PATH`.
     pub prefix: Option<PathBuf>,
     pub llc: bool,
@@ -70,7 +78,7 @@ pub fn run(job: &Job, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
     let probes = resolve::probes(&job.subjects, &inventory, &misuses)?;
     let others = misuses.into_iter().map(|misuse| misuse.problem);
     let others = others.filter(|problem| probes.iter().all(|it| !it.misuses.contains(problem)));
-    match build_and_check(job, inventory.version.major, &probes, progress) {
+    match build_and_check(job, &inventory, &probes, progress) {
         Ok(mut report) => {
             report.warnings.extend(others);
             Ok(report)
@@ -82,18 +90,21 @@ pub fn run(job: &Job, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
 
 fn build_and_check(
     job: &Job,
-    major: u32,
+    inventory: &Inventory,
     probes: &[Probe],
     progress: &OnProgress,
 ) -> Result<Report> {
-    let toolchain = Toolchain::find(job.prefix.as_deref(), major)?;
+    let toolchain = Toolchain::find(job.prefix.as_ref(), inventory.version.major)?;
     let sources = build::read_sources(&job.worktree)?;
     let cache = Cache::open(&Cache::default_root()?)?;
     let report =
         match build::build(sources.clone(), probes, job.llc, (&toolchain, &cache), progress) {
-            Ok(built) => check_all(probes, built, job.llc, progress),
+            Ok(built) => check_types(probes, built, job.llc, progress).and_then(|mut report| {
+                check_instructions(job, inventory, &mut report, progress)?;
+                run_tests(job, &toolchain, &mut report, progress).map(|()| report)
+            }),
             Err(BuildError::StepFailed { step, output }) => {
-                Err(explain::explain(&step, &output, &sources, probes, job.blame))
+                Err(explain::explain(&step, &output, (&sources, inventory), probes, job.blame))
             }
             Err(BuildError::Other(error)) => Err(error),
         };
@@ -101,7 +112,7 @@ fn build_and_check(
     report
 }
 
-fn check_all(
+fn check_types(
     probes: &[Probe],
     built: BuildOutput,
     llc: bool,
@@ -126,7 +137,31 @@ fn check_all(
         types.push(tried);
     }
     let checks = types.iter().map(|tried| tried.checks).sum();
-    Ok(Report { checks, types, failures, warnings, tools: dir })
+    let (instructions, tests) = Default::default();
+    Ok(Report { checks, types, instructions, tests, failures, warnings, tools: dir })
+}
+
+fn check_instructions(job: &Job, inventory: &Inventory, report: &mut Report, progress: &OnProgress) -> Result<()> {
+    let (subjects, skipped) = instructions::subjects(inventory, &job.extensions);
+    let found = instructions::check(&subjects, &report.tools, job.blame, progress)?;
+    report.checks += found.results.iter().map(|result| result.checks).sum::<usize>();
+    report.instructions = found.results;
+    report.failures.extend(found.failures);
+    report.warnings.extend(skipped.into_iter().chain(found.warnings));
+    Ok(())
+}
+
+fn run_tests(job: &Job, toolchain: &Toolchain, report: &mut Report, progress: &OnProgress) -> Result<()> {
+    let runner = lit::Runner { worktree: &job.worktree, tools: &report.tools, folders: toolchain.utility_folders() };
+    let is_test = |path: &&RepoPath| path.as_str().starts_with("llvm/test/") && !path.as_str().contains("/Inputs/");
+    let paths: Vec<_> = job.changed.iter().filter(is_test).collect();
+    let ran = in_parallel(progress, "tests", &paths, |path| runner.run(path, &job.files.data(path)?.to_str_lossy()))?;
+    for (result, warning) in ran.into_iter().flatten() {
+        report.checks += result.commands;
+        report.tests.push(result);
+        report.warnings.extend(warning);
+    }
+    Ok(())
 }
 
 /// Starts the jobs in order on all cores, and starts no more after one has failed.

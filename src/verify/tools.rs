@@ -40,6 +40,24 @@ impl ToolResponse {
     }
 }
 
+/// Why a tool gave no response.
+pub struct Crash(pub String);
+
+impl From<Crash> for ToolResponse {
+    fn from(Crash(cause): Crash) -> Self {
+        Self::Crashed(cause)
+    }
+}
+
+pub fn run_tool(dir: &Path, tool: &str, xlen: u8, flags: &[&str], input: &str) -> Result<ProcessOutput> {
+    let triple = if tool == "llc" { "-mtriple" } else { "-triple" };
+    let mut command = Command::new(dir.join(tool));
+    command.arg(format!("{triple}=riscv{xlen}")).args(flags);
+    // Keep core files out of the worktree, and skip symbolizing, which takes seconds.
+    command.current_dir(std::env::temp_dir()).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+    process::run_with_timeout(&mut command, input, TIMEOUT)
+}
+
 /// The tools, set up for one probe and one XLEN. Each method returns one response per input, in
 /// order, but may stop early after inputs that crash the tool.
 pub struct Tools<'a> {
@@ -50,12 +68,7 @@ pub struct Tools<'a> {
 
 impl Tools<'_> {
     fn run(&self, tool: &str, flags: &[&str], input: &str) -> Result<ProcessOutput> {
-        let triple = if tool == "llc" { "-mtriple" } else { "-triple" };
-        let mut command = Command::new(self.dir.join(tool));
-        command.arg(format!("{triple}=riscv{}", self.xlen)).args(flags);
-        // Keep core files out of the worktree, and skip symbolizing, which takes seconds.
-        command.current_dir(std::env::temp_dir()).env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        process::run_with_timeout(&mut command, input, TIMEOUT)
+        run_tool(self.dir, tool, self.xlen, flags, input)
     }
 
     pub fn assemble(&self, operands: &[impl ToString], encode: bool) -> Result<Vec<ToolResponse>> {
@@ -159,23 +172,22 @@ impl Tools<'_> {
 }
 
 /// Runs a batch. Returns every input's response, or the process output if the run failed.
-type Attempt<'a, T> = &'a dyn Fn(&[T]) -> Result<Result<Vec<ToolResponse>, ProcessOutput>>;
+type Attempt<'a, T, R> = &'a dyn Fn(&[T]) -> Result<Result<Vec<R>, ProcessOutput>>;
 
 /// Bisects a batch that crashes the tool, to isolate the inputs that cause the crash.
-fn bisect<T>(inputs: &[T], attempt: Attempt<T>) -> Result<Vec<ToolResponse>> {
+pub fn bisect<T, R: From<Crash>>(inputs: &[T], attempt: Attempt<T, R>) -> Result<Vec<R>> {
     let (mut responses, mut open, mut crashes) = (Vec::new(), vec![inputs], 0);
     while let Some(batch) = open.pop().filter(|batch| !batch.is_empty() && crashes < MAX_CRASHES) {
         match attempt(batch)? {
             Ok(found) => responses.extend(found),
             Err(ProcessOutput { status: None, .. }) => {
                 let seconds = TIMEOUT.as_secs();
-                responses.push(ToolResponse::Crashed(format!(
-                    "timed out after {seconds} s on this or a later input"
-                )));
+                let cause = format!("timed out after {seconds} s on this or a later input");
+                responses.push(Crash(cause).into());
                 break;
             }
             Err(output) if batch.len() == 1 => {
-                responses.push(ToolResponse::Crashed(crash_reason(&output)));
+                responses.push(Crash(crash_reason(&output)).into());
                 crashes += 1;
             }
             Err(_) => {
@@ -202,7 +214,7 @@ fn crash_reason(output: &ProcessOutput) -> String {
 }
 
 /// The first error of each line, by its number. Operands start after this column.
-fn rejections(output: &ProcessOutput, operands_after: usize) -> BTreeMap<usize, ToolResponse> {
+pub fn rejections(output: &ProcessOutput, operands_after: usize) -> BTreeMap<usize, ToolResponse> {
     let rejection = |line: &str| {
         let mut parts = line.strip_prefix("<stdin>:")?.splitn(4, ':');
         let (row, column) = (parts.next()?.parse().ok()?, parts.next()?.parse::<usize>().ok()?);

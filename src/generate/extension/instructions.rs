@@ -257,7 +257,7 @@ impl Writer<'_> {
     fn compress_pattern(&self, short: &Instruction) -> Option<String> {
         let (long, partners) = self.extension.long_form(short)?;
         let dags = [self.dag(long, |it| &short.operands[partners[it]]), self.dag(short, |it| &short.operands[it])];
-        let predicates = self.predicates(short.xlen.or(long.xlen), (short.size == 16).then_some(self.has_c));
+        let predicates = self.predicates(short.xlen.or(long.xlen), Some(self.has_c));
         Some(format!("\nlet {predicates} in\n{}\n", list("def : CompressPat<", &dags, ">;")))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::{
     generate::template::TemplateVars,
-    model::extension::{Extension, Instruction, Operand},
+    model::extension::{Extension, Instruction, Operand, bytes},
     tree::RepoPath,
 };
 
@@ -20,7 +20,7 @@ fn sample(instruction: &Instruction, is_high: bool) -> Vec<i128> {
 }
 
 fn encoding(instruction: &Instruction, values: &[i128]) -> String {
-    format!("encoding: [{}]", instruction.bytes(instruction.encode(values)).join(","))
+    format!("encoding: {}", bytes(instruction.encode(values), instruction.size))
 }
 
 fn valid(instruction: &Instruction, is_taken: impl Fn(&[i128]) -> bool) -> String {

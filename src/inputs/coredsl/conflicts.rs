@@ -172,8 +172,8 @@ fn compression(draft: &Draft, long: &str, all: &[Draft]) -> Result<Compression, 
     let [long] = Vec::from_iter(all.iter().filter(is_it).map(|it| &it.instruction))[..] else {
         return Err(refuse("which is not one instruction of the extension", "name one, and enable both on the same XLEN"));
     };
-    if short.size >= long.size {
-        return Err(refuse("which is not longer", "put `[[compressed]]` on the shorter one"));
+    if short.size != 16 || long.size == 16 {
+        return Err(refuse("but only a 16-bit form can stand for a longer one", "put `[[compressed]]` on the 16-bit one"));
     }
     let only = |test: &dyn Fn(&Operand) -> bool| {
         let found = Vec::from_iter((0..short.operands.len()).filter(|&it| test(&short.operands[it])));

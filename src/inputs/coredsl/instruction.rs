@@ -13,7 +13,7 @@ use super::{
 use crate::{
     llvm::tablegen::is_keyword,
     model::{
-        extension::{Access, ExtensionName, Instruction, Operand, OperandKind, RegisterFile},
+        extension::{Access, ExtensionName, Flow, Instruction, Operand, OperandKind, RegisterFile},
         imm::{Encoding, ImmType, Layout, Shape},
     },
 };
@@ -133,9 +133,8 @@ impl Maker<'_> {
             None => Vec::from_iter(operands.iter().map(|it| format!("${}", it.name))).join(", "),
         };
         // A behaviour that has no effect that we can see has not told everything.
-        let has_result = operands.iter().any(|it| matches!(it.kind, OperandKind::Register(_, Access::Write | Access::Both)));
-        let is_described = fields.trace.fields.iter().any(|it| it.register.is_some_and(|it| it.is_written));
-        effects.other |= !(has_result && is_described || effects.stores);
+        let has_result = fields.trace.fields.iter().any(|it| it.register.is_some_and(|it| it.is_written));
+        effects.other |= !has_result && !effects.stores && effects.flow == Flow::Continues;
         let (name, file, line, xlen, compresses) = Default::default();
         Ok(Instruction { name, file, line, mnemonic, syntax, size, opcode, operands, xlen, effects, compresses })
     }

@@ -51,6 +51,7 @@ pub struct Trace<'a> {
     pub fields: Vec<FieldUsage<'a>>,
     pub effects: Effects,
     pub path: Path,
+    reads_pc: bool,
 }
 
 /// What is sure to have happened when the walk reaches a point.
@@ -112,7 +113,8 @@ impl<'a> Trace<'a> {
             Target::Fixed(0) | Target::None => {}
             Target::Fixed(number) => _ = self.effects.uses.insert(number),
             Target::Memory => self.effects.loads = true,
-            Target::ProgramCounter | Target::Other => self.effects.other = true,
+            Target::ProgramCounter => self.reads_pc = true,
+            Target::Other => self.effects.other = true,
         }
     }
 
@@ -184,6 +186,7 @@ impl<'a> Trace<'a> {
         for (i, register) in registers {
             register.is_kept |= register.is_written && self.path.written >> i & 1 == 0;
         }
+        self.effects.other |= self.reads_pc && self.effects.flow == Flow::Continues;
         if self.path.has_jumped {
             self.effects.flow = Flow::Jumps;
         }

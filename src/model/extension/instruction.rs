@@ -90,6 +90,12 @@ pub struct Compression {
     pub operands: Vec<usize>,
 }
 
+/// An encoding of `size` bits, as `llvm-mc` lists it.
+pub fn bytes(word: u64, size: u8) -> String {
+    let bytes = word.to_le_bytes().into_iter().take(usize::from(size / 8));
+    format!("[{}]", Vec::from_iter(bytes.map(|byte| format!("{byte:#04x}"))).join(","))
+}
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -157,11 +163,6 @@ impl Instruction {
 
     pub fn matches(&self, word: u64) -> bool {
         word & self.mask() == self.opcode
-    }
-
-    /// An encoding as `llvm-mc` lists it.
-    pub fn bytes(&self, word: u64) -> Vec<String> {
-        word.to_le_bytes().iter().take(usize::from(self.size / 8)).map(|byte| format!("{byte:#04x}")).collect()
     }
 
     /// The assembly line for one value of each operand.

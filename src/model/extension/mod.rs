@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    instruction::{Access, Compression, Effects, Flow, Instruction, MAX_OVERLAPS, Operand, OperandKind},
+    instruction::{Access, Compression, Effects, Flow, Instruction, MAX_OVERLAPS, Operand, OperandKind, bytes},
     syntax::{Form, RegisterFile, Word, fill, words},
 };
 use super::{Name, imm::ImmType};

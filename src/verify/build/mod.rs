@@ -22,7 +22,8 @@ use self::{
 pub use self::{
     cache::{Cache, MAX_BYTES as MAX_CACHE_BYTES},
     plan::{Files, read_sources},
-    toolchain::Toolchain,
+    steps::step_failure,
+    toolchain::{Prebuilt, Toolchain},
 };
 use super::{OnProgress, in_parallel, probe::Probe};
 use crate::error::{Error, Problem};

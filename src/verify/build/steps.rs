@@ -18,7 +18,7 @@ use super::{
 use crate::{
     error::{Context, Result},
     llvm::paths::BACKEND,
-    verify::process,
+    verify::{explain::DECODING_CONFLICT, process::{self, ProcessOutput}},
 };
 
 pub const GENERATED: &str = "generated";
@@ -37,6 +37,12 @@ pub fn release_layout(text: &[u8]) -> Vec<u8> {
         .replace("defined(NDEBUG)", "defined(SEAL5_PATCH_NDEBUG)")
 }
 
+/// What a step said, if it failed. Up to LLVM 19, TableGen carries on after a decoding conflict.
+pub fn step_failure(output: &ProcessOutput) -> Option<String> {
+    let has_failed = !output.succeeded() || output.stderr.contains(DECODING_CONFLICT);
+    output.status.filter(|_| has_failed).map(|status| format!("{}{status}", output.stderr))
+}
+
 pub struct Steps<'a> {
     pub toolchain: &'a Toolchain,
     pub cache: &'a Cache,
@@ -51,12 +57,7 @@ impl Steps<'_> {
 
     fn run(&self, command: &mut Command, step: String) -> Result<(), BuildError> {
         let output = process::run(command.current_dir(self.staging.path()))?;
-        match output.status.filter(|status| !status.success()) {
-            Some(status) => {
-                Err(BuildError::StepFailed { step, output: format!("{}{status}", output.stderr) })
-            }
-            None => Ok(()),
-        }
+        step_failure(&output).map_or(Ok(()), |output| Err(BuildError::StepFailed { step, output }))
     }
 
     pub fn generate(&self, table: &Table) -> Result<CacheEntry, BuildError> {

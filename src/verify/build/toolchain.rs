@@ -17,7 +17,6 @@ pub struct Toolchain {
     compiler: Vec<String>,
     libdir: PathBuf,
     pub tblgen: PathBuf,
-    /// Includes the `-I`, `-D`, exception and RTTI options that the libraries were built with.
     pub cxxflags: Vec<String>,
     pub includes: Vec<PathBuf>,
     pub assertions: bool,
@@ -44,15 +43,14 @@ fn llvm_config(config: &Path, arguments: &[&str]) -> Result<String> {
         .refused())
 }
 
-/// The first `llvm-config` of this major version, in `prefix` or else on `PATH`.
-fn find_config(prefix: Option<&Path>, major: u32) -> Result<PathBuf> {
-    let folders = match prefix {
-        Some(prefix) => vec![prefix.join("bin")],
-        None => env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
-    };
+/// The first `llvm-config` of this major version in `prefixes`, and then on `PATH` if `searches`.
+fn find_config(prefixes: &[PathBuf], searches: bool, major: u32) -> Result<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let inherited = env::split_paths(&path).filter(|_| searches);
     let mut others = Vec::new();
-    for name in [format!("llvm-config-{major}"), "llvm-config".to_owned()] {
-        for config in folders.iter().filter_map(|dir| dir.join(&name).canonicalize().ok()) {
+    for folder in prefixes.iter().map(|prefix| prefix.join("bin")).chain(inherited) {
+        let names = [format!("llvm-config-{major}"), "llvm-config".to_owned()];
+        for config in names.iter().filter_map(|name| folder.join(name).canonicalize().ok()) {
             let found = match llvm_config(&config, &["--version"]) {
                 Ok(version) if version.starts_with(&format!("{major}.")) => return Ok(config),
                 Ok(version) => format!("{} is LLVM {version}", config.display()),
@@ -63,12 +61,12 @@ fn find_config(prefix: Option<&Path>, major: u32) -> Result<PathBuf> {
             }
         }
     }
-    let found = match prefix {
+    let found = match prefixes.first() {
         _ if !others.is_empty() => others.join(", and "),
         Some(prefix) => format!("{} has no bin/llvm-config", prefix.display()),
         None => "there is no llvm-config on PATH".to_owned(),
     };
-    let message = format!("this worktree needs a prebuilt LLVM {major}, but {found}");
+    let message = format!("this needs a prebuilt LLVM {major}, but {found}");
     Err(Problem::new(message).hint(install_hint(major)).refused())
 }
 
@@ -107,16 +105,18 @@ pub fn fingerprint(path: &Path) -> String {
     format!("{} {facts:?}", path.display())
 }
 
-impl Toolchain {
-    pub fn find(prefix: Option<&Path>, major: u32) -> Result<Self> {
-        let (config, (compiler, version)) = match (find_config(prefix, major), find_compiler()) {
-            (Ok(config), Ok(compiler)) => (config, compiler),
-            (Err(mut error), Err(other)) => {
-                error.problems.extend(other.problems);
-                return Err(error);
-            }
-            (Err(error), _) | (_, Err(error)) => return Err(error),
-        };
+/// An installed LLVM, or a build directory.
+pub struct Prebuilt {
+    config: PathBuf,
+    pub tblgen: PathBuf,
+    /// Includes the `-I`, `-D`, exception and RTTI options that the libraries were built with.
+    pub cxxflags: Vec<String>,
+    pub includes: Vec<PathBuf>,
+}
+
+impl Prebuilt {
+    pub fn find(prefixes: &[PathBuf], searches: bool, major: u32) -> Result<Self> {
+        let config = find_config(prefixes, searches, major)?;
         let tblgen = Path::new(&llvm_config(&config, &["--bindir"])?).join("llvm-tblgen");
         let mut cxxflags = options(&llvm_config(&config, &["--cxxflags"])?);
         cxxflags.retain(|flag| flag != "-DNDEBUG");
@@ -128,6 +128,19 @@ impl Toolchain {
             let message = format!("the LLVM of {} has no {lacking}", config.display());
             return Err(Problem::new(message).hint(install_hint(major)).refused());
         }
+        Ok(Self { config, tblgen, cxxflags, includes })
+    }
+}
+
+impl Toolchain {
+    pub fn find(prefix: Option<&PathBuf>, major: u32) -> Result<Self> {
+        let prebuilt = Prebuilt::find(prefix.map_or(&[], std::slice::from_ref), prefix.is_none(), major);
+        let (prebuilt, (compiler, version)) = match (prebuilt, find_compiler()) {
+            (Ok(prebuilt), Ok(compiler)) => (prebuilt, compiler),
+            (Err(error), other) => return Err(error.and(other.err())),
+            (_, Err(error)) => return Err(error),
+        };
+        let Prebuilt { config, tblgen, cxxflags, includes } = prebuilt;
         let mut facts =
             [compiler.clone(), cxxflags.clone(), vec![version, fingerprint(&tblgen)]].concat();
         for dir in &includes {
@@ -149,6 +162,12 @@ impl Toolchain {
         let mut command = Command::new(&self.compiler[0]);
         command.args(&self.compiler[1..]);
         command
+    }
+
+    /// Where `FileCheck` and `not` are installed; conda-forge has them under `libexec`.
+    pub fn utility_folders(&self) -> Vec<PathBuf> {
+        let programs = self.tblgen.with_file_name("");
+        vec![programs.join("../libexec/llvm"), programs]
     }
 
     /// One of LLVM's own headers.
@@ -229,7 +248,7 @@ mod tests {
     #[test]
     fn a_prefix_without_llvm_says_how_to_install_one() {
         let empty = tempfile::tempdir().unwrap();
-        let error = find_config(Some(empty.path()), 19).unwrap_err().to_string();
+        let error = find_config(&[empty.path().into()], false, 19).unwrap_err().to_string();
         assert!(
             error.contains("has no bin/llvm-config") && error.contains("llvm-19-dev"),
             "{error}"

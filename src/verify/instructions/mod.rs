@@ -1,0 +1,219 @@
+//! Checks the instructions that a series adds, through the assembler and the disassembler.
+
+mod cases;
+mod mc;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::Path,
+};
+
+use self::{
+    cases::{Case, Expected},
+    mc::{Answer, Mc, Parsed},
+};
+use super::{Blame, Failure, InstructionResult, OnProgress, in_parallel};
+use crate::{
+    error::{Place, Problem, Result},
+    llvm::Inventory,
+    model::extension::{Extension, bytes},
+};
+
+/// How many instructions one run of a tool takes.
+const BATCH: usize = 50;
+
+/// One instruction on one XLEN.
+pub struct Subject {
+    record: String,
+    place: Place,
+    xlen: u8,
+    /// For `-mattr`.
+    features: String,
+    size: u8,
+    /// Its decoder table, if the disassembler never tries that.
+    uncalled: Option<String>,
+    cases: Vec<Case>,
+}
+
+/// Also returns a warning for each instruction that cannot be tried.
+pub fn subjects(inventory: &Inventory, extensions: &[&Extension]) -> (Vec<Subject>, Vec<Problem>) {
+    let (mut subjects, mut warnings) = (Vec::new(), Vec::new());
+    for extension in extensions {
+        for (instruction, specials) in extension.instructions.iter().zip(extension.special_cases()) {
+            subjects.extend([32, 64].into_iter().filter(|xlen| instruction.exists_on(*xlen)).map(|xlen| Subject {
+                record: extension.record(&instruction.name),
+                place: Place::line(&instruction.file, instruction.line),
+                xlen,
+                features: format!("+{}", extension.name.lower()),
+                size: instruction.size,
+                uncalled: None,
+                cases: cases::described(instruction, &specials, xlen),
+            }));
+        }
+    }
+    for record in &inventory.definitions.instructions {
+        let Some(size) = record.size else { continue };
+        let features = record.features.iter().flatten().filter(|it| !it.ends_with("64bit"));
+        let features = Vec::from_iter(features.map(String::as_str)).join(",");
+        let table = record.decoder_table().map(|(table, _)| table);
+        let uncalled = table.filter(|table| !inventory.backend.disassembler.source.mentions(table));
+        let (name, place) = (&record.name, inventory.place(record));
+        for xlen in [32, 64].into_iter().filter(|xlen| record.xlen().is_none_or(|only| only == *xlen)) {
+            match cases::hand_written(inventory, record, xlen) {
+                Ok(mut cases) => {
+                    // No LLVM has a decoder for longer ones.
+                    cases.iter_mut().for_each(|case| case.decodes &= size <= 48);
+                    let (record, place, features, uncalled) = (name.clone(), place.clone(), features.clone(), uncalled.clone());
+                    subjects.push(Subject { record, place, xlen, features, size, uncalled, cases });
+                }
+                Err(cause) => warnings.push(Problem::new(format!("skipped {name}: {cause}")).at(place.clone())),
+            }
+        }
+    }
+    warnings.dedup();
+    (subjects, warnings)
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub results: Vec<InstructionResult>,
+    /// The first of each instruction on each XLEN.
+    pub failures: Vec<Failure>,
+    pub warnings: Vec<Problem>,
+}
+
+pub fn check(subjects: &[Subject], dir: &Path, blame: Blame, progress: &OnProgress) -> Result<Findings> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    subjects.iter().for_each(|it| groups.entry((it.features.as_str(), it.xlen)).or_default().push(it));
+    let batches: Vec<_> = groups.values().flat_map(|group| group.chunks(BATCH)).collect();
+    let tallies = in_parallel(progress, "instructions", &batches, |batch| {
+        check_batch(batch, &Mc { dir, xlen: batch[0].xlen, features: &batch[0].features })
+    })?;
+    let (mut found, mut indices) = (Findings::default(), HashMap::new());
+    for (subject, tally) in batches.into_iter().flatten().zip(tallies.into_iter().flatten()) {
+        let Subject { record, place, xlen, .. } = subject;
+        let index = *indices.entry(record).or_insert_with(|| {
+            found.results.push(InstructionResult { name: record.clone(), checks: 0, failed: 0 });
+            found.results.len() - 1
+        });
+        found.results[index].checks += tally.checks;
+        found.results[index].failed += tally.failed;
+        if let Some(Fault { input, expected, happened, hint }) = tally.first {
+            let origin = place.file.parse().ok().zip(place.line).and_then(|(path, line)| blame(&path, line));
+            let hints: Vec<_> = hint.into_iter().chain(origin.map(|it| format!("{it} added the instruction"))).collect();
+            let (hint, place) = ((!hints.is_empty()).then(|| hints.join("\n")), Some(place.clone()));
+            found.failures.push(Failure { subject: record.clone(), xlen: *xlen, input, expected, happened, hint, place });
+        } else if tally.encodings.is_empty() {
+            let message = format!("skipped {record} on RV{xlen}: no operands were found that it takes");
+            found.warnings.push(Problem::new(message).at(place.clone()));
+        }
+    }
+    Ok(found)
+}
+
+struct Fault {
+    input: String,
+    expected: String,
+    happened: String,
+    hint: Option<String>,
+}
+
+#[derive(Default)]
+struct Tally<'a> {
+    checks: usize,
+    failed: usize,
+    first: Option<Fault>,
+    /// The line that gave each encoding.
+    encodings: HashMap<String, &'a str>,
+}
+
+impl Tally<'_> {
+    /// Counts one check, which has failed if there is something else that was `expected`.
+    fn count(&mut self, input: impl FnOnce() -> String, answer: &Answer, expected: Option<(String, Option<String>)>) {
+        self.checks += 1;
+        let Some((expected, hint)) = expected else { return };
+        self.failed += 1;
+        let happened = match answer {
+            Answer::Instruction(Parsed { record, text, bytes }) => format!("{record}, `{text}`, {bytes}"),
+            Answer::Refused(message) => format!("rejected: {message}"),
+            Answer::Crashed(cause) => cause.clone(),
+        };
+        self.first.get_or_insert_with(|| Fault { input: input(), expected, happened, hint });
+    }
+}
+
+impl Subject {
+    /// What should have come of assembling the case, if something else did.
+    fn judge<'a>(&self, case: &'a Case, answer: &Answer, tally: &mut Tally<'a>) -> Option<(String, Option<String>)> {
+        let record = &self.record;
+        let parsed = match (answer, case.expected) {
+            (Answer::Crashed(_), _) => return Some(("no abort".into(), None)),
+            (Answer::Refused(_), Expected::Accepted(_)) => return Some((record.clone(), None)),
+            (Answer::Refused(_), _) => return None,
+            (Answer::Instruction(parsed), _) => parsed,
+        };
+        let is_compressed = parsed.bytes.split(',').count() < usize::from(self.size / 8);
+        match (case.expected, parsed.record == *record) {
+            (Expected::Refused, is_it) => is_it.then(|| ("an error".into(), None)),
+            (Expected::Accepted(word), false) if word.is_some() || !is_compressed => {
+                let hint = format!("{} has the same mnemonic, and takes these operands first", parsed.record);
+                Some((record.clone(), Some(hint)))
+            }
+            (_, false) => None,
+            (Expected::Accepted(Some(word)), _) if bytes(word, self.size) != parsed.bytes => {
+                Some((format!("{}, as its `encoding:` says", bytes(word, self.size)), None))
+            }
+            _ => tally.encodings.insert(parsed.bytes.clone(), &case.text).map(|other| {
+                let hint = "the instruction loses a bit of that operand: compare the bits that it stores with the operand's range";
+                (format!("other bits than for `{other}`"), Some(hint.into()))
+            }),
+        }
+    }
+
+    fn decoding_hint(&self, answer: &Answer) -> Option<String> {
+        match (&self.uncalled, answer) {
+            (Some(table), _) => Some(format!(
+                "nothing in RISCVDisassembler.cpp tries its table, {table}; list its file in an extension's `tablegen` to get that"
+            )),
+            (_, Answer::Instruction(other)) if other.record != self.record => {
+                Some(format!("{} and {} have this encoding in common", self.record, other.record))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Assembles every case. What was accepted must disassemble to the same text, and that text must
+/// assemble to the same bytes.
+fn check_batch<'a>(batch: &[&'a Subject], mc: &Mc) -> Result<Vec<Tally<'a>>> {
+    let mut tallies: Vec<_> = batch.iter().map(|_| Tally::default()).collect();
+    let cases: Vec<_> = batch.iter().enumerate().flat_map(|(index, it)| it.cases.iter().map(move |case| (index, case))).collect();
+    let answers = mc.run("-assemble", &Vec::from_iter(cases.iter().map(|(_, case)| case.text.as_str())))?;
+    let mut accepted = Vec::new();
+    for (&(index, case), answer) in cases.iter().zip(&answers) {
+        let fault = batch[index].judge(case, answer, &mut tallies[index]);
+        if let (None, Answer::Instruction(parsed)) = (&fault, answer) {
+            accepted.extend((parsed.record == batch[index].record).then_some((index, case, parsed)));
+        }
+        tallies[index].count(|| format!("assemble `{}`", case.text), answer, fault);
+    }
+    let same = |parsed: &Parsed, answer: &Answer| {
+        let is_same = matches!(answer, Answer::Instruction(it) if it == parsed);
+        (!is_same).then(|| format!("{}, `{}`, {}", parsed.record, parsed.text, parsed.bytes))
+    };
+
+    let reworded: Vec<_> = accepted.iter().filter(|(_, case, parsed)| case.text != parsed.text).collect();
+    let answers = mc.run("-assemble", &Vec::from_iter(reworded.iter().map(|it| it.2.text.as_str())))?;
+    for (&&(index, case, parsed), answer) in reworded.iter().zip(&answers) {
+        let input = || format!("assemble `{}`, which was printed for `{}`", parsed.text, case.text);
+        tallies[index].count(input, answer, same(parsed, answer).map(|it| (it, None)));
+    }
+
+    accepted.retain(|(_, case, _)| case.decodes);
+    let answers = mc.run("-disassemble", &Vec::from_iter(accepted.iter().map(|it| it.2.bytes.as_str())))?;
+    for (&(index, _, parsed), answer) in accepted.iter().zip(&answers) {
+        let fault = same(parsed, answer).map(|it| (it, batch[index].decoding_hint(answer)));
+        tallies[index].count(|| format!("disassemble {}", parsed.bytes), answer, fault);
+    }
+    Ok(tallies)
+}

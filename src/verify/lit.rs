@@ -1,0 +1,156 @@
+//! Runs the `RUN:` lines of the series' tests with the tools that were built. `lit` itself would
+//! need Python and a configured build directory.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use super::{
+    TestResult,
+    process::{self, TIMEOUT},
+};
+use crate::{
+    error::{Context, Place, Problem, Result},
+    tree::RepoPath,
+};
+
+/// Programs that are the same whatever the backend. The first two come with LLVM.
+const NEUTRAL: &str = "FileCheck not cat cd cmp cp cut diff echo grep head mkdir od printf rm sed sort tail tr wc";
+
+/// What decides whether and how `lit` runs a test.
+const DIRECTIVES: [&str; 4] = ["REQUIRES:", "UNSUPPORTED:", "XFAIL:", "DEFINE:"];
+
+pub struct Runner<'a> {
+    pub worktree: &'a Path,
+    /// The built tools.
+    pub tools: &'a Path,
+    /// Where the prebuilt LLVM may have `FileCheck`.
+    pub folders: Vec<PathBuf>,
+}
+
+/// Each command, with the line on which it starts.
+fn commands(text: &str) -> Vec<(usize, String)> {
+    let (mut commands, mut continues) = (Vec::<(usize, String)>::new(), false);
+    for (number, line) in (1..).zip(text.lines()) {
+        let Some((_, part)) = line.split_once("RUN:") else { continue };
+        if !continues {
+            commands.push((number, String::new()));
+        }
+        continues = part.trim_end().ends_with('\\');
+        commands.last_mut().into_iter().for_each(|(_, it)| *it += part.trim_end().trim_end_matches('\\'));
+    }
+    commands
+}
+
+/// The programs that a command starts.
+fn programs(command: &str) -> Vec<String> {
+    let words = shlex::split(command).unwrap_or_default();
+    let stages = words.split(|word| ["|", "&&", "||", ";"].contains(&word.as_str()));
+    let started = |stage: &[String]| {
+        let own = stage.iter().find(|word| !["not", "--crash"].contains(&word.as_str()));
+        stage.first().into_iter().chain(own).cloned().collect::<Vec<_>>()
+    };
+    stages.flat_map(started).collect()
+}
+
+/// `None` if the command has a substitution that is not known here.
+fn substitute(command: &str, source: &Path, scratch: &Path) -> Option<String> {
+    let quoted = |path: &Path| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned());
+    let (mut text, mut rest) = (String::new(), command);
+    while let Some((before, after)) = rest.split_once('%') {
+        let value = match after.chars().next()? {
+            '%' => "%".to_owned(),
+            's' => quoted(source)?,
+            'S' | 'p' => quoted(source.parent()?)?,
+            't' => quoted(&scratch.join("test.tmp"))?,
+            _ => return None,
+        };
+        (text, rest) = (text + before + &value, &after[1..]);
+    }
+    Some(text + rest)
+}
+
+impl Runner<'_> {
+    fn search_path(&self) -> Vec<PathBuf> {
+        let inherited = env::var_os("PATH").unwrap_or_default();
+        [self.tools.to_owned()].into_iter().chain(self.folders.clone()).chain(env::split_paths(&inherited)).collect()
+    }
+
+    /// Why the command cannot run here. Any other tool would not know the series' instructions.
+    fn obstacle(&self, command: &str) -> Option<String> {
+        programs(command).into_iter().find_map(|name| match name.as_str() {
+            _ if self.tools.join(&name).is_file() && !name.contains('/') => None,
+            "llc" => Some("it needs `verify --llc`".into()),
+            "FileCheck" | "not" if !self.search_path().iter().any(|it| it.join(&name).is_file()) => {
+                Some(format!("`{name}` is neither in the prebuilt LLVM nor on PATH"))
+            }
+            _ if NEUTRAL.split(' ').any(|it| it == name) => None,
+            _ => Some(format!("`{name}` is not built here")),
+        })
+    }
+
+    /// Returns the result, and a warning if some of the test was skipped. `None` if it is no test.
+    pub fn run(&self, path: &RepoPath, text: &str) -> Result<Option<(TestResult, Option<Problem>)>> {
+        let commands = commands(text);
+        if commands.is_empty() {
+            return Ok(None);
+        }
+        let scratch = tempfile::tempdir().context(|| "make a temporary folder".into())?;
+        let search_path = env::join_paths(self.search_path()).context(|| "extend PATH".into())?;
+        let is_always_met = |line: &&str| line.trim_end().ends_with("REQUIRES: riscv-registered-target");
+        let directive = DIRECTIVES.iter().find(|it| text.lines().any(|line| line.contains(**it) && !is_always_met(&line)));
+        let mut blocker = directive.map(|it| format!("only `lit` reads its `{it}`"));
+        let mut result = TestResult { path: path.clone(), commands: 0, skipped: 0, failure: None };
+        let mut warning = None;
+        for (line, command) in &commands {
+            let script = substitute(command, &self.worktree.join(path.as_str()), scratch.path());
+            let obstacle = blocker.clone().or_else(|| self.obstacle(command));
+            let (Some(script), None) = (script, &obstacle) else {
+                let cause = obstacle.unwrap_or("only `lit` knows its substitutions".into());
+                // Later commands may read what this one writes.
+                blocker = blocker.or(command.contains("%t").then(|| cause.clone()));
+                warning.get_or_insert((*line, cause));
+                result.skipped += 1;
+                continue;
+            };
+            let mut shell = Command::new("bash");
+            shell.args(["-o", "pipefail", "-c", &script]).current_dir(scratch.path());
+            shell.env("PATH", &search_path).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+            let output = process::run_with_timeout(&mut shell, "", TIMEOUT)?;
+            result.commands += 1;
+            if !output.succeeded() {
+                let said = Vec::from_iter(output.stderr.lines().take(6)).join("\n  ");
+                let said = said.replace(&format!("{}/", self.worktree.display()), "");
+                let message = format!("this command of the test fails:{command}\n  {said}");
+                result.failure = Some(Problem::new(message.trim_end()).at(Place::line(path, *line)));
+                break;
+            }
+        }
+        let warning = warning.map(|(line, cause)| {
+            let message = format!("skipped {} of the test's {} commands: {cause}", result.skipped, commands.len());
+            Problem::new(message).at(Place::line(path, line))
+        });
+        Ok(Some((result, warning)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commands_are_joined_and_their_programs_found() {
+        let found = commands("; RUN: not llc %s \\\r\n; RUN:  | sed 's/|/ x/' > %t\n\n# RUN: opt");
+        assert_eq!(found, [(1, " not llc %s   | sed 's/|/ x/' > %t".into()), (4, " opt".into())]);
+        assert_eq!(programs(&found[0].1), ["not", "llc", "sed", "sed"]);
+    }
+
+    #[test]
+    fn a_path_stays_one_word() {
+        let substituted = |command| substitute(command, Path::new("/a b/$x.s"), Path::new("/t"));
+        assert_eq!(substituted("cat %s %S/y 1%% >%t.o").unwrap(), "cat '/a b/$x.s' '/a b'/y 1% >/t/test.tmp.o");
+        assert_eq!(substituted("%{run}"), None);
+    }
+}
