@@ -38,6 +38,8 @@ TARGETS = [
     ("apply 12 patches", "Seal5", 1 / 250),
     ("revert 12 patches", "Seal5", 1 / 250),
     ("apply 12 types", "git status", 1.5),
+    ("apply 500 instructions", "git status", 1),
+    ("apply 5000 instructions", "apply 500 instructions", 11),
     ("scan", "git status", 1 / 10),
     ("status", "git status", 1 / 10),
     ("status, no series", "git status", 1 / 10),
@@ -63,6 +65,31 @@ class Site:
         head = f"diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n"
         hunk = "".join([*before, f"+// {text}\n", *after])
         return f"{head}@@ -{start},6 +{start},7 @@\n{hunk}"
+
+
+def coredsl(count: int) -> str:
+    """Instructions of four formats, each format with an opcode of its own."""
+    formats = [
+        ("7'd{n} :: rs2[4:0]", "{name(rs1)}, {name(rs2)}", "X[rs1] * X[rs2]"),
+        ("7'd{n} :: imm[4:0]", "{name(rs1)}, {imm}", "X[rs1] + (signed)imm"),
+        ("7'd{n} :: imm[6:2]", "{imm}({name(rs1)})", "MEM[X[rs1] + (signed)imm]"),
+        ("12'd{n}", "{name(rs1)}", "~X[rs1]"),
+    ]
+    # New text in each round, so that no object exists yet.
+    stamp, texts, counts = time.time_ns() % 1_000_000, [], [0] * 4
+    for index in range(count):
+        kind = min(index % 5, 3)
+        high, operands, value = formats[kind]
+        n, funct3 = divmod(counts[kind], 8)
+        counts[kind] += 1
+        texts.append(
+            f"B{stamp}_{index} {{\n"
+            f"encoding: {high.format(n=n)} :: rs1[4:0] :: 3'd{funct3} :: rd[4:0]"
+            f" :: 7'b{['0001011', '0101011', '1011011', '1111011'][kind]};\n"
+            f'assembly: "{{name(rd)}}, {operands}";\n'
+            f"behavior: if (rd != 0) X[rd] = {value};\n}}\n"
+        )
+    return f"InstructionSet XBench {{ instructions {{\n{''.join(texts)}}} }}\n"
 
 
 class Bench:
@@ -162,6 +189,12 @@ class Bench:
         self.time("revert 12 patches", self.tool, "revert", "base")
         self.settle()
         self.time("apply 12 types", self.tool, "apply", *TYPES)
+        for count in (500, 5000):
+            self.start_from(self.new)
+            file = self.scratch / "XBench.core_desc"
+            file.write_text(coredsl(count))
+            label = f"apply {count} instructions"
+            self.time(label, self.tool, "apply", "--extension", str(file))
         self.start_from(self.new)
         self.time("git am", "git", "am", "-q", *self.patches(sites))
 

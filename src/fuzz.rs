@@ -88,8 +88,16 @@ pub fn cpp(data: &[u8]) {
     _ = generate::place(&tree, VERSION, &placements);
 }
 
+/// Collects the types of `a.core_desc`, and generates it as an extension.
 pub fn coredsl(data: &[u8]) {
+    static LLVM: LazyLock<Changes> =
+        LazyLock::new(|| Bundle(include_bytes!("../tests/fixtures/llvm-new.txt")).tree());
     _ = collect::collect_from(&Bundle(data), &["a.core_desc".into()], &[]);
+    let files = [b"//- m.toml\n[[extension]]\nname = 'XA'\nfrom = 'a.core_desc'\n", data].concat();
+    if let Ok(input) = inputs::manifest(&Bundle(&files), "m.toml".as_ref(), &options()) {
+        survives_storage(&input.request);
+        _ = generate::place(&*LLVM, VERSION, &input.request.patches[0].placements);
+    }
 }
 
 /// Some readers look for a named file on the disk. This keeps them in an empty folder, and is false

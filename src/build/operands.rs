@@ -19,8 +19,10 @@ impl Builder<'_> {
         let usages = TypeUsage::of_request(request, self.version)?;
         let patches = request.patches.iter().filter(|patch| patch.applies_to(self.version));
         let extensions: Vec<_> = patches.filter_map(Patch::extension).collect();
-        let is_taken = |name: &str| usages.iter().chain(&own).any(|it| it.names.defined.contains(name));
-        let of_extensions = generate::extension_types(&self.repo.view(self.lines.tree()), &extensions, is_taken)?;
+        let is_taken =
+            |name: &str| usages.iter().chain(&own).any(|it| it.names.defined.contains(name));
+        let of_extensions =
+            generate::extension_types(&self.repo.view(self.lines.tree()), &extensions, is_taken)?;
         let needed = needed_types(request, &of_extensions, &usages, &own);
         self.adds_tablegen = !usages.is_empty() || !own.is_empty();
         let missing = needed.iter().filter(|needed| needed.defined_by.is_none());

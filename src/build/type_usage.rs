@@ -11,7 +11,10 @@ use crate::{
     generate::Wanted,
     git::Repo,
     llvm::{self, TypeNames},
-    model::{Entry, Patch, Placement, Recipe, Request, Step, StepState, Version, imm::{ImmType, PREFIX}},
+    model::{
+        Entry, Patch, Placement, Recipe, Request, Step, StepState, Version,
+        imm::{ImmType, PREFIX},
+    },
     tree::{Id, RepoPath, Tree},
 };
 
@@ -47,7 +50,10 @@ impl TypeUsage {
             |text| Self { by: Entry::Patch(patch.name.clone()), names: llvm::type_names(text) };
         // Which of its two names an extension uses for a type depends on the tree.
         let generated = patch.extension().map(|extension| {
-            let names = extension.types().into_iter().flat_map(|ty| [ty.to_string(), format!("{PREFIX}{ty}")]);
+            let names = extension
+                .types()
+                .into_iter()
+                .flat_map(|ty| [ty.to_string(), format!("{PREFIX}{ty}")]);
             let names = TypeNames { mentioned: names.collect(), ..TypeNames::default() };
             Self { by: Entry::Patch(patch.name.clone()), names }
         });
@@ -99,7 +105,12 @@ impl Needed {
 
 /// The types of a series, in order: those that it lists, and those that its patches and its
 /// extensions use.
-pub fn needed_types(request: &Request, of_extensions: &BTreeSet<ImmType>, series: &[TypeUsage], own: &[TypeUsage]) -> Vec<Needed> {
+pub fn needed_types(
+    request: &Request,
+    of_extensions: &BTreeSet<ImmType>,
+    series: &[TypeUsage],
+    own: &[TypeUsage],
+) -> Vec<Needed> {
     let mut definers = BTreeMap::new();
     for usage in series.iter().chain(own) {
         for name in &usage.names.defined {

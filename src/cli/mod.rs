@@ -102,7 +102,9 @@ fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Outp
             None => series::rebased(rebase::resume(stack)?),
         }),
         Command::Check { revs, manifest, tablegen, llvm_prefixes } => series::forecasts(
-            terminal.open(|stack| commands::check::run(stack, &revs, manifest, tablegen.then_some(&llvm_prefixes)))?,
+            terminal.open(|stack| {
+                commands::check::run(stack, &revs, manifest, tablegen.then_some(&llvm_prefixes))
+            })?,
             terminal,
         ),
         Command::Undo { list: true } => series::undo_list(&terminal.open(commands::undo::list)?),

@@ -15,33 +15,55 @@ fn result(failed: usize) -> String {
 
 /// Each instruction that fails has a row, and the others share one.
 fn instruction_rows(report: &Report) -> Vec<Vec<String>> {
-    let (passed, failed): (Vec<_>, Vec<_>) = report.instructions.iter().partition(|it| it.failed == 0);
-    let mut rows: Vec<_> = failed.iter().map(|it| vec![it.name.clone(), result(it.failed), it.checks.to_string()]).collect();
-    let (passed, checks) = (passed.iter().filter(|it| it.checks > 0).count(), passed.iter().map(|it| it.checks).sum::<usize>());
+    let (passed, failed): (Vec<_>, Vec<_>) =
+        report.instructions.iter().partition(|it| it.failed == 0);
+    let mut rows: Vec<_> = failed
+        .iter()
+        .map(|it| vec![it.name.clone(), result(it.failed), it.checks.to_string()])
+        .collect();
+    let (passed, checks) = (
+        passed.iter().filter(|it| it.checks > 0).count(),
+        passed.iter().map(|it| it.checks).sum::<usize>(),
+    );
     let name = format!("{} {passed}", if rows.is_empty() { "all" } else { "the other" });
     rows.extend((passed > 0).then(|| vec![name, result(0), checks.to_string()]));
     rows
 }
 
 pub fn render(report: &Report) -> Result<Output> {
-    let type_row = |it: &TypeResult| vec![it.name.clone(), result(it.failed), it.checks.to_string(), it.meaning.to_string()];
+    let type_row = |it: &TypeResult| {
+        vec![it.name.clone(), result(it.failed), it.checks.to_string(), it.meaning.to_string()]
+    };
     let test_row = |it: &TestResult| {
-        let result = if it.commands == 0 { "skipped".into() } else { result(it.failure.iter().count()) };
+        let result =
+            if it.commands == 0 { "skipped".into() } else { result(it.failure.iter().count()) };
         vec![it.path.to_string(), result, it.commands.to_string()]
     };
     let failed_tests = report.tests.iter().filter_map(|test| test.failure.clone());
-    let failed = report.types.iter().map(|it| it.failed).chain(report.instructions.iter().map(|it| it.failed));
+    let failed = report
+        .types
+        .iter()
+        .map(|it| it.failed)
+        .chain(report.instructions.iter().map(|it| it.failed));
     let failed = failed.sum::<usize>() + failed_tests.clone().count();
 
-    let mut text = table(&["TYPE", "RESULT", "CHECKS", "MEANING"], report.types.iter().map(type_row));
+    let mut text =
+        table(&["TYPE", "RESULT", "CHECKS", "MEANING"], report.types.iter().map(type_row));
     text += &table(&["INSTRUCTION", "RESULT", "CHECKS"], instruction_rows(report));
     text += &table(&["TEST", "RESULT", "COMMANDS"], report.tests.iter().map(test_row));
-    text += &format!("The backend builds; {}, {failed} failed.\n", count(report.checks, "check", "checks"));
+    text += &format!(
+        "The backend builds; {}, {failed} failed.\n",
+        count(report.checks, "check", "checks")
+    );
     text += &format!("Its tools are in {}\n", report.tools.display());
-    let problems = report.failures.iter().cloned().map(|Failure { subject, place, xlen, input, expected, happened, hint }| {
-        let message = format!("{subject} on RV{xlen}: {input}\n  expected: {expected}\n  happened: {happened}");
-        Problem { message, place, hint }
-    });
+    let problems = report.failures.iter().cloned().map(
+        |Failure { subject, place, xlen, input, expected, happened, hint }| {
+            let message = format!(
+                "{subject} on RV{xlen}: {input}\n  expected: {expected}\n  happened: {happened}"
+            );
+            Problem { message, place, hint }
+        },
+    );
     let failure = Error::check(Kind::Refused, problems.chain(failed_tests).collect()).err();
     Ok(Output::new(text, report)?.failing(failure))
 }

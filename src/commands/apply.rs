@@ -91,13 +91,19 @@ pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)
         sets: args.sets.clone(),
         seal5_patches: args.seal5_patches.clone(),
     };
-    let is_bare = args.types.is_empty() && args.from.is_empty() && args.extensions.is_empty() && !args.example;
+    let is_bare = args.types.is_empty()
+        && args.from.is_empty()
+        && args.extensions.is_empty()
+        && !args.example;
     let manifest = args.manifest.clone().or_else(|| default_manifest().filter(|_| is_bare));
     let listed = manifest.as_ref().map(|path| inputs::manifest(&Disk, path, &options));
     let faulty = manifest.as_ref().filter(|_| matches!(listed, Some(Err(_))));
-    let mut readable = faulty.map(|path| inputs::readable_instructions(&Disk, path, &options)).unwrap_or_default();
-    let sources = args.extensions.iter().map(|path| ExtensionSource::of_file(path, &args.sets, &args.prefix));
-    let extensions: Vec<_> = sources.map(|source| inputs::extension(&source, &mut readable)).collect();
+    let mut readable =
+        faulty.map(|path| inputs::readable_instructions(&Disk, path, &options)).unwrap_or_default();
+    let sources =
+        args.extensions.iter().map(|path| ExtensionSource::of_file(path, &args.sets, &args.prefix));
+    let extensions: Vec<_> =
+        sources.map(|source| inputs::extension(&source, &mut readable)).collect();
     let from = [inputs::from_all(&args.from, &options)];
     let example = args
         .example
@@ -132,7 +138,9 @@ pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)
         // A dry run of what could be read finds what else would be in the way.
         let has_rest = matches!(&goal, Goal::Add(input) if !input.request.is_empty());
         let rest = has_rest.then(|| apply(stack, goal, args.name.clone(), true));
-        return Err(error.and(rest.and_then(Result::err)).and(check_clashes(stack, &readable).err()));
+        return Err(error
+            .and(rest.and_then(Result::err))
+            .and(check_clashes(stack, &readable).err()));
     }
     apply(stack, goal, args.name.clone(), args.dry_run)
 }
@@ -142,8 +150,12 @@ fn check_clashes(stack: &Stack, instructions: &[Instruction]) -> Result<()> {
     if instructions.is_empty() {
         return Ok(());
     }
-    let base = stack.series(&stack.branch()?)?.map_or(stack.head.commit, |series| series.recipe.base);
-    Error::check(Kind::Refused, generate::instruction_clashes(&stack.repo.files(base)?, instructions)?)
+    let base =
+        stack.series(&stack.branch()?)?.map_or(stack.head.commit, |series| series.recipe.base);
+    Error::check(
+        Kind::Refused,
+        generate::instruction_clashes(&stack.repo.files(base)?, instructions)?,
+    )
 }
 
 fn apply(

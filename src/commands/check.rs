@@ -30,7 +30,12 @@ pub struct Forecast {
 
 /// Forecasts the manifest, or else the applied series, or else the default manifest. With
 /// `prefixes`, it also runs TableGen.
-pub fn run(stack: &Stack, revs: &[String], manifest: Option<PathBuf>, prefixes: Option<&[PathBuf]>) -> Result<Vec<Forecast>> {
+pub fn run(
+    stack: &Stack,
+    revs: &[String],
+    manifest: Option<PathBuf>,
+    prefixes: Option<&[PathBuf]>,
+) -> Result<Vec<Forecast>> {
     let series = stack.unedited_series(&stack.working_branch()?)?;
     let commits = Error::gather(revs.iter().map(|rev| stack.repo.resolve(rev)))?;
     let request = match manifest.or_else(|| default_manifest().filter(|_| series.is_none())) {
@@ -77,7 +82,8 @@ fn run_tablegen(repo: &Repo, built: &Built, prefixes: &[PathBuf]) -> Result<()> 
     let blame = |path: &RepoPath, line: usize| {
         let text = files.data(path).ok()?;
         let line = text.lines().nth(line.checked_sub(1)?)?;
-        let count = |tree| Some(repo.view(tree).data(path).ok()?.lines().filter(|it| *it == line).count());
+        let count =
+            |tree| Some(repo.view(tree).data(path).ok()?.lines().filter(|it| *it == line).count());
         let adds_it = |id| Change::of(repo, id).is_ok_and(|it| count(it.after) > count(it.before));
         Some(built.rows.iter().rfind(|row| row.commit.is_some_and(adds_it))?.entry.to_string())
     };

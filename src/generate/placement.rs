@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{edits::{line_end, push_lines}, extension};
+use super::{
+    edits::{line_end, push_lines},
+    extension,
+};
 use crate::{
     error::{Error, Place, Problem, Result},
     llvm::{

@@ -59,43 +59,84 @@ impl ExtensionSource {
     }
 
     /// Returns as much as can be read, and adds every fault to `problems`.
-    pub(super) fn read(&self, files: &dyn Files, problems: &mut Vec<Problem>, warnings: &mut Vec<Problem>) -> ListedPatch {
-        let mut refuse = |message: String, hint: &str| problems.push(Problem::new(message).at(self.place.clone()).hint(hint));
+    pub(super) fn read(
+        &self,
+        files: &dyn Files,
+        problems: &mut Vec<Problem>,
+        warnings: &mut Vec<Problem>,
+    ) -> ListedPatch {
+        let mut refuse = |message: String, hint: &str| {
+            problems.push(Problem::new(message).at(self.place.clone()).hint(hint))
+        };
         let name = self.name.parse().unwrap_or_else(|cause| {
             let nearest = ExtensionName::nearest(&self.name);
-            let whose = if self.place.line.is_some() { "write" } else { "rename the file, or list it in an [[extension]] table with" };
+            let whose = if self.place.line.is_some() {
+                "write"
+            } else {
+                "rename the file, or list it in an [[extension]] table with"
+            };
             refuse(cause, &format!("{whose} `name = \"{nearest}\"`"));
             nearest
         });
         let number = |text: &str| text.parse().ok().filter(|_| !text.starts_with('+'));
         let version = self.version.as_deref().unwrap_or("1.0");
-        let version = version.split_once('.').and_then(|(major, minor)| number(major).zip(number(minor))).unwrap_or_else(|| {
-            refuse(format!("{version:?} is not the version of an extension"), "write it like \"1.0\"");
-            (1, 0)
-        });
-        let description = self.description.clone().unwrap_or_else(|| format!("{name} instructions"));
+        let version = version
+            .split_once('.')
+            .and_then(|(major, minor)| number(major).zip(number(minor)))
+            .unwrap_or_else(|| {
+                refuse(
+                    format!("{version:?} is not the version of an extension"),
+                    "write it like \"1.0\"",
+                );
+                (1, 0)
+            });
+        let description =
+            self.description.clone().unwrap_or_else(|| format!("{name} instructions"));
         // TableGen copies it into C++ strings as it is.
-        if description.len() > MAX_DESCRIPTION || description.contains(|c: char| c.is_control() || "\"\\".contains(c)) {
-            let hint = format!("write one line of up to {MAX_DESCRIPTION} bytes, without `\"` and `\\`");
+        if description.len() > MAX_DESCRIPTION
+            || description.contains(|c: char| c.is_control() || "\"\\".contains(c))
+        {
+            let hint =
+                format!("write one line of up to {MAX_DESCRIPTION} bytes, without `\"` and `\\`");
             refuse("the `description` cannot stand in a string".into(), &hint);
         }
-        if self.from.is_none() && !(self.sets.is_empty() && self.skip.is_empty() && self.prefix.is_empty()) {
-            refuse("`sets`, `prefix` and `skip` need a CoreDSL file".into(), "name one in `from`, or remove them");
+        if self.from.is_none()
+            && !(self.sets.is_empty() && self.skip.is_empty() && self.prefix.is_empty())
+        {
+            refuse(
+                "`sets`, `prefix` and `skip` need a CoreDSL file".into(),
+                "name one in `from`, or remove them",
+            );
         }
         let mut prefix = self.prefix.as_str();
-        if !prefix.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c)) || prefix.starts_with(|c: char| !c.is_ascii_alphabetic()) {
+        if !prefix.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c))
+            || prefix.starts_with(|c: char| !c.is_ascii_alphabetic())
+        {
             prefix = "x.";
-            refuse(format!("{:?} cannot start a mnemonic", self.prefix), "write the prefix like \"ac.\"");
+            refuse(
+                format!("{:?} cannot start a mnemonic", self.prefix),
+                "write the prefix like \"ac.\"",
+            );
         }
 
         let selection = Selection { extension: &name, sets: &self.sets, prefix, skip: &self.skip };
-        let instructions = self.from.iter().flat_map(|path| coredsl::instructions(files, path, &selection, problems, warnings));
+        let instructions = self
+            .from
+            .iter()
+            .flat_map(|path| coredsl::instructions(files, path, &selection, problems, warnings));
         let instructions: Vec<_> = instructions.collect();
         let mut additions = Vec::<Addition>::new();
         for path in &self.tablegen {
             match addition(files, &name, path) {
-                Ok(new) if additions.iter().any(|it| it.path.as_str().eq_ignore_ascii_case(new.path.as_str())) => {
-                    let problem = Problem::new(format!("two TableGen files are named `{}`", new.path.file_name()));
+                Ok(new)
+                    if additions
+                        .iter()
+                        .any(|it| it.path.as_str().eq_ignore_ascii_case(new.path.as_str())) =>
+                {
+                    let problem = Problem::new(format!(
+                        "two TableGen files are named `{}`",
+                        new.path.file_name()
+                    ));
                     problems.push(problem.at(self.place.clone()).hint("rename one"));
                 }
                 Ok(new) => additions.push(new),
@@ -108,22 +149,34 @@ impl ExtensionSource {
         let mut patch = Patch::new(name.patch());
         patch.header.message = Some(format!("[RISCV] Add the {name} extension"));
         patch.placements.extend(additions.into_iter().map(Placement::Add));
-        let extension = Extension { name, version, description, instructions, includes, compresses };
+        let extension =
+            Extension { name, version, description, instructions, includes, compresses };
         patch.placements.push(Placement::Extension(Arc::new(extension)));
         ListedPatch { patch, place: self.place.clone(), origin: None, added: self.tablegen.clone() }
     }
 }
 
 /// The user's file goes into a folder of the extension's own.
-fn addition(files: &dyn Files, extension: &ExtensionName, path: &Path) -> Result<Addition, Vec<Problem>> {
-    check_encoding(&path.display(), &files.read(path).map_err(|error| error.problems)?).map_err(|it| vec![it])?;
+fn addition(
+    files: &dyn Files,
+    extension: &ExtensionName,
+    path: &Path,
+) -> Result<Addition, Vec<Problem>> {
+    check_encoding(&path.display(), &files.read(path).map_err(|error| error.problems)?)
+        .map_err(|it| vec![it])?;
     let text = files.text(path).map_err(|error| error.problems)?;
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let is_plain = has_extension(path, "td") && stem.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.".contains(c));
-    match format!("{BACKEND}/{extension}/{stem}.td").parse().ok().filter(|_| is_plain && !stem.starts_with('.')) {
+    let is_plain = has_extension(path, "td")
+        && stem.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.".contains(c));
+    match format!("{BACKEND}/{extension}/{stem}.td")
+        .parse()
+        .ok()
+        .filter(|_| is_plain && !stem.starts_with('.'))
+    {
         Some(path) => Ok(Addition { path, file: File::regular(text), replace: false }),
         None => {
-            let problem = Problem::new("this name cannot stand in a TableGen `include`").at(Place::file(path.display()));
+            let problem = Problem::new("this name cannot stand in a TableGen `include`")
+                .at(Place::file(path.display()));
             Err(vec![problem.hint("use letters, digits and `_-+.`, and end it in `.td`")])
         }
     }

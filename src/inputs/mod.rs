@@ -20,7 +20,7 @@ use std::{
 pub use self::{
     extension::ExtensionSource,
     files::{Disk, Files},
-    manifest::{readable_instructions, read as manifest, schema as manifest_schema},
+    manifest::{read as manifest, readable_instructions, schema as manifest_schema},
     write_back::write_back,
 };
 use crate::{
@@ -95,7 +95,14 @@ pub fn from_all(paths: &[PathBuf], options: &Options) -> Result<Input> {
 pub fn extension(source: &ExtensionSource, readable: &mut Vec<Instruction>) -> Result<Input> {
     let (mut problems, mut warnings) = Default::default();
     let listed = source.read(&Disk, &mut problems, &mut warnings);
-    readable.extend(listed.patch.extension().into_iter().flat_map(|it| it.instructions.clone()).filter(|_| !problems.is_empty()));
+    readable.extend(
+        listed
+            .patch
+            .extension()
+            .into_iter()
+            .flat_map(|it| it.instructions.clone())
+            .filter(|_| !problems.is_empty()),
+    );
     Error::check(Kind::BadInput, problems)?;
     Ok(Input { warnings, ..FromItem::Patches(vec![listed]).into_input()? })
 }

@@ -47,7 +47,11 @@ fn conflicts(output: &str) -> Vec<Vec<&str>> {
         [name, bits] | [bits, name] if is_bits(bits) && !is_bits(name) => Some(name),
         _ => None,
     };
-    output.split(DECODING_CONFLICT).skip(1).map(|block| block.lines().filter_map(name).collect()).collect()
+    output
+        .split(DECODING_CONFLICT)
+        .skip(1)
+        .map(|block| block.lines().filter_map(name).collect())
+        .collect()
 }
 
 fn conflict(names: &[&str], inventory: &Inventory, blame: Blame) -> Problem {
@@ -56,15 +60,29 @@ fn conflict(names: &[&str], inventory: &Inventory, blame: Blame) -> Problem {
         Some((format!("{} added {name}", blame(&place.file.parse().ok()?, place.line?)?), place))
     };
     let (origins, places): (Vec<_>, Vec<_>) = names.iter().filter_map(origin).unzip();
-    let problem = Problem::new(format!("the disassembler cannot tell {} apart", names.join(" and ")));
-    let remedy = "change the fixed bits of one, or give it a `DecoderNamespace` of its own".to_owned();
-    Problem { place: places.last().cloned(), ..problem.hint([origins, vec![remedy]].concat().join("\n")) }
+    let problem =
+        Problem::new(format!("the disassembler cannot tell {} apart", names.join(" and ")));
+    let remedy =
+        "change the fixed bits of one, or give it a `DecoderNamespace` of its own".to_owned();
+    Problem {
+        place: places.last().cloned(),
+        ..problem.hint([origins, vec![remedy]].concat().join("\n"))
+    }
 }
 
-pub fn explain(step: &str, output: &str, (sources, inventory): (&Files, &Inventory), probes: &[Probe], blame: Blame) -> Error {
-    let conflicts = conflicts(output).into_iter().filter(|names| !names.is_empty()).take(MAX_SUSPECTS);
+pub fn explain(
+    step: &str,
+    output: &str,
+    (sources, inventory): (&Files, &Inventory),
+    probes: &[Probe],
+    blame: Blame,
+) -> Error {
+    let conflicts =
+        conflicts(output).into_iter().filter(|names| !names.is_empty()).take(MAX_SUSPECTS);
     let problems: Vec<_> = conflicts.map(|names| conflict(&names, inventory, blame)).collect();
-    Error::check(Kind::Refused, problems).err().unwrap_or_else(|| first_error(step, output, sources, probes, blame))
+    Error::check(Kind::Refused, problems)
+        .err()
+        .unwrap_or_else(|| first_error(step, output, sources, probes, blame))
 }
 
 fn first_error(step: &str, output: &str, sources: &Files, probes: &[Probe], blame: Blame) -> Error {
@@ -151,7 +169,8 @@ mod tests {
     #[test]
     fn the_names_of_a_conflict_are_found_on_either_side_of_their_bits() {
         let bits = "0000000______________________011";
-        let output = format!("Decoding Conflict:\n\t\t{bits}\n\tA {bits}\n    {bits}  B\nerror: no");
+        let output =
+            format!("Decoding Conflict:\n\t\t{bits}\n\tA {bits}\n    {bits}  B\nerror: no");
         assert_eq!(conflicts(&output), [["A", "B"]]);
     }
 

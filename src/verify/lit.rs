@@ -17,7 +17,8 @@ use crate::{
 };
 
 /// Programs that are the same whatever the backend. The first two come with LLVM.
-const NEUTRAL: &str = "FileCheck not cat cd cmp cp cut diff echo grep head mkdir od printf rm sed sort tail tr wc";
+const NEUTRAL: &str =
+    "FileCheck not cat cd cmp cp cut diff echo grep head mkdir od printf rm sed sort tail tr wc";
 
 /// What decides whether and how `lit` runs a test.
 const DIRECTIVES: [&str; 4] = ["REQUIRES:", "UNSUPPORTED:", "XFAIL:", "DEFINE:"];
@@ -39,7 +40,10 @@ fn commands(text: &str) -> Vec<(usize, String)> {
             commands.push((number, String::new()));
         }
         continues = part.trim_end().ends_with('\\');
-        commands.last_mut().into_iter().for_each(|(_, it)| *it += part.trim_end().trim_end_matches('\\'));
+        commands
+            .last_mut()
+            .into_iter()
+            .for_each(|(_, it)| *it += part.trim_end().trim_end_matches('\\'));
     }
     commands
 }
@@ -75,7 +79,11 @@ fn substitute(command: &str, source: &Path, scratch: &Path) -> Option<String> {
 impl Runner<'_> {
     fn search_path(&self) -> Vec<PathBuf> {
         let inherited = env::var_os("PATH").unwrap_or_default();
-        [self.tools.to_owned()].into_iter().chain(self.folders.clone()).chain(env::split_paths(&inherited)).collect()
+        [self.tools.to_owned()]
+            .into_iter()
+            .chain(self.folders.clone())
+            .chain(env::split_paths(&inherited))
+            .collect()
     }
 
     /// Why the command cannot run here. Any other tool would not know the series' instructions.
@@ -83,7 +91,9 @@ impl Runner<'_> {
         programs(command).into_iter().find_map(|name| match name.as_str() {
             _ if self.tools.join(&name).is_file() && !name.contains('/') => None,
             "llc" => Some("it needs `verify --llc`".into()),
-            "FileCheck" | "not" if !self.search_path().iter().any(|it| it.join(&name).is_file()) => {
+            "FileCheck" | "not"
+                if !self.search_path().iter().any(|it| it.join(&name).is_file()) =>
+            {
                 Some(format!("`{name}` is neither in the prebuilt LLVM nor on PATH"))
             }
             _ if NEUTRAL.split(' ').any(|it| it == name) => None,
@@ -92,15 +102,22 @@ impl Runner<'_> {
     }
 
     /// Returns the result, and a warning if some of the test was skipped. `None` if it is no test.
-    pub fn run(&self, path: &RepoPath, text: &str) -> Result<Option<(TestResult, Option<Problem>)>> {
+    pub fn run(
+        &self,
+        path: &RepoPath,
+        text: &str,
+    ) -> Result<Option<(TestResult, Option<Problem>)>> {
         let commands = commands(text);
         if commands.is_empty() {
             return Ok(None);
         }
         let scratch = tempfile::tempdir().context(|| "make a temporary folder".into())?;
         let search_path = env::join_paths(self.search_path()).context(|| "extend PATH".into())?;
-        let is_always_met = |line: &&str| line.trim_end().ends_with("REQUIRES: riscv-registered-target");
-        let directive = DIRECTIVES.iter().find(|it| text.lines().any(|line| line.contains(**it) && !is_always_met(&line)));
+        let is_always_met =
+            |line: &&str| line.trim_end().ends_with("REQUIRES: riscv-registered-target");
+        let directive = DIRECTIVES
+            .iter()
+            .find(|it| text.lines().any(|line| line.contains(**it) && !is_always_met(&line)));
         let mut blocker = directive.map(|it| format!("only `lit` reads its `{it}`"));
         let mut result = TestResult { path: path.clone(), commands: 0, skipped: 0, failure: None };
         let mut warning = None;
@@ -124,12 +141,17 @@ impl Runner<'_> {
                 let said = Vec::from_iter(output.stderr.lines().take(6)).join("\n  ");
                 let said = said.replace(&format!("{}/", self.worktree.display()), "");
                 let message = format!("this command of the test fails:{command}\n  {said}");
-                result.failure = Some(Problem::new(message.trim_end()).at(Place::line(path, *line)));
+                result.failure =
+                    Some(Problem::new(message.trim_end()).at(Place::line(path, *line)));
                 break;
             }
         }
         let warning = warning.map(|(line, cause)| {
-            let message = format!("skipped {} of the test's {} commands: {cause}", result.skipped, commands.len());
+            let message = format!(
+                "skipped {} of the test's {} commands: {cause}",
+                result.skipped,
+                commands.len()
+            );
             Problem::new(message).at(Place::line(path, line))
         });
         Ok(Some((result, warning)))
@@ -150,7 +172,10 @@ mod tests {
     #[test]
     fn a_path_stays_one_word() {
         let substituted = |command| substitute(command, Path::new("/a b/$x.s"), Path::new("/t"));
-        assert_eq!(substituted("cat %s %S/y 1%% >%t.o").unwrap(), "cat '/a b/$x.s' '/a b'/y 1% >/t/test.tmp.o");
+        assert_eq!(
+            substituted("cat %s %S/y 1%% >%t.o").unwrap(),
+            "cat '/a b/$x.s' '/a b'/y 1% >/t/test.tmp.o"
+        );
         assert_eq!(substituted("%{run}"), None);
     }
 }

@@ -19,11 +19,14 @@ use std::{path::PathBuf, sync::Mutex};
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
-pub use self::{report::{Failure, InstructionResult, Report, TestResult, TypeResult}, tablegen::run_tablegen};
 use self::{
     build::{BuildError, BuildOutput, Cache, Toolchain},
     probe::Probe,
     tools::Tools,
+};
+pub use self::{
+    report::{Failure, InstructionResult, Report, TestResult, TypeResult},
+    tablegen::run_tablegen,
 };
 use crate::{
     error::{Problem, Result},
@@ -141,7 +144,12 @@ fn check_types(
     Ok(Report { checks, types, instructions, tests, failures, warnings, tools: dir })
 }
 
-fn check_instructions(job: &Job, inventory: &Inventory, report: &mut Report, progress: &OnProgress) -> Result<()> {
+fn check_instructions(
+    job: &Job,
+    inventory: &Inventory,
+    report: &mut Report,
+    progress: &OnProgress,
+) -> Result<()> {
     let (subjects, skipped) = instructions::subjects(inventory, &job.extensions);
     let found = instructions::check(&subjects, &report.tools, job.blame, progress)?;
     report.checks += found.results.iter().map(|result| result.checks).sum::<usize>();
@@ -151,11 +159,24 @@ fn check_instructions(job: &Job, inventory: &Inventory, report: &mut Report, pro
     Ok(())
 }
 
-fn run_tests(job: &Job, toolchain: &Toolchain, report: &mut Report, progress: &OnProgress) -> Result<()> {
-    let runner = lit::Runner { worktree: &job.worktree, tools: &report.tools, folders: toolchain.utility_folders() };
-    let is_test = |path: &&RepoPath| path.as_str().starts_with("llvm/test/") && !path.as_str().contains("/Inputs/");
+fn run_tests(
+    job: &Job,
+    toolchain: &Toolchain,
+    report: &mut Report,
+    progress: &OnProgress,
+) -> Result<()> {
+    let runner = lit::Runner {
+        worktree: &job.worktree,
+        tools: &report.tools,
+        folders: toolchain.utility_folders(),
+    };
+    let is_test = |path: &&RepoPath| {
+        path.as_str().starts_with("llvm/test/") && !path.as_str().contains("/Inputs/")
+    };
     let paths: Vec<_> = job.changed.iter().filter(is_test).collect();
-    let ran = in_parallel(progress, "tests", &paths, |path| runner.run(path, &job.files.data(path)?.to_str_lossy()))?;
+    let ran = in_parallel(progress, "tests", &paths, |path| {
+        runner.run(path, &job.files.data(path)?.to_str_lossy())
+    })?;
     for (result, warning) in ran.into_iter().flatten() {
         report.checks += result.commands;
         report.tests.push(result);

@@ -4,7 +4,11 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::{error::{Place, Problem}, model::imm::Meaning, tree::RepoPath};
+use crate::{
+    error::{Place, Problem},
+    model::imm::Meaning,
+    tree::RepoPath,
+};
 
 #[derive(Debug, Serialize)]
 pub struct Report {

@@ -22,19 +22,24 @@ use crate::{
 };
 
 /// Between them they type-check the patterns, and read every encoding, syntax and `CompressPat`.
-const GENERATORS: [&str; 4] = ["-gen-instr-info", "-gen-asm-matcher", "-gen-disassembler", "-gen-compress-inst-emitter"];
+const GENERATORS: [&str; 4] =
+    ["-gen-instr-info", "-gen-asm-matcher", "-gen-disassembler", "-gen-compress-inst-emitter"];
 const FOLDERS: [&str; 2] = [BACKEND, "llvm/include"];
 
 /// The root, and what the tree has of the files that it includes.
 fn sources(tree: &dyn Tree) -> Result<Files> {
     let (mut files, mut open) = (Files::new(), vec![RepoPath::known(ROOT)]);
     while let Some(path) = open.pop() {
-        let Some(file) = tree.read(&path)?.filter(|_| !files.contains_key(path.as_str())) else { continue };
+        let Some(file) = tree.read(&path)?.filter(|_| !files.contains_key(path.as_str())) else {
+            continue;
+        };
         for statement in outline(&file.data) {
             statement.each(&mut |statement| {
                 if let Form::Include(name) = &statement.form {
                     let name = file.data[name.clone()].to_str_lossy();
-                    open.extend(FOLDERS.iter().filter_map(|folder| format!("{folder}/{}", name.trim_start_matches("./")).parse().ok()));
+                    open.extend(FOLDERS.iter().filter_map(|folder| {
+                        format!("{folder}/{}", name.trim_start_matches("./")).parse().ok()
+                    }));
                 }
             });
         }
@@ -44,12 +49,19 @@ fn sources(tree: &dyn Tree) -> Result<Files> {
 }
 
 /// Takes the first of `prefixes` that has the tree's major version, or else an LLVM on `PATH`.
-pub fn run_tablegen(tree: &dyn Tree, base: &dyn Tree, prefixes: &[PathBuf], blame: Blame) -> Result<()> {
+pub fn run_tablegen(
+    tree: &dyn Tree,
+    base: &dyn Tree,
+    prefixes: &[PathBuf],
+    blame: Blame,
+) -> Result<()> {
     let prebuilt = Prebuilt::find(prefixes, true, detect_version(tree)?.major)?;
-    let (files, folder) = (sources(tree)?, tempfile::tempdir().context(|| "make a temporary folder".into())?);
+    let (files, folder) =
+        (sources(tree)?, tempfile::tempdir().context(|| "make a temporary folder".into())?);
     for (path, text) in &files {
         let path = folder.path().join(path);
-        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text));
+        let written =
+            path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text));
         written.context(|| format!("write {}", path.display()))?;
     }
     let run = |generator: &&str| {

@@ -49,7 +49,13 @@ impl From<Crash> for ToolResponse {
     }
 }
 
-pub fn run_tool(dir: &Path, tool: &str, xlen: u8, flags: &[&str], input: &str) -> Result<ProcessOutput> {
+pub fn run_tool(
+    dir: &Path,
+    tool: &str,
+    xlen: u8,
+    flags: &[&str],
+    input: &str,
+) -> Result<ProcessOutput> {
     let triple = if tool == "llc" { "-mtriple" } else { "-triple" };
     let mut command = Command::new(dir.join(tool));
     command.arg(format!("{triple}=riscv{xlen}")).args(flags);

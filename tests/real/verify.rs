@@ -3,7 +3,9 @@
 
 use std::{
     collections::BTreeSet,
-    env, fs,
+    env,
+    ffi::OsString,
+    fs,
     path::Path,
     sync::{Mutex, MutexGuard},
 };
@@ -11,7 +13,7 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    RELEASES, cache, checkout,
+    RELEASES, cache, checkout, extensions,
     harness::{BACKEND, Ran, Sandbox},
     kinds, prefix,
 };
@@ -21,7 +23,7 @@ const PARSER: &str = "AsmParser/RISCVAsmParser.cpp";
 const DEFS: &str = "seal5/imm_types.td";
 
 /// Each build takes every core, and a test often needs what another is building.
-fn turn() -> MutexGuard<'static, ()> {
+pub fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(|poison| poison.into_inner())
 }
@@ -33,15 +35,25 @@ fn patched(major: u32) -> Sandbox {
 fn patched_with(major: u32, more: &str) -> Sandbox {
     let llvm = checkout(major);
     llvm.write("../kinds.td", include_str!("../fixtures/kinds.td"));
-    llvm.write("../mixed.toml", format!("{MANIFEST}{more}"));
+    llvm.write("../mixed.toml", format!("{MANIFEST}{}{more}", extensions::MANIFEST));
+    extensions::write_files(&llvm);
     let applied = llvm.ok("apply -m ../mixed.toml");
     assert!(!applied.stderr.contains("Test.td"), "{}", applied.stderr);
     llvm.ok("apply --example");
     llvm
 }
 
-fn verify(llvm: &Sandbox, major: u32, arguments: &[&str]) -> Ran {
+/// `folders`, then one with `FileCheck` and `not`, then the inherited ones.
+fn search_path(folders: &[&Path]) -> OsString {
+    let (utilities, inherited) = (prefix(22).join("libexec/llvm"), env::var_os("PATH").unwrap());
+    let first = folders.iter().map(|folder| folder.to_path_buf()).chain([utilities]);
+    env::join_paths(first.chain(env::split_paths(&inherited))).unwrap()
+}
+
+pub fn verify(llvm: &Sandbox, major: u32, arguments: &[&str]) -> Ran {
     let mut command = llvm.tool(&["verify", "--llvm-prefix"]);
+    // The prebuilt 23 has no `FileCheck`.
+    command.env("PATH", search_path(&[]));
     command
         .envs(Some(prefix(major).join("bin/c++")).filter(|it| it.exists()).map(|it| ("CXX", it)));
     command.arg(prefix(major)).args(arguments).output().unwrap().into()
@@ -70,7 +82,10 @@ fn list<'a>(report: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> {
 }
 
 fn failed_types(report: &Value) -> BTreeSet<&str> {
-    list(report, "failures").map(|failure| failure["type"].as_str().unwrap()).collect()
+    list(report, "types")
+        .filter(|ty| ty["failed"] != 0)
+        .map(|ty| ty["name"].as_str().unwrap())
+        .collect()
 }
 
 /// Asserts that on both XLENs this input failed in this way.
@@ -86,16 +101,15 @@ fn fails(report: &Value, ty: &str, input: &str, happened: &str) {
     }
 }
 
-/// Runs the example's tests where `apply` put them.
+/// Runs the example's tests with the real `lit`.
 fn lit(llvm: &Sandbox, tools: &Path, tests: &[&str]) {
     let config = "import lit.formats\nconfig.name = 'xdemo'\nconfig.targets = ['RISCV']\n\
                   config.suffixes = ['.s', '.ll']\nconfig.test_format = lit.formats.ShTest()\n";
     llvm.write("llvm/test/lit.cfg", config);
-    let folders = [tools.to_owned(), prefix(22).join("libexec/llvm")];
-    let inherited = env::var_os("PATH").unwrap();
-    let path = env::join_paths(folders.into_iter().chain(env::split_paths(&inherited))).unwrap();
     let mut lit = llvm.command(cache().join("seal5-venv/bin/lit"));
-    lit.env("PATH", path).arg("-v").args(tests.iter().map(|test| format!("llvm/test/{test}")));
+    lit.env("PATH", search_path(&[tools]))
+        .arg("-v")
+        .args(tests.iter().map(|test| format!("llvm/test/{test}")));
     let ran = Ran::from(lit.output().expect("no lit: run scripts/test")).exits(0);
     ran.says(&format!("Passed: {}", tests.len()));
 }
@@ -111,7 +125,20 @@ fn passes(major: u32, llc: bool) {
     for name in ["uimm12", "simm12"] {
         assert!(tried(name)["checks"].as_u64().unwrap() > 2 * 2 * 4096, "{name}");
     }
-    assert_eq!(list(&report, "types").count(), 54 + 5, "the series' types and the example's");
+    assert!(list(&report, "types").count() > 54 + 6, "the series' types and the extensions'");
+    let checked = list(&report, "instructions").filter(|it| it["checks"] != 0);
+    let checked: Vec<_> = checked.map(|it| it["name"].as_str().unwrap()).collect();
+    for name in ["XKINDS_SWAP", "XKINDS_ROT_RV32", "XDEMO_BBS", "HAND_OP1", "HAND_C", "TEST_NARROW"]
+    {
+        assert!(checked.contains(&name), "{name}: {checked:?}");
+    }
+    assert_eq!(checked.contains(&"XKINDSLONG_JAL"), major >= 20);
+    let skipped = list(&report, "tests").filter(|test| test["skipped"] != 0).count();
+    assert!(
+        list(&report, "tests").count() > 10 && skipped == usize::from(!llc),
+        "{}",
+        report["tests"]
+    );
     let warnings: Vec<_> = list(&report, "warnings").map(Value::to_string).collect();
     let lax =
         warnings.iter().any(|warning| warning.contains("`uimmlog2xlen` is too permissive on RV32"));
@@ -122,6 +149,7 @@ fn passes(major: u32, llc: bool) {
     let tools = Path::new(report["tools"].as_str().unwrap());
     lit(&llvm, tools, &tests[..if llc { 3 } else { 2 }]);
     kinds::check(&llvm, major, tools);
+    extensions::check(&llvm, tools);
 
     // The same tools mean that nothing was built again, though the path differs.
     assert_eq!(verify(&patched(major), major, arguments).exits(0).json(), report);
@@ -225,8 +253,30 @@ fn each_missing_case_and_each_range_off_by_one_fails_its_own_type() {
 
     edit(&llvm, "MCTargetDesc/RISCVAsmBackend.cpp", "_split_target: {", "<< 16", "<< 15");
     edit(&llvm, "Test.td", "test.narrow", "seal5_uimm9", "simm12");
+    edit(&llvm, "XHand/XHand.td", "HAND_LD", "imm{13-2}", "imm{11-0}");
+    edit(
+        &llvm,
+        "XHand/XHand.td",
+        "HAND_C",
+        "bits<3> rd;",
+        "bits<3> rd; let DecoderNamespace = \"Unhooked\";",
+    );
+    remove(
+        &llvm,
+        disassembler,
+        "TRY_TO_DECODE_FEATURE(RISCV::FeatureVendorXHand, DecoderTableXHand16",
+        ";",
+    );
+    edit(&llvm, "RISCVInstrInfoXKinds.td", "def XKINDS_SD_SPLIT", "0b100", "0b111");
 
     let report = verify(&llvm, 17, &["--json"]).exits(1).json();
+    let failure = |name: &str| {
+        list(&report, "failures").find(|it| it["type"] == name).expect(name).to_string()
+    };
+    assert!(failure("HAND_LD").contains("loses a bit"));
+    assert!(failure("HAND_C").contains("nothing in RISCVDisassembler.cpp tries its table"));
+    assert!(failure("XKINDS_SD_SPLIT").contains("as its `encoding:` says"));
+    assert!(list(&report, "tests").any(|it| it["path"] == "llvm/test/MC/RISCV/xkinds-valid.s" && !it["failure"].is_null()));
     fails(&report, "split_target", "assemble a label 8188 bytes away", "bits 0xfe078000");
     let misuse = list(&report, "failures").find(|failure| failure["type"] == "simm12").unwrap();
     assert!(misuse["happened"].as_str().unwrap().contains("aborts the assembler in TEST_NARROW"));
@@ -240,7 +290,7 @@ fn each_missing_case_and_each_range_off_by_one_fails_its_own_type() {
     fails(&report, "uimm4_plus1", "assemble 1", "bits 0x1");
     fails(&report, "uimm6gt3", "disassemble 0x3", "accepted as 3");
     let mut broken = failed_types(&report);
-    assert_eq!(broken.len(), 9, "{broken:?}");
+    assert_eq!(broken.len(), 10, "{broken:?}");
 
     let report = verify(&llvm, 17, &["--json", "--llc"]).exits(1).json();
     fails(&report, "uimm18", "verify 0", "aborts: Unexpected operand type");

@@ -161,7 +161,8 @@ impl Reader<'_> {
 
     /// Makes a patch of what the user changed in a generated commit.
     fn add_edits(&mut self, generated: Name, id: Id) -> Result<()> {
-        let header = Header { message: Some(format!("[RISCV] Adjust {generated}")), ..Header::default() };
+        let header =
+            Header { message: Some(format!("[RISCV] Adjust {generated}")), ..Header::default() };
         let patch = self.add_patch(Name::from_words(&format!("{generated}-edits")), header, id)?;
         self.notices.extend(patch.map(|patch| Notice::GeneratedEdited { generated, patch }));
         Ok(())
@@ -222,7 +223,7 @@ impl Reader<'_> {
         if patch.extension().is_some() && self.lines.tree() != commit.tree {
             let name = patch.name.clone();
             self.push_patch(patch, self.add_tree(self.lines.tree())?)?;
-            return self.add_edits(name, id);
+            return self.add_edits(name, self.add_tree(commit.tree)?);
         }
         if !self.merger().gives(patch.current_diff(), commit.tree)? {
             patch.revise(self.merger().diff_to(commit.tree)?);

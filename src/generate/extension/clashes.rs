@@ -19,16 +19,27 @@ const SKIP: &str = "or leave it out with `skip`";
 /// For instructions whose extension could not be read whole, so that one run reports everything.
 pub fn instruction_clashes(tree: &dyn Tree, instructions: &[Instruction]) -> Result<Vec<Problem>> {
     let mnemonics: Vec<_> = instructions.iter().map(|it| it.mnemonic.as_str()).collect();
-    Ok(of_instructions(&Inventory::scan_for(tree, Focus { base: None, mnemonics: &mnemonics })?, instructions))
+    Ok(of_instructions(
+        &Inventory::scan_for(tree, Focus { base: None, mnemonics: &mnemonics })?,
+        instructions,
+    ))
 }
 
-pub fn clashes(tree: &dyn Tree, inventory: &Inventory, extension: &Extension) -> Result<Vec<Problem>> {
+pub fn clashes(
+    tree: &dyn Tree,
+    inventory: &Inventory,
+    extension: &Extension,
+) -> Result<Vec<Problem>> {
     let (name, llvm) = (&extension.name, inventory.version);
     let feature = format!("Feature{}", name.suffix());
-    let namesake = inventory.definitions.names.keys().filter(|it| it.eq_ignore_ascii_case(&feature)).min();
+    let namesake =
+        inventory.definitions.names.keys().filter(|it| it.eq_ignore_ascii_case(&feature)).min();
     let features = tree.data(&RepoPath::known(paths::FEATURES))?;
     if namesake.is_some() || features.contains_str(format!("<\"{}\"", name.lower())) {
-        let problem = Problem::new(format!("LLVM {llvm}, or an earlier patch, already has the extension `{}`", name.lower()));
+        let problem = Problem::new(format!(
+            "LLVM {llvm}, or an earlier patch, already has the extension `{}`",
+            name.lower()
+        ));
         let place = namesake.and_then(|name| inventory.definition(name));
         return Ok(vec![Problem { place, ..problem.hint("give yours another `name`") }]);
     }
@@ -36,7 +47,9 @@ pub fn clashes(tree: &dyn Tree, inventory: &Inventory, extension: &Extension) ->
     for instruction in &extension.instructions {
         let record = extension.record(&instruction.name);
         problems.extend(inventory.definition(&record).map(|place| {
-            instruction.problem(&format!("needs the record `{record}`, which {place} defines")).hint(format!("rename it, {SKIP}"))
+            instruction
+                .problem(&format!("needs the record `{record}`, which {place} defines"))
+                .hint(format!("rename it, {SKIP}"))
         }));
     }
     Ok(problems)
@@ -49,7 +62,8 @@ fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<P
     }
     let clash = |instruction: &Instruction| {
         if instruction.size == 48 && !inventory.definitions.classes.contains("RVInst48") {
-            let problem = instruction.problem(&format!("has 48 bits, and LLVM {llvm} has no such instructions"));
+            let problem = instruction
+                .problem(&format!("has 48 bits, and LLVM {llvm} has no such instructions"));
             return Some(problem.hint(format!("use LLVM 20 or later, {SKIP}")));
         }
         let mut others = by_mnemonic.get(instruction.mnemonic.as_str())?.iter();
@@ -57,13 +71,24 @@ fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<P
         let (other, cause) = match instruction.has_plain_syntax() {
             false => (others.next()?, "needs a parser of its own for the mnemonic"),
             true => {
-                let meets = |it: &InstructionRecord| it.xlen().is_none_or(|xlen| instruction.exists_on(xlen));
-                let other = others.find(|it| meets(it) && inventory.form(it) == instruction.form())?;
+                let meets = |it: &InstructionRecord| {
+                    it.xlen().is_none_or(|xlen| instruction.exists_on(xlen))
+                };
+                let other =
+                    others.find(|it| meets(it) && inventory.form(it) == instruction.form())?;
                 (other, "has the same kinds of operands as the instruction")
             }
         };
-        let cause = format!("{cause} `{}` that LLVM {llvm} has at {}", other.mnemonic, inventory.place(other));
-        Some(instruction.problem(&cause).hint(format!("give the extension a `prefix`, change the mnemonic, {SKIP}")))
+        let cause = format!(
+            "{cause} `{}` that LLVM {llvm} has at {}",
+            other.mnemonic,
+            inventory.place(other)
+        );
+        Some(
+            instruction
+                .problem(&cause)
+                .hint(format!("give the extension a `prefix`, change the mnemonic, {SKIP}")),
+        )
     };
     instructions.iter().filter_map(clash).collect()
 }

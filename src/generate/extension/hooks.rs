@@ -41,7 +41,8 @@ fn site(tree: &dyn Tree, path: &'static str, anchors: &[&str]) -> Result<Site> {
     let file = tree.read(&path)?.ok_or_else(|| not_found(&path, "this file").refused())?;
     let find = |anchor: &&str| anchor.parse::<Anchor>().ok()?.find(&path, &file.data).ok();
     let sought = format!("`{}`", anchors.join("` or `"));
-    let offset = anchors.iter().find_map(find).ok_or_else(|| not_found(&path, &sought).refused())?;
+    let offset =
+        anchors.iter().find_map(find).ok_or_else(|| not_found(&path, &sought).refused())?;
     Ok(Site { path, file, offset, indent: 0, idiom: Vec::new() })
 }
 
@@ -69,7 +70,12 @@ pub struct Hooks<'a> {
 }
 
 impl<'a> Hooks<'a> {
-    pub fn new(tree: &'a dyn Tree, inventory: &'a Inventory, extension: &'a Extension, vars: TemplateVars) -> Self {
+    pub fn new(
+        tree: &'a dyn Tree,
+        inventory: &'a Inventory,
+        extension: &'a Extension,
+        vars: TemplateVars,
+    ) -> Self {
         Self { tree, inventory, extension, vars, edits: Edits::default(), count: 0 }
     }
 
@@ -88,11 +94,14 @@ impl<'a> Hooks<'a> {
         let site = site(self.tree, paths::FEATURES, &["before def Feature32Bit", "end"])?;
         let text = &site.file.data;
         let parameters = outline(text).into_iter().find_map(|statement| match statement.form {
-            Form::Class(class) if text[class.name.clone()] == *b"RISCVExtension" => Some(class.parameters),
+            Form::Class(class) if text[class.name.clone()] == *b"RISCVExtension" => {
+                Some(class.parameters)
+            }
             _ => None,
         });
         self.vars.flag("extension", parameters.is_some());
-        self.vars.flag("takesName", parameters.is_some_and(|it| text[it].trim().starts_with(b"string")));
+        self.vars
+            .flag("takesName", parameters.is_some_and(|it| text[it].trim().starts_with(b"string")));
         self.insert(site, include_str!("../../../patches/extension/feature.td"));
         Ok(())
     }
@@ -105,10 +114,18 @@ impl<'a> Hooks<'a> {
             let source = LexedFile::of(path, file, Language::Cpp);
             let Some(table) = array(&source, "SupportedExtensions") else { continue };
             let rows = source.items(table.clone());
-            let next = rows.iter().map(|row| row.start).find(|&row| source.word(row + 1) > name.as_bytes());
+            let next = rows
+                .iter()
+                .map(|row| row.start)
+                .find(|&row| source.word(row + 1) > name.as_bytes());
             let above = |token: usize| lines::line_of(&source.text, source.tokens[token].start);
             let like = rows.first().map_or(table.end, |row| row.start);
-            let site = Site::new(&source, above(next.unwrap_or(table.end)), like, "the table of extensions");
+            let site = Site::new(
+                &source,
+                above(next.unwrap_or(table.end)),
+                like,
+                "the table of extensions",
+            );
             self.insert(site.map_err(Problem::refused)?, "{\"${name}\", {${major}, ${minor}}},");
         }
         Ok(())
@@ -118,7 +135,8 @@ impl<'a> Hooks<'a> {
     pub fn decoders(&mut self, tables: &Tables) -> Result<()> {
         let source = &self.inventory.backend.disassembler.source;
         let mut all = tables.in_order();
-        let is_users = |file: usize| self.extension.includes.contains(&self.inventory.files[file].path);
+        let is_users =
+            |file: usize| self.extension.includes.contains(&self.inventory.files[file].path);
         let records = self.inventory.definitions.instructions.iter().filter(|it| is_users(it.at.0));
         for table in records.filter_map(|record| record.decoder_table()) {
             all.extend((!all.contains(&table) && !source.mentions(&table.0)).then_some(table));
@@ -126,12 +144,18 @@ impl<'a> Hooks<'a> {
         for (table, size) in all {
             self.vars.set("table", table);
             let (first, template) = match array(source, &format!("DecoderList{size}")) {
-                Some(rows) => (Some(rows.start), "{${table}, {RISCV::Feature${Suffix}}, \"${Name}\"},"),
-                None => (first_attempt(source, size), "TRY_TO_DECODE_FEATURE(RISCV::Feature${Suffix}, ${table}, \"${Name} table\");"),
+                Some(rows) => {
+                    (Some(rows.start), "{${table}, {RISCV::Feature${Suffix}}, \"${Name}\"},")
+                }
+                None => (
+                    first_attempt(source, size),
+                    "TRY_TO_DECODE_FEATURE(RISCV::Feature${Suffix}, ${table}, \"${Name} table\");",
+                ),
             };
             let sought = format!("the decoder tables for {size} bits");
             let first = first.ok_or_else(|| not_found(&source.path, &sought).refused())?;
-            let site = Site::new(source, lines::above(source, source.tokens[first].start), first, &sought);
+            let site =
+                Site::new(source, lines::above(source, source.tokens[first].start), first, &sought);
             self.insert(site.map_err(Problem::refused)?, template);
         }
         Ok(())
@@ -142,7 +166,11 @@ impl<'a> Hooks<'a> {
         let mut marked = BTreeMap::<_, BTreeSet<_>>::new();
         for instruction in self.extension.instructions.iter().filter(|it| !it.has_plain_syntax()) {
             let quoted = words(&instruction.syntax).filter_map(|word| match word {
-                Word::Text(text) if text.starts_with(|c: char| c.is_alphanumeric() || "._".contains(c)) => Some(format!("\"{text}\"")),
+                Word::Text(text)
+                    if text.starts_with(|c: char| c.is_alphanumeric() || "._".contains(c)) =>
+                {
+                    Some(format!("\"{text}\""))
+                }
                 _ => None,
             });
             marked.entry(&instruction.mnemonic).or_default().extend(quoted);
@@ -154,28 +182,41 @@ impl<'a> Hooks<'a> {
         let source = &parser.source;
         let missing = |sought| not_found(&source.path, sought).refused();
         let above = |token: usize, sought| {
-            Site::new(source, lines::above(source, source.tokens[token].start), token, sought).map_err(Problem::refused)
+            Site::new(source, lines::above(source, source.tokens[token].start), token, sought)
+                .map_err(Problem::refused)
         };
         let function = ["RISCVAsmParser::parseInstruction", "RISCVAsmParser::ParseInstruction"];
         let function = function.into_iter().find_map(|name| parser.function(name).ok());
         let function = function.ok_or_else(|| missing("`parseInstruction`"))?;
         let is_call = |&i: &usize| source.word(i) == b"if" && source.word(i + 2) == b"parseOperand";
         let call = source.level(function.body.clone()).find(is_call);
-        let call = above(call.ok_or_else(|| missing("the first call of `parseOperand`"))?, "`parseOperand`")?;
+        let call = above(
+            call.ok_or_else(|| missing("the first call of `parseOperand`"))?,
+            "`parseOperand`",
+        )?;
         if !source.mentions(PARSE_OPERANDS) {
             let class = parser.record("RISCVAsmParser").map_err(Problem::refused)?;
-            let declared = source.level(class.body.clone()).find(|&i| source.word(i) == b"parseOperand");
+            let declared =
+                source.level(class.body.clone()).find(|&i| source.word(i) == b"parseOperand");
             let declared = declared.ok_or_else(|| missing("the declaration of `parseOperand`"))?;
-            let declaration = format!("bool {PARSE_OPERANDS}(OperandVector &Operands, ArrayRef<StringRef> Words);");
+            let declaration = format!(
+                "bool {PARSE_OPERANDS}(OperandVector &Operands, ArrayRef<StringRef> Words);"
+            );
             self.insert(above(declared - 1, "`parseOperand`")?, &declaration);
             let is_old = parser.function("RISCVAsmParser::parseImmediate").is_ok();
-            self.vars.set("parseExpression", if is_old { "parseImmediate" } else { "parseExpression" });
+            self.vars
+                .set("parseExpression", if is_old { "parseImmediate" } else { "parseExpression" });
             let site = above(function.start, "`parseInstruction`")?;
             self.insert(site, include_str!("../../../patches/extension/operand-parser.cpp"));
         }
         for (mnemonic, words) in marked {
             let words = Vec::from_iter(words).join(", ");
-            self.insert(call.clone(), &format!("if (Name == \"{mnemonic}\")\n  return {PARSE_OPERANDS}(Operands, {{{words}}});"));
+            self.insert(
+                call.clone(),
+                &format!(
+                    "if (Name == \"{mnemonic}\")\n  return {PARSE_OPERANDS}(Operands, {{{words}}});"
+                ),
+            );
         }
         Ok(())
     }
@@ -183,14 +224,17 @@ impl<'a> Hooks<'a> {
 
 /// The tokens of the initializer of `NAME[]`.
 fn array(source: &LexedFile, name: &str) -> Option<std::ops::Range<usize>> {
-    let mut names = source.all().filter(|&i| source.word(i) == name.as_bytes() && source.is(i + 1, b'['));
+    let mut names =
+        source.all().filter(|&i| source.word(i) == name.as_bytes() && source.is(i + 1, b'['));
     names.find_map(|i| source.inside(i + 3 + usize::from(source.is(i + 3, b'=')), b'{'))
 }
 
 /// The first macro call that tries a table for instructions of this size.
 fn first_attempt(source: &LexedFile, size: u8) -> Option<usize> {
     let ending = size.to_string();
-    let is_table = |i: usize| source.word(i).starts_with(b"DecoderTable") && source.word(i).ends_with(ending.as_bytes());
+    let is_table = |i: usize| {
+        source.word(i).starts_with(b"DecoderTable") && source.word(i).ends_with(ending.as_bytes())
+    };
     source.all().find(|&i| {
         source.kind(i) == Some(Kind::Word)
             && source.word(i).starts_with(b"TRY_TO_DECODE")

@@ -8,12 +8,16 @@ use crate::{
     generate::template::pack,
     llvm::Inventory,
     model::{
-        extension::{Access, Extension, Flow, Instruction, Operand, OperandKind, RegisterFile, Word, fill, words},
+        extension::{
+            Access, Extension, Flow, Instruction, Operand, OperandKind, RegisterFile, Word, fill,
+            words,
+        },
         imm::{ImmType, Layout, Run},
     },
 };
 
-const RULE: &str = "//===----------------------------------------------------------------------===//";
+const RULE: &str =
+    "//===----------------------------------------------------------------------===//";
 
 /// The decoder tables of an extension. No table has two instructions that the same bits match: a
 /// special case or a twin goes into a later one, which the disassembler tries earlier.
@@ -60,7 +64,8 @@ fn access(operand: &Operand) -> Access {
 /// The indices of the results, and of the other operands: registers, immediates, labels.
 fn operand_order(instruction: &Instruction) -> (Vec<usize>, Vec<usize>) {
     let all = &instruction.operands;
-    let (outs, mut ins): (Vec<_>, Vec<_>) = (0..all.len()).partition(|&it| access(&all[it]) != Access::Read);
+    let (outs, mut ins): (Vec<_>, Vec<_>) =
+        (0..all.len()).partition(|&it| access(&all[it]) != Access::Read);
     ins.sort_by_key(|&it| (all[it].ty().is_some(), all[it].label().is_some()));
     (outs, ins)
 }
@@ -70,8 +75,10 @@ fn fixed_runs(instruction: &Instruction) -> Vec<(String, Run)> {
     let (mask, opcode_bits) = (instruction.mask(), if instruction.size == 16 { 2 } else { 7 });
     let places: Vec<_> = (0..instruction.size).filter(|bit| mask >> bit & 1 == 1).collect();
     let (low, high) = places.split_at(places.partition_point(|bit| *bit < opcode_bits));
-    let runs: Vec<_> = [high, low].into_iter().filter_map(Layout::new).flat_map(|it| it.runs()).collect();
-    let name = |run: &Run| match runs.iter().filter(|it| it.to > 0 && it.width == run.width).count() {
+    let runs: Vec<_> =
+        [high, low].into_iter().filter_map(Layout::new).flat_map(|it| it.runs()).collect();
+    let name = |run: &Run| match runs.iter().filter(|it| it.to > 0 && it.width == run.width).count()
+    {
         _ if run.to == 0 => "opcode".to_owned(),
         1 => format!("funct{}", run.width),
         _ => format!("funct{}_{}", run.width, run.to),
@@ -86,10 +93,15 @@ fn range(low: u8, width: u8) -> String {
 /// `head`, the items with commas between them, and `tail`, wrapped below the first item.
 fn list(head: &str, items: &[String], tail: &str) -> String {
     let ends = |index| if index + 1 == items.len() { tail } else { ", " };
-    let items: Vec<_> = items.iter().enumerate().map(|(index, it)| format!("{it}{}", ends(index))).collect();
+    let items: Vec<_> =
+        items.iter().enumerate().map(|(index, it)| format!("{it}{}", ends(index))).collect();
     let column = head.lines().last().map_or(0, str::len);
     let items = Vec::from_iter(items.iter().map(String::as_str));
-    if column <= 44 { pack(head, &items, column) } else { pack(&format!("{head}\n    "), &items, 4) }
+    if column <= 44 {
+        pack(head, &items, column)
+    } else {
+        pack(&format!("{head}\n    "), &items, 4)
+    }
 }
 
 fn section(title: &str, text: &str) -> String {
@@ -104,11 +116,17 @@ struct Writer<'a> {
 }
 
 pub fn tablegen(extension: &Extension, tables: &Tables, inventory: &Inventory) -> String {
-    let types = extension.types().into_iter().map(|ty| (ty, chosen(inventory, extension, ty))).collect();
-    let has_c = if inventory.definition("HasStdExtCOrZca").is_some() { "HasStdExtCOrZca" } else { "HasStdExtZca" };
+    let types =
+        extension.types().into_iter().map(|ty| (ty, chosen(inventory, extension, ty))).collect();
+    let has_c = if inventory.definition("HasStdExtCOrZca").is_some() {
+        "HasStdExtCOrZca"
+    } else {
+        "HasStdExtZca"
+    };
     let writer = Writer { extension, types, has_c };
 
-    let (mut classes, mut class_names, mut counts) = (String::new(), HashMap::new(), HashMap::new());
+    let (mut classes, mut class_names, mut counts) =
+        (String::new(), HashMap::new(), HashMap::new());
     let mut groups = BTreeMap::<_, String>::new();
     for (instruction, &level) in extension.instructions.iter().zip(&tables.levels) {
         let Instruction { size, operands, syntax, effects, .. } = instruction;
@@ -122,14 +140,23 @@ pub fn tablegen(extension: &Extension, tables: &Tables, inventory: &Inventory) -
         *groups.entry((level, instruction.xlen)).or_default() += &writer.def(class, instruction);
     }
     let group = |((level, xlen), defs): ((usize, Option<u8>), String)| {
-        let settings = [writer.predicates(xlen, None), format!("DecoderNamespace = \"{}\"", tables.namespace(level))];
+        let settings = [
+            writer.predicates(xlen, None),
+            format!("DecoderNamespace = \"{}\"", tables.namespace(level)),
+        ];
         format!("\n{}\n{defs}}} // {}\n", list("let ", &settings, " in {"), settings[0])
     };
     let all = || extension.instructions.iter();
     section("Instruction class templates", &classes)
         + &section("Instructions", &groups.into_iter().map(group).collect::<String>())
-        + &section("Spellings for the assembler's matcher", &all().filter_map(|it| writer.alias(it)).collect::<String>())
-        + &section("Compress instructions", &all().filter_map(|it| writer.compress_pattern(it)).collect::<String>())
+        + &section(
+            "Spellings for the assembler's matcher",
+            &all().filter_map(|it| writer.alias(it)).collect::<String>(),
+        )
+        + &section(
+            "Compress instructions",
+            &all().filter_map(|it| writer.compress_pattern(it)).collect::<String>(),
+        )
 }
 
 impl Writer<'_> {
@@ -146,7 +173,9 @@ impl Writer<'_> {
             (OperandKind::Register(RegisterFile::Integer, _), true) => "GPRC".into(),
             (OperandKind::Register(RegisterFile::Integer, _), false) => "GPR".into(),
             // Before LLVM 20 there is no FPR16C.
-            (OperandKind::Register(RegisterFile::Float(bits), _), true) => format!("FPR{}C", bits.max(&32)),
+            (OperandKind::Register(RegisterFile::Float(bits), _), true) => {
+                format!("FPR{}C", bits.max(&32))
+            }
             (OperandKind::Register(RegisterFile::Float(bits), _), false) => format!("FPR{bits}"),
             (OperandKind::Register(RegisterFile::Vector, _), _) => "VR".into(),
         };
@@ -161,7 +190,8 @@ impl Writer<'_> {
             OperandKind::Immediate(_) if operand.label().is_some() => 'l',
             OperandKind::Immediate(_) => 'i',
         };
-        let size = if instruction.size == 32 { String::new() } else { instruction.size.to_string() };
+        let size =
+            if instruction.size == 32 { String::new() } else { instruction.size.to_string() };
         let letters: String = instruction.operands.iter().map(letter).collect();
         format!("{}Inst{size}_{letters}", self.extension.name).trim_end_matches('_').to_owned()
     }
@@ -169,9 +199,13 @@ impl Writer<'_> {
     fn class(&self, name: &str, instruction: &Instruction) -> String {
         let Instruction { size, operands, syntax, effects, .. } = instruction;
         let (fixed, (outs, ins)) = (fixed_runs(instruction), operand_order(instruction));
-        let tied: Vec<_> = outs.iter().map(|&it| &operands[it]).filter(|it| access(it) == Access::Both).collect();
-        let result = |it: &Operand| self.typed(it) + if access(it) == Access::Both { "_wb" } else { "" };
-        let dag = |operator: &str, items: Vec<String>| format!("({})", format!("{operator} {}", items.join(", ")).trim_end());
+        let tied: Vec<_> =
+            outs.iter().map(|&it| &operands[it]).filter(|it| access(it) == Access::Both).collect();
+        let result =
+            |it: &Operand| self.typed(it) + if access(it) == Access::Both { "_wb" } else { "" };
+        let dag = |operator: &str, items: Vec<String>| {
+            format!("({})", format!("{operator} {}", items.join(", ")).trim_end())
+        };
         let inputs = tied.iter().copied().chain(ins.iter().map(|&it| &operands[it]));
         let arguments = [
             dag("outs", outs.iter().map(|&it| result(&operands[it])).collect()),
@@ -181,33 +215,48 @@ impl Writer<'_> {
             "[]".into(),
             "InstFormatOther".into(),
         ];
-        let mut parameters: Vec<_> = fixed.iter().map(|(name, run)| format!("bits<{}> {name}", run.width)).collect();
+        let mut parameters: Vec<_> =
+            fixed.iter().map(|(name, run)| format!("bits<{}> {name}", run.width)).collect();
         parameters.push("string opcodestr".into());
 
         let mut fields = String::new();
         let mut bits: Vec<_> = fixed.into_iter().map(|(name, run)| (run, name)).collect();
         for operand in operands {
-            // A label's encoder has dropped the low zero bits.
-            let low = if operand.label().is_some() { 0 } else { operand.values().step.ilog2() as u8 };
+            // The low zeros that the type's encoder leaves in the field.
+            let dropped = operand.ty().and_then(ImmType::shape).map_or(0, |it| it.encoding.shift());
+            let low = operand.values().step.ilog2() as u8 - dropped;
             let (name, width) = (&operand.name, low + operand.bits.width());
             fields += &format!("  bits<{width}> {name};\n");
-            let piece = |run: &Run| if run.width == width { String::new() } else { range(low + run.from, run.width) };
-            bits.extend(operand.bits.runs().into_iter().map(|run| (run, format!("{name}{}", piece(&run)))));
+            let piece = |run: &Run| {
+                if run.width == width { String::new() } else { range(low + run.from, run.width) }
+            };
+            bits.extend(
+                operand.bits.runs().into_iter().map(|run| (run, format!("{name}{}", piece(&run)))),
+            );
         }
         bits.sort_by_key(|(run, _)| std::cmp::Reverse(run.to));
-        let bits = bits.iter().map(|(run, value)| format!("  let Inst{} = {value};\n", range(run.to, run.width)));
+        let bits = bits
+            .iter()
+            .map(|(run, value)| format!("  let Inst{} = {value};\n", range(run.to, run.width)));
 
-        let mut settings: Vec<_> = control_flags(instruction, outs.len() + tied.len() + ins.len()).iter().map(|flag| format!("{flag} = 1")).collect();
+        let mut settings: Vec<_> = control_flags(instruction, outs.len() + tied.len() + ins.len())
+            .iter()
+            .map(|flag| format!("{flag} = 1"))
+            .collect();
         for (key, registers) in [("Uses", &effects.uses), ("Defs", &effects.defs)] {
-            let names = Vec::from_iter(registers.iter().map(|number| format!("X{number}"))).join(", ");
+            let names =
+                Vec::from_iter(registers.iter().map(|number| format!("X{number}"))).join(", ");
             settings.extend((!names.is_empty()).then(|| format!("{key} = [{names}]")));
         }
-        let ties = Vec::from_iter(tied.iter().map(|it| format!("${0} = ${0}_wb", it.name))).join(", ");
+        let ties =
+            Vec::from_iter(tied.iter().map(|it| format!("${0} = ${0}_wb", it.name))).join(", ");
         settings.extend((!ties.is_empty()).then(|| format!("Constraints = \"{ties}\"")));
-        let settings: String = settings.iter().map(|setting| format!("  let {setting};\n")).collect();
+        let settings: String =
+            settings.iter().map(|setting| format!("  let {setting};\n")).collect();
 
         let [other, loads, stores] = [effects.other, effects.loads, effects.stores].map(u8::from);
-        let parent = format!("    : RVInst{}<", if *size == 32 { String::new() } else { size.to_string() });
+        let parent =
+            format!("    : RVInst{}<", if *size == 32 { String::new() } else { size.to_string() });
         let body = [fields, bits.collect(), settings].into_iter().filter(|block| !block.is_empty());
         format!(
             "\nlet hasSideEffects = {other}, mayLoad = {loads}, mayStore = {stores} in\n{}\n{}\n      Sched<[]> {{\n{}}}\n",
@@ -225,14 +274,23 @@ impl Writer<'_> {
         arguments.push(format!("\"{}\"", instruction.mnemonic));
         let head = format!("def {}", self.extension.record(&instruction.name));
         let line = list(&format!("{head} : {class}<"), &arguments, ">;\n");
-        if line.lines().count() == 1 { line } else { list(&format!("{head}\n    : {class}<"), &arguments, ">;\n") }
+        if line.lines().count() == 1 {
+            line
+        } else {
+            list(&format!("{head}\n    : {class}<"), &arguments, ">;\n")
+        }
     }
 
     /// `(INSTRUCTION GPR:$rd, …)`, in which a tied register stands once.
     fn dag<'o>(&self, instruction: &Instruction, operand: impl Fn(usize) -> &'o Operand) -> String {
         let (outs, ins) = operand_order(instruction);
-        let operands = Vec::from_iter(outs.into_iter().chain(ins).map(|it| self.typed(operand(it)))).join(", ");
-        format!("({})", format!("{} {operands}", self.extension.record(&instruction.name)).trim_end())
+        let operands =
+            Vec::from_iter(outs.into_iter().chain(ins).map(|it| self.typed(operand(it))))
+                .join(", ");
+        format!(
+            "({})",
+            format!("{} {operands}", self.extension.record(&instruction.name)).trim_end()
+        )
     }
 
     /// The matcher splits a syntax only at blanks, commas, operands and `[]*!`, and knows a register
@@ -250,13 +308,24 @@ impl Writer<'_> {
             return None;
         }
         let spelled = Vec::from_iter(words(syntax).map(spell)).join(" ").replace(" ,", ",");
-        let arguments = [format!("\"{mnemonic} {spelled}\""), self.dag(instruction, |it| &operands[it]), "0".into()];
-        Some(format!("\nlet {} in\n{}\n", self.predicates(*xlen, None), list("def : InstAlias<", &arguments, ">;")))
+        let arguments = [
+            format!("\"{mnemonic} {spelled}\""),
+            self.dag(instruction, |it| &operands[it]),
+            "0".into(),
+        ];
+        Some(format!(
+            "\nlet {} in\n{}\n",
+            self.predicates(*xlen, None),
+            list("def : InstAlias<", &arguments, ">;")
+        ))
     }
 
     fn compress_pattern(&self, short: &Instruction) -> Option<String> {
         let (long, partners) = self.extension.long_form(short)?;
-        let dags = [self.dag(long, |it| &short.operands[partners[it]]), self.dag(short, |it| &short.operands[it])];
+        let dags = [
+            self.dag(long, |it| &short.operands[partners[it]]),
+            self.dag(short, |it| &short.operands[it]),
+        ];
         let predicates = self.predicates(short.xlen.or(long.xlen), Some(self.has_c));
         Some(format!("\nlet {predicates} in\n{}\n", list("def : CompressPat<", &dags, ">;")))
     }
@@ -273,7 +342,9 @@ fn control_flags(instruction: &Instruction, count: usize) -> &'static [&'static 
         (Flow::Jumps, Some(_)) => &["isBranch", "isBarrier", "isTerminator"],
         (Flow::Jumps, None) => &["isBranch", "isIndirectBranch", "isBarrier", "isTerminator"],
         // `llvm-objdump` takes a conditional branch's distance from this operand, unasked.
-        (Flow::MayJump, Some(label)) if label.scale == 0 && count == if *size == 16 { 2 } else { 3 } => {
+        (Flow::MayJump, Some(label))
+            if label.scale == 0 && count == if *size == 16 { 2 } else { 3 } =>
+        {
             &["isBranch", "isTerminator"]
         }
         (Flow::MayJump, _) => &["isTerminator"],

@@ -42,7 +42,8 @@ fn invalid(instruction: &Instruction) -> String {
     let case = |(index, operand): (usize, &Operand)| {
         let (mut values, shape) = (sample(instruction, false), operand.ty()?.shape()?);
         // RV32 takes a number of 32 bits with either sign.
-        values[index] = operand.values().max + if shape.bits < 32 { operand.values().step } else { 1 << shape.bits };
+        values[index] = operand.values().max
+            + if shape.bits < 32 { operand.values().step } else { 1 << shape.bits };
         Some(error(&instruction.text(&values)))
     };
     instruction.operands.iter().enumerate().filter_map(case).collect()
@@ -52,7 +53,9 @@ fn invalid(instruction: &Instruction) -> String {
 fn compressed(extension: &Extension, xlen: u8) -> String {
     let mut seen = HashSet::new();
     let case = |short: &Instruction| {
-        let (long, partners) = extension.long_form(short).filter(|(long, _)| long.exists_on(xlen) && seen.insert(long.name.clone()))?;
+        let (long, partners) = extension
+            .long_form(short)
+            .filter(|(long, _)| long.exists_on(xlen) && seen.insert(long.name.clone()))?;
         let values = sample(short, false);
         let text = long.text(&Vec::from_iter(partners.iter().map(|&index| values[index])));
         Some(format!("\n# CHECK: {}\n{text}\n", encoding(short, &values)))
@@ -62,15 +65,23 @@ fn compressed(extension: &Extension, xlen: u8) -> String {
 
 pub fn tests(extension: &Extension, vars: &TemplateVars) -> Vec<(RepoPath, String)> {
     let (name, specials) = (extension.name.lower(), extension.special_cases());
-    let mut files = vec![("feature".to_owned(), vars.substitute(include_str!("../../../patches/extension/feature.s")))];
-    for (infix, only, xlens) in [("", None, &[32, 64][..]), ("rv32-", Some(32), &[32]), ("rv64-", Some(64), &[64])] {
-        let group = || extension.instructions.iter().enumerate().filter(move |(_, it)| it.xlen == only);
+    let mut files = vec![(
+        "feature".to_owned(),
+        vars.substitute(include_str!("../../../patches/extension/feature.s")),
+    )];
+    for (infix, only, xlens) in
+        [("", None, &[32, 64][..]), ("rv32-", Some(32), &[32]), ("rv64-", Some(64), &[64])]
+    {
+        let group =
+            || extension.instructions.iter().enumerate().filter(move |(_, it)| it.xlen == only);
         let Some((_, first)) = group().next() else { continue };
         let runs = |template: &str| -> String {
             xlens.iter().map(|xlen| vars.clone().set("xlen", xlen).substitute(template)).collect()
         };
         let cases = group().map(|(index, instruction)| {
-            valid(instruction, |values| specials[index].iter().any(|it| it.matches(instruction.encode(values))))
+            valid(instruction, |values| {
+                specials[index].iter().any(|it| it.matches(instruction.encode(values)))
+            })
         });
         let cases: String = cases.collect();
         let text = runs(include_str!("../../../patches/extension/valid.s")) + &cases;
@@ -83,7 +94,9 @@ pub fn tests(extension: &Extension, vars: &TemplateVars) -> Vec<(RepoPath, Strin
         files.push((format!("{infix}invalid"), text));
     }
     for xlen in [32, 64] {
-        let run = format!("# RUN: llvm-mc %s -triple=riscv{xlen} -mattr=+c,+{name} -show-encoding \\\n# RUN:   | FileCheck %s\n");
+        let run = format!(
+            "# RUN: llvm-mc %s -triple=riscv{xlen} -mattr=+c,+{name} -show-encoding \\\n# RUN:   | FileCheck %s\n"
+        );
         let cases = Some(compressed(extension, xlen)).filter(|cases| !cases.is_empty());
         files.extend(cases.map(|cases| (format!("rv{xlen}-compress"), run + &cases)));
     }

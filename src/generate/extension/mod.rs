@@ -46,7 +46,8 @@ pub fn generate(tree: &dyn Tree, extension: &Extension) -> Result<Changes> {
     let own_file = Some(File::regular(format!("{header}{includes}")));
     after.changes.extend(tree.read(&path)?.is_none().then(|| (path.clone(), own_file)));
     let mnemonics: Vec<_> = extension.instructions.iter().map(|it| it.mnemonic.as_str()).collect();
-    let inventory = Inventory::scan_for(&after, Focus { base: Some(&before), mnemonics: &mnemonics })?;
+    let inventory =
+        Inventory::scan_for(&after, Focus { base: Some(&before), mnemonics: &mnemonics })?;
     Error::check(Kind::Refused, clashes::clashes(tree, &inventory, extension)?)?;
 
     let tables = Tables::of(extension);
@@ -61,7 +62,10 @@ pub fn generate(tree: &dyn Tree, extension: &Extension) -> Result<Changes> {
     for (path, text) in lit::tests(extension, &vars).into_iter().chain([(path, text)]) {
         if tree.read(&path)?.is_some() {
             let problem = Problem::new("the extension needs this file name, which is taken");
-            return Err(problem.at(Place::file(path)).hint("give the extension another `name`").refused());
+            return Err(problem
+                .at(Place::file(path))
+                .hint("give the extension another `name`")
+                .refused());
         }
         changes.insert(path, Some(File::regular(text)));
     }

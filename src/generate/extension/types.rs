@@ -28,7 +28,9 @@ pub fn extension_types(
         let mut names = llvm::other_names(name).map(|it| it as &str).chain([name]);
         !is_taken(name) && names.all(|name| inventory.definition(name).is_none())
     };
-    let choose = |extension, ty: &ImmType| if is_free(ty.name()) { ty.clone() } else { chosen(inventory, extension, ty) };
+    let choose = |extension, ty: &ImmType| {
+        if is_free(ty.name()) { ty.clone() } else { chosen(inventory, extension, ty) }
+    };
     let types = extensions.iter().flat_map(|it| it.types().into_iter().map(move |ty| (*it, ty)));
     Ok(types.map(|(extension, ty)| choose(extension, ty)).collect())
 }

@@ -105,7 +105,9 @@ impl Model {
 impl Collection {
     /// Refuses to let files that only combine sets pass for files that need nothing.
     pub fn check_not_empty(&self) -> Result<()> {
-        let is_empty = |model: &Model| model.all().next().is_none() && model.sets.iter().all(|it| it.instructions.is_empty());
+        let is_empty = |model: &Model| {
+            model.all().next().is_none() && model.sets.iter().all(|it| it.instructions.is_empty())
+        };
         match self.models.iter().all(is_empty) {
             true => Error::check(Kind::BadInput, self.combining.clone()),
             false => Ok(()),
@@ -168,7 +170,8 @@ impl Reader<'_> {
         let wanted = |name: &str| self.sets.is_empty() || self.sets.iter().any(|set| set == name);
         let models = match format(path) {
             Some(Format::CoreDsl) => {
-                let (sets, combining) = coredsl::read(files, path, &wanted, &mut self.found.warnings)?;
+                let (sets, combining) =
+                    coredsl::read(files, path, &wanted, &mut self.found.warnings)?;
                 self.found.warnings.extend(combining.clone());
                 self.found.combining.extend(combining);
                 vec![Model { name: stem, sets, needs: Vec::new() }]

@@ -66,7 +66,7 @@ fn an_unknown_set_is_refused_with_the_nearest_name() {
 fn two_files_of_one_stem_stay_two_models_and_one_file_named_twice_is_one() {
     let found = run("B.CORE_DESC b/B.core_desc B.CORE_DESC", &[]).unwrap();
     assert_eq!(Vec::from_iter(found.models.iter().map(|m| &m.name)), ["B", "B (b/B.core_desc)"]);
-    assert_eq!(found.warnings.len(), 1);
+    assert_eq!(found.warnings.iter().filter(|it| it.message.contains("already exists")).count(), 1);
 }
 
 #[test]

@@ -38,7 +38,10 @@ impl<'a> Placeholder<'a> {
     pub fn field(&self) -> Option<(&'a str, i64)> {
         let (left, right) = self.expression.split_once('+').unwrap_or((self.expression, "0"));
         let (left, right) = (left.trim(), right.trim());
-        let sum = right.parse().map(|offset| (left, offset)).or(left.parse().map(|offset| (right, offset)));
+        let sum = right
+            .parse()
+            .map(|offset| (left, offset))
+            .or(left.parse().map(|offset| (right, offset)));
         sum.ok().filter(|(field, _)| field.chars().all(is_in_word))
     }
 }
@@ -61,7 +64,10 @@ pub fn pieces(mut rest: &str) -> Vec<Piece<'_>> {
             (_, Some(file)) => (stem, Some(file), source),
             _ => (before, None, source),
         };
-        pieces.extend([Piece::Text(text), Piece::Placeholder(Placeholder { source, file, expression })]);
+        pieces.extend([
+            Piece::Text(text),
+            Piece::Placeholder(Placeholder { source, file, expression }),
+        ]);
         rest = after;
     }
     pieces.push(Piece::Text(rest));

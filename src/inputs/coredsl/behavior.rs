@@ -113,7 +113,9 @@ impl<'s, 'a> Walk<'s, 'a> {
             Kind::Word(name) => match self.field(name) {
                 _ if self.locals.contains_key(name) => false,
                 Some(field) => self.trace.fields[field].register.is_some(),
-                None => matches!(self.scope.state(name), Some(State::Constant(..) | State::Parameter)),
+                None => {
+                    matches!(self.scope.state(name), Some(State::Constant(..) | State::Parameter))
+                }
             },
             _ => true,
         })
@@ -140,7 +142,10 @@ impl<'s, 'a> Walk<'s, 'a> {
         Some(ty)
     }
 
-    pub fn declaration<'t>(&mut self, cursor: &mut Cursor<'t, 'a>) -> Option<Vec<Declared<'t, 'a>>> {
+    pub fn declaration<'t>(
+        &mut self,
+        cursor: &mut Cursor<'t, 'a>,
+    ) -> Option<Vec<Declared<'t, 'a>>> {
         let mut leading = cursor.attributes();
         let ty = self.ty(cursor)?;
         let mut all = Vec::new();
@@ -231,7 +236,8 @@ impl<'s, 'a> Walk<'s, 'a> {
     fn operand(&mut self, cursor: &mut Cursor<'_, 'a>) -> Value<'a> {
         let (mut prefixes, mut is_stepped) = (Vec::new(), false);
         loop {
-            if let Some(sign) = ["-", "+", "~", "!", "&", "*"].into_iter().find(|it| cursor.eat(it)) {
+            if let Some(sign) = ["-", "+", "~", "!", "&", "*"].into_iter().find(|it| cursor.eat(it))
+            {
                 prefixes.push(Err(sign));
             } else if let Some(ty) = cursor.take(|token| self.ty(&mut Cursor(token.group('(')?))) {
                 prefixes.push(Ok(ty));
@@ -306,7 +312,9 @@ impl<'s, 'a> Walk<'s, 'a> {
             Value { fields: 1 << field, top_field: Some(field), width, linear, ..blank }
         } else {
             match (name, self.scope.state(name)) {
-                ("XLEN", _) if self.xlen.is_some() => Value { constant: self.xlen.map(i64::from), ..blank },
+                ("XLEN", _) if self.xlen.is_some() => {
+                    Value { constant: self.xlen.map(i64::from), ..blank }
+                }
                 // Whatever the description says, `-mattr` chooses the float extensions.
                 ("FLEN", _) | (_, Some(State::Parameter)) => blank,
                 (_, Some(State::Constant(value, _))) => Value { constant: Some(value), ..blank },
@@ -354,7 +362,8 @@ impl<'s, 'a> Walk<'s, 'a> {
                 }
                 Some(_) => base.target,
                 None => {
-                    self.trace.mark(high.fields | low.fields, |it| it.indexes_unknown = Some(array));
+                    self.trace
+                        .mark(high.fields | low.fields, |it| it.indexes_unknown = Some(array));
                     Target::Other
                 }
             };
@@ -378,7 +387,8 @@ impl<'s, 'a> Walk<'s, 'a> {
     /// The sum that `value` still is after it has become a `ty`.
     fn converted(&self, ty: Type, value: Value) -> Option<Linear> {
         let linear = value.linear?;
-        let Some(usage) = linear.field.filter(|_| !linear.has_pc).map(|it| &self.trace.fields[it]) else {
+        let Some(usage) = linear.field.filter(|_| !linear.has_pc).map(|it| &self.trace.fields[it])
+        else {
             return Some(linear);
         };
         let needed = usage.width?.saturating_add(linear.shift.into());
@@ -391,8 +401,18 @@ impl<'s, 'a> Walk<'s, 'a> {
         let same_width = !ty.sized || (ty.width.is_some() && ty.width == value.width);
         if let Some(field) = value.top_field.filter(|_| ty.signed) {
             let usage = &mut self.trace.fields[field];
-            *(if same_width || value.width.is_none() { &mut usage.signed } else { &mut usage.resized }) = true;
-        } else if let Some(Linear { has_pc: false, field: Some(field), shift: shift @ 1.., addend: 0 }) = value.linear {
+            *(if same_width || value.width.is_none() {
+                &mut usage.signed
+            } else {
+                &mut usage.resized
+            }) = true;
+        } else if let Some(Linear {
+            has_pc: false,
+            field: Some(field),
+            shift: shift @ 1..,
+            addend: 0,
+        }) = value.linear
+        {
             let usage = &mut self.trace.fields[field];
             let shifted_width = usage.width.and_then(|width| width.checked_add(shift.into()));
             usage.signed |= ty.signed && ty.width.is_some() && ty.width == shifted_width;

@@ -20,7 +20,8 @@ pub struct Draft<'a> {
 }
 
 pub fn refusal(name: &str, place: Place, cause: &str, hint: &str) -> Problem {
-    let hint = format!("{hint}; or leave it out with `skip = [\"{name}\"]` in its [[extension]] table");
+    let hint =
+        format!("{hint}; or leave it out with `skip = [\"{name}\"]` in its [[extension]] table");
     Problem::new(format!("`{name}` {cause}")).at(place).hint(hint)
 }
 
@@ -38,7 +39,11 @@ impl Draft<'_> {
     }
 }
 
-pub fn settle(mut drafts: Vec<Draft>, problems: &mut Vec<Problem>, warnings: &mut Vec<Problem>) -> Vec<Instruction> {
+pub fn settle(
+    mut drafts: Vec<Draft>,
+    problems: &mut Vec<Problem>,
+    warnings: &mut Vec<Problem>,
+) -> Vec<Instruction> {
     let repeated = name_twins(&mut drafts, problems);
     let mut index = 0..;
     drafts.retain(|_| index.next().is_some_and(|index| !repeated.contains(&index)));
@@ -56,7 +61,8 @@ pub fn settle(mut drafts: Vec<Draft>, problems: &mut Vec<Problem>, warnings: &mu
 
 /// A later definition for one XLEN replaces an earlier one for both, on that XLEN.
 fn give_way(earlier: &mut Instruction, later: Option<u8>) -> bool {
-    let other = later.filter(|_| earlier.xlen.is_none()).map(|xlen| if xlen == 32 { 64 } else { 32 });
+    let other =
+        later.filter(|_| earlier.xlen.is_none()).map(|xlen| if xlen == 32 { 64 } else { 32 });
     earlier.xlen = earlier.xlen.or(other);
     other.is_some()
 }
@@ -65,12 +71,17 @@ fn give_way(earlier: &mut Instruction, later: Option<u8>) -> bool {
 fn name_twins(drafts: &mut [Draft], problems: &mut Vec<Problem>) -> HashSet<usize> {
     let (mut by_name, mut repeated) = (HashMap::<_, Vec<usize>>::new(), HashSet::new());
     for later in 0..drafts.len() {
-        let (namesakes, xlen) = (by_name.entry(drafts[later].name).or_default(), drafts[later].instruction.xlen);
+        let (namesakes, xlen) =
+            (by_name.entry(drafts[later].name).or_default(), drafts[later].instruction.xlen);
         namesakes.iter().for_each(|&earlier| _ = give_way(&mut drafts[earlier].instruction, xlen));
-        match namesakes.iter().find(|&&it| drafts[it].instruction.meets(&drafts[later].instruction)) {
+        match namesakes.iter().find(|&&it| drafts[it].instruction.meets(&drafts[later].instruction))
+        {
             Some(&earlier) => {
                 let cause = format!("is already defined at {}", drafts[earlier].place());
-                problems.push(drafts[later].refusal(&cause, "rename one, or give each its `[[enable=XLEN==…]]`"));
+                problems.push(
+                    drafts[later]
+                        .refusal(&cause, "rename one, or give each its `[[enable=XLEN==…]]`"),
+                );
                 repeated.insert(later);
             }
             None => namesakes.push(later),
@@ -94,39 +105,66 @@ fn name_twins(drafts: &mut [Draft], problems: &mut Vec<Problem>) -> HashSet<usiz
 fn pinned<'i>(general: &'i Instruction, special: &Instruction) -> Option<Vec<&'i Operand>> {
     let (mask, pins) = (general.mask(), special.mask());
     let operands: Vec<_> = general.operands.iter().filter(|it| it.mask() & !pins == 0).collect();
-    (!operands.is_empty() && operands.iter().fold(mask, |mask, it| mask | it.mask()) == pins).then_some(operands)
+    (!operands.is_empty() && operands.iter().fold(mask, |mask, it| mask | it.mask()) == pins)
+        .then_some(operands)
 }
 
 fn check_encodings(drafts: &mut [Draft], problems: &mut Vec<Problem>, warnings: &mut Vec<Problem>) {
     let instructions: Vec<_> = drafts.iter().map(|draft| draft.instruction.clone()).collect();
     let pairs = Instruction::overlaps(&instructions);
     for &(first, second) in &pairs {
-        let (xlen, is_same) = (instructions[second].xlen, instructions[first].mask() == instructions[second].mask());
+        let (xlen, is_same) =
+            (instructions[second].xlen, instructions[first].mask() == instructions[second].mask());
         if is_same && give_way(&mut drafts[first].instruction, xlen) {
             let (name, other) = (drafts[first].name, drafts[second].mention());
             let xlen = xlen.unwrap_or_default();
-            let problem = Problem::new(format!("`{name}` is left out on RV{xlen}, where {other} has its encoding"));
-            warnings.push(problem.at(drafts[first].place()).hint("give it an `[[enable=XLEN==…]]` to silence this"));
+            let problem = Problem::new(format!(
+                "`{name}` is left out on RV{xlen}, where {other} has its encoding"
+            ));
+            warnings.push(
+                problem
+                    .at(drafts[first].place())
+                    .hint("give it an `[[enable=XLEN==…]]` to silence this"),
+            );
         }
     }
     for group in pairs.chunk_by(|a, b| a.1 == b.1) {
         let later = &drafts[group[0].1];
         if group.len() == MAX_OVERLAPS {
-            problems.push(later.refusal(&format!("overlaps {MAX_OVERLAPS} or more encodings"), "change its fixed bits"));
+            problems.push(later.refusal(
+                &format!("overlaps {MAX_OVERLAPS} or more encodings"),
+                "change its fixed bits",
+            ));
             continue;
         }
-        for earlier in group.iter().map(|pair| &drafts[pair.0]).filter(|it| it.instruction.meets(&later.instruction)) {
+        for earlier in group
+            .iter()
+            .map(|pair| &drafts[pair.0])
+            .filter(|it| it.instruction.meets(&later.instruction))
+        {
             let mut orders = [(earlier, later), (later, earlier)].into_iter();
             match orders.find_map(|(a, b)| Some((a, b, pinned(&a.instruction, &b.instruction)?))) {
                 Some((general, special, operands)) => {
-                    let names = Vec::from_iter(operands.iter().map(|it| it.name.as_str())).join("` and `");
-                    let message = format!("`{}` is {} with one value of `{names}`, and takes that encoding from it", special.name, general.mention());
+                    let names =
+                        Vec::from_iter(operands.iter().map(|it| it.name.as_str())).join("` and `");
+                    let message = format!(
+                        "`{}` is {} with one value of `{names}`, and takes that encoding from it",
+                        special.name,
+                        general.mention()
+                    );
                     warnings.push(Problem::new(message).at(special.place()));
                 }
                 None => {
-                    let (word, digits) = (earlier.instruction.opcode | later.instruction.opcode, usize::from(later.instruction.size / 4));
-                    let cause = format!("overlaps the encoding of {}: 0x{word:0digits$x} is both", earlier.mention());
+                    let (word, digits) = (
+                        earlier.instruction.opcode | later.instruction.opcode,
+                        usize::from(later.instruction.size / 4),
+                    );
+                    let cause = format!(
+                        "overlaps the encoding of {}: 0x{word:0digits$x} is both",
+                        earlier.mention()
+                    );
                     problems.push(later.refusal(&cause, "change the fixed bits of one"));
+                    break;
                 }
             }
         }
@@ -140,7 +178,10 @@ fn check_forms(drafts: &[Draft], problems: &mut Vec<Problem>) {
         let same = by_form.entry((mnemonic, draft.instruction.form())).or_default();
         match same.iter().find(|it| it.instruction.meets(&draft.instruction)) {
             Some(other) => {
-                let cause = format!("has the mnemonic `{mnemonic}` and the same kinds of operands as {}", other.mention());
+                let cause = format!(
+                    "has the mnemonic `{mnemonic}` and the same kinds of operands as {}",
+                    other.mention()
+                );
                 problems.push(draft.refusal(&cause, "give one of them another mnemonic"));
             }
             None => same.push(draft),
@@ -153,7 +194,9 @@ fn fits(short: &Operand, long: &Operand) -> bool {
     let (inner, outer) = (short.values(), long.values());
     let is_same_kind = match (&short.kind, &long.kind) {
         (OperandKind::Register(a, _), OperandKind::Register(b, _)) => a == b,
-        (OperandKind::Immediate(_), OperandKind::Immediate(_)) => short.label().map(|it| it.scale) == long.label().map(|it| it.scale),
+        (OperandKind::Immediate(_), OperandKind::Immediate(_)) => {
+            short.label().map(|it| it.scale) == long.label().map(|it| it.scale)
+        }
         _ => false,
     };
     is_same_kind
@@ -167,22 +210,39 @@ fn fits(short: &Operand, long: &Operand) -> bool {
 /// and written stands for one more, and its only immediate for the long form's.
 fn compression(draft: &Draft, long: &str, all: &[Draft]) -> Result<Compression, Problem> {
     let short = &draft.instruction;
-    let refuse = |cause: &str, hint| draft.refusal(&format!("is marked as the short form of `{}`, {cause}", long.escape_debug()), hint);
-    let is_it = |it: &&Draft| it.name == long && it.instruction.xlen.is_none_or(|xlen| short.xlen.is_none_or(|own| own == xlen));
+    let refuse = |cause: &str, hint| {
+        draft.refusal(
+            &format!("is marked as the short form of `{}`, {cause}", long.escape_debug()),
+            hint,
+        )
+    };
+    let is_it = |it: &&Draft| {
+        it.name == long
+            && it.instruction.xlen.is_none_or(|xlen| short.xlen.is_none_or(|own| own == xlen))
+    };
     let [long] = Vec::from_iter(all.iter().filter(is_it).map(|it| &it.instruction))[..] else {
-        return Err(refuse("which is not one instruction of the extension", "name one, and enable both on the same XLEN"));
+        return Err(refuse(
+            "which is not one instruction of the extension",
+            "name one, and enable both on the same XLEN",
+        ));
     };
     if short.size != 16 || long.size == 16 {
-        return Err(refuse("but only a 16-bit form can stand for a longer one", "put `[[compressed]]` on the 16-bit one"));
+        return Err(refuse(
+            "but only a 16-bit form can stand for a longer one",
+            "put `[[compressed]]` on the 16-bit one",
+        ));
     }
     let only = |test: &dyn Fn(&Operand) -> bool| {
-        let found = Vec::from_iter((0..short.operands.len()).filter(|&it| test(&short.operands[it])));
+        let found =
+            Vec::from_iter((0..short.operands.len()).filter(|&it| test(&short.operands[it])));
         if let [index] = found[..] { Some(index) } else { None }
     };
     let partner = |operand: &Operand| {
         let named = only(&|it| it.name == operand.name);
         let index = named.or_else(|| match operand.kind {
-            OperandKind::Register(..) => only(&|it| matches!(it.kind, OperandKind::Register(_, Access::Both))),
+            OperandKind::Register(..) => {
+                only(&|it| matches!(it.kind, OperandKind::Register(_, Access::Both)))
+            }
             OperandKind::Immediate(_) => only(&|it| it.ty().is_some()),
         });
         index.filter(|&index| fits(&short.operands[index], operand))
@@ -197,10 +257,12 @@ fn compression(draft: &Draft, long: &str, all: &[Draft]) -> Result<Compression, 
     let is_exact = |operands: &Vec<usize>| {
         short.operands.iter().enumerate().all(|(index, own)| {
             let partners = long.operands.iter().zip(operands).filter(|(_, it)| **it == index);
-            partners.fold([0, 0], |sum, (it, _)| [sum[0] + roles(it)[0], sum[1] + roles(it)[1]]) == roles(own)
+            partners.fold([0, 0], |sum, (it, _)| [sum[0] + roles(it)[0], sum[1] + roles(it)[1]])
+                == roles(own)
         })
     };
     let hint = "give operands that go together the same name, and a range that the long form takes";
-    let operands = operands.filter(is_exact).ok_or_else(|| refuse("but their operands do not match", hint))?;
+    let operands =
+        operands.filter(is_exact).ok_or_else(|| refuse("but their operands do not match", hint))?;
     Ok(Compression { long: long.name.clone(), operands })
 }

@@ -26,7 +26,9 @@ impl<'a> Doubts<'a> {
         self.all.into_iter().map(|(doubt, field, instruction, place, more)| {
             let more = if more == 0 { String::new() } else { format!(" and {more} more") };
             let (finding, hint) = words(doubt);
-            Problem::new(format!("`{field}` of `{instruction}`{more} {finding}")).at(place).hint(hint)
+            Problem::new(format!("`{field}` of `{instruction}`{more} {finding}"))
+                .at(place)
+                .hint(hint)
         })
     }
 }

@@ -33,7 +33,11 @@ pub struct Part<'t, 'a> {
 pub enum Content {
     Constant(Option<i64>),
     /// Bits of the field with this index, from `low` up.
-    Piece { field: usize, low: u32, is_reversed: bool },
+    Piece {
+        field: usize,
+        low: u32,
+        is_reversed: bool,
+    },
 }
 
 impl Field<'_, '_> {
@@ -68,7 +72,9 @@ impl<'t, 'a> Encoding<'t, 'a> {
         let mut cursor = Cursor(instruction.operands);
         while !cursor.0.is_empty() {
             let all = scope.declaration(&mut cursor).filter(|all| !all.is_empty());
-            for declared in all.ok_or_else(|| cursor.expected("an operand like `signed<5> imm`", line))? {
+            for declared in
+                all.ok_or_else(|| cursor.expected("an operand like `signed<5> imm`", line))?
+            {
                 let field = encoding.field(declared.name, declared.line)?;
                 encoding.fields[field].declared = Some(declared);
             }
@@ -100,7 +106,10 @@ impl<'t, 'a> Encoding<'t, 'a> {
     fn field(&mut self, name: &'a str, line: usize) -> Result<usize, SyntaxError> {
         let at = self.fields.iter().position(|it| it.name == name).unwrap_or(self.fields.len());
         if at == MAX_FIELDS {
-            return Err(SyntaxError { line, message: format!("there are more than {MAX_FIELDS} fields") });
+            return Err(SyntaxError {
+                line,
+                message: format!("there are more than {MAX_FIELDS} fields"),
+            });
         }
         if at == self.fields.len() {
             self.fields.push(Field { name, line, declared: None, pieces: Vec::new() });
@@ -108,7 +117,12 @@ impl<'t, 'a> Encoding<'t, 'a> {
         Ok(at)
     }
 
-    fn part(&mut self, scope: &Scope<'a>, cursor: &mut Cursor<'t, 'a>, line: usize) -> Result<Part<'t, 'a>, SyntaxError> {
+    fn part(
+        &mut self,
+        scope: &Scope<'a>,
+        cursor: &mut Cursor<'t, 'a>,
+        line: usize,
+    ) -> Result<Part<'t, 'a>, SyntaxError> {
         const PIECE: &str = "a number, or a piece like `imm[4:0]`";
         let token = cursor.any().ok_or_else(|| cursor.expected(PIECE, line))?;
         let (width, content) = match (&token.kind, cursor.group('[')) {
@@ -123,13 +137,23 @@ impl<'t, 'a> Encoding<'t, 'a> {
                 })?;
                 let (field, low) = (self.field(name, token.line)?, first.min(last));
                 self.fields[field].pieces.push((low, first.max(last)));
-                (first.abs_diff(last).checked_add(1), Content::Piece { field, low, is_reversed: first < last })
+                (
+                    first.abs_diff(last).checked_add(1),
+                    Content::Piece { field, low, is_reversed: first < last },
+                )
             }
-            (Kind::Word(name), None) => match (self.fields.iter().position(|it| it.name == *name), scope.state(name)) {
-                (Some(field), _) => (self.fields[field].width(), Content::Piece { field, low: 0, is_reversed: false }),
-                (_, Some(State::Constant(value, width))) => (width, Content::Constant(Some(value))),
-                _ => return Err(token.unexpected(PIECE)),
-            },
+            (Kind::Word(name), None) => {
+                match (self.fields.iter().position(|it| it.name == *name), scope.state(name)) {
+                    (Some(field), _) => (
+                        self.fields[field].width(),
+                        Content::Piece { field, low: 0, is_reversed: false },
+                    ),
+                    (_, Some(State::Constant(value, width))) => {
+                        (width, Content::Constant(Some(value)))
+                    }
+                    _ => return Err(token.unexpected(PIECE)),
+                }
+            }
             _ => return Err(token.unexpected(PIECE)),
         };
         Ok(Part { token, width, content })

@@ -51,26 +51,43 @@ fn unknown(what: &str, name: &str, known: &BTreeSet<&str>, path: &Path) -> Probl
         Some((nearest, _)) => format!("the nearest is `{nearest}`"),
         None => "remove it".to_owned(),
     };
-    Problem::new(format!("there is no {what} `{}`", name.escape_debug())).at(Place::file(path.display())).hint(hint)
+    Problem::new(format!("there is no {what} `{}`", name.escape_debug()))
+        .at(Place::file(path.display()))
+        .hint(hint)
 }
 
-fn chosen_sets(library: &Library, selection: &Selection, problems: &mut Vec<Problem>) -> Result<Vec<usize>> {
+fn chosen_sets(
+    library: &Library,
+    selection: &Selection,
+    problems: &mut Vec<Problem>,
+) -> Result<Vec<usize>> {
     let (path, known) = (library.path, library.sets.iter().map(|(_, set)| set.name).collect());
-    let find = |name: &String| library.find(name).ok_or_else(|| unknown("set", name, &known, path).bad_input());
+    let find = |name: &String| {
+        library.find(name).ok_or_else(|| unknown("set", name, &known, path).bad_input())
+    };
     let named = Error::gather(selection.sets.iter().map(find))?;
     let chosen = if named.is_empty() { library.own().collect() } else { named };
     let (sets, missing) = library.with_combined(chosen.into_iter());
     let instructions = || sets.iter().flat_map(|&index| &library.sets[index].1.instructions);
     let names = instructions().map(|instruction| instruction.name).collect::<BTreeSet<_>>();
-    let refuse = |message: String, hint| Err(Problem::new(message).at(Place::file(path.display())).hint(hint).bad_input());
+    let refuse = |message: String, hint| {
+        Err(Problem::new(message).at(Place::file(path.display())).hint(hint).bad_input())
+    };
     if names.is_empty() && missing.is_empty() {
-        return refuse("the chosen sets have no instruction".into(), "an imported set counts only if you choose it, or if a set combines it");
+        return refuse(
+            "the chosen sets have no instruction".into(),
+            "an imported set counts only if you choose it, or if a set combines it",
+        );
     } else if instructions().count() > MAX_INSTRUCTIONS {
-        return refuse(format!("an extension has at most {MAX_INSTRUCTIONS} instructions"), "choose fewer sets");
+        return refuse(
+            format!("an extension has at most {MAX_INSTRUCTIONS} instructions"),
+            "choose fewer sets",
+        );
     }
     problems.extend(library.repeated_sets().into_iter().chain(missing));
     let unknown_skips = selection.skip.iter().filter(|name| !names.contains(name.as_str()));
-    problems.extend(unknown_skips.map(|name| unknown("instruction to skip named", name, &names, path)));
+    problems
+        .extend(unknown_skips.map(|name| unknown("instruction to skip named", name, &names, path)));
     Ok(sets)
 }
 
@@ -81,21 +98,28 @@ fn drafts<'a>(
     problems: &mut Vec<Problem>,
     warnings: &mut Vec<Problem>,
 ) -> Vec<Draft<'a>> {
-    let mut maker = Maker { extension: selection.extension, prefix: selection.prefix, labels: Vec::new() };
-    let (mut scope, mut doubts, mut drafts) = (library.scope.clone(), Doubts::default(), Vec::new());
+    let mut maker =
+        Maker { extension: selection.extension, prefix: selection.prefix, labels: Vec::new() };
+    let (mut scope, mut doubts, mut drafts) =
+        (library.scope.clone(), Doubts::default(), Vec::new());
     let skipped: HashSet<_> = selection.skip.iter().map(String::as_str).collect();
     for &(path, ref set) in sets.iter().map(|&index| &library.sets[index]) {
         scope.declare(set);
         for source in set.instructions.iter().filter(|it| !skipped.contains(it.name)) {
             let (name, place) = (source.name, |line| Place::line(path.display(), line));
-            let is_on = |xlen| source.enable.is_none_or(|condition| scope.may_hold(condition, xlen));
+            let is_on =
+                |xlen| source.enable.is_none_or(|condition| scope.may_hold(condition, xlen));
             let xlen = match [32, 64].map(is_on) {
                 [true, true] => None,
                 [true, false] => Some(32),
                 [false, true] => Some(64),
                 [false, false] => {
-                    let problem = Problem::new(format!("`{name}` is enabled on neither RV32 nor RV64, so it is left out"));
-                    warnings.push(problem.at(place(source.line)).hint("list it in `skip` to silence this"));
+                    let problem = Problem::new(format!(
+                        "`{name}` is enabled on neither RV32 nor RV64, so it is left out"
+                    ));
+                    warnings.push(
+                        problem.at(place(source.line)).hint("list it in `skip` to silence this"),
+                    );
                     continue;
                 }
             };
@@ -118,7 +142,9 @@ fn drafts<'a>(
                     conflicts::refusal(name, place(source.line), &cause, hint)
                 })),
             }
-            for (doubt, field) in own_doubts.into_iter().map(|(doubt, it)| (doubt, &fields.encoding.fields[it])) {
+            for (doubt, field) in
+                own_doubts.into_iter().map(|(doubt, it)| (doubt, &fields.encoding.fields[it]))
+            {
                 doubts.add(doubt, field.name, name, place(field.line));
             }
         }

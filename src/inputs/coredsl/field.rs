@@ -50,10 +50,17 @@ impl<'t, 'a> Fields<'t, 'a> {
     pub fn read(scope: &Scope<'a>, instruction: &Instruction<'t, 'a>) -> Result<Self, SyntaxError> {
         let encoding = Encoding::read(scope, instruction)?;
         let unused = |field: &Field<'t, 'a>| {
-            (field.name, FieldUsage { width: field.width(), low: field.low(), ..FieldUsage::default() })
+            (
+                field.name,
+                FieldUsage { width: field.width(), low: field.low(), ..FieldUsage::default() },
+            )
         };
         let trace = Walk::trace(scope, encoding.fields.iter().map(unused), instruction.behavior);
-        Ok(Self { encoding, trace, assembly: assembly::pieces(instruction.assembly.unwrap_or_default()) })
+        Ok(Self {
+            encoding,
+            trace,
+            assembly: assembly::pieces(instruction.assembly.unwrap_or_default()),
+        })
     }
 
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder<'a>> {
@@ -68,13 +75,15 @@ impl<'t, 'a> Fields<'t, 'a> {
     pub fn printed_register(&self, index: usize) -> Option<&Placeholder<'a>> {
         let field = &self.encoding.fields[index];
         let is_narrow = field.width().is_some_and(|width| width < 4);
-        let mut printed = self.placeholders().filter(|it| it.file.is_some() && it.mentions(field.name));
+        let mut printed =
+            self.placeholders().filter(|it| it.file.is_some() && it.mentions(field.name));
         printed.find(|it| !is_narrow || it.field().is_none_or(|(_, offset)| offset != 0))
     }
 
     pub fn is_register(&self, index: usize) -> bool {
         let field = &self.encoding.fields[index];
-        let seems_one = self.trace.fields[index].register.is_some() || self.printed_register(index).is_some();
+        let seems_one =
+            self.trace.fields[index].register.is_some() || self.printed_register(index).is_some();
         field.has(&["is_reg", "reg"]) || seems_one && !field.has(&["is_imm", "imm"])
     }
 
@@ -86,11 +95,16 @@ impl<'t, 'a> Fields<'t, 'a> {
         match &field.declared {
             Some(declared) => {
                 let other = field.encoded_width().filter(|width| Some(*width) != field.width());
-                (declared.ty.signed || field.has(&["is_signed"]), other.map(Doubt::EncodedWidth).or(unknown))
+                (
+                    declared.ty.signed || field.has(&["is_signed"]),
+                    other.map(Doubt::EncodedWidth).or(unknown),
+                )
             }
             None if usage.signed => (true, unknown),
             None if usage.resized => (true, Some(Doubt::Resized)),
-            None if field.name.to_ascii_lowercase().starts_with("simm") => (false, Some(Doubt::NamedSigned)),
+            None if field.name.to_ascii_lowercase().starts_with("simm") => {
+                (false, Some(Doubt::NamedSigned))
+            }
             None if !usage.read => (false, Some(Doubt::Unused)),
             None => (false, unknown),
         }
@@ -105,9 +119,15 @@ impl Field<'_, '_> {
         for (low, high) in pieces {
             if low > next {
                 let cause = format!("has a hole: `{name}[{}:{next}]` is not encoded", low - 1);
-                return Err(Unfit { cause, hint: "encode those bits, or split it into two fields" });
+                return Err(Unfit {
+                    cause,
+                    hint: "encode those bits, or split it into two fields",
+                });
             } else if low < next {
-                let cause = format!("has pieces that overlap: `{name}[{}:{low}]` is encoded twice", high.min(next - 1));
+                let cause = format!(
+                    "has pieces that overlap: `{name}[{}:{low}]` is encoded twice",
+                    high.min(next - 1)
+                );
                 return Err(Unfit { cause, hint: "encode each bit once" });
             }
             next = high.saturating_add(1);
@@ -132,6 +152,8 @@ impl Field<'_, '_> {
         let suffix = if zeros.is_empty() { "" } else { "_lsb" };
         let nonzero = if self.has(&["nonzero"]) { "nonzero" } else { "" };
         let name = format!("{}imm{width}{suffix}{zeros}{nonzero}", if signed { 's' } else { 'u' });
-        name.parse().or_else(|problem: Problem| unfit(format!("has no type: {}", problem.message), "change its width"))
+        name.parse().or_else(|problem: Problem| {
+            unfit(format!("has no type: {}", problem.message), "change its width")
+        })
     }
 }

@@ -36,7 +36,8 @@ type Bits = (u8, u64, Vec<BTreeMap<u32, u8>>);
 fn bits(fields: &Fields) -> Result<Bits, Unfit> {
     let encoding = &fields.encoding;
     if let Some(part) = encoding.parts.iter().find(|part| part.width.is_none()) {
-        let cause = format!("has `{}` in its encoding, whose width is not known", part.token.spelling());
+        let cause =
+            format!("has `{}` in its encoding, whose width is not known", part.token.spelling());
         return unfit(cause, "write it with its width, as in `5'b00000`");
     }
     let size = match encoding.length() {
@@ -57,11 +58,17 @@ fn bits(fields: &Fields) -> Result<Bits, Unfit> {
                 fixed |= ((1 << width) - 1) << at;
             }
             Content::Constant(_) => {
-                let cause = format!("has `{}` in its encoding, which is no number of {width} bits", source());
+                let cause = format!(
+                    "has `{}` in its encoding, which is no number of {width} bits",
+                    source()
+                );
                 return unfit(cause, "correct its digits or its width");
             }
             Content::Piece { is_reversed: true, .. } => {
-                return unfit(format!("has a piece of `{}` with its low bit first", source()), "write the high bit first");
+                return unfit(
+                    format!("has a piece of `{}` with its low bit first", source()),
+                    "write the high bit first",
+                );
             }
             Content::Piece { field, low, .. } => {
                 places[field].extend((0..width).map(|bit| (low + bit, (at + bit) as u8)));
@@ -72,12 +79,21 @@ fn bits(fields: &Fields) -> Result<Bits, Unfit> {
     let is_sure_zero = |bits: u64| fixed & !opcode & bits != 0;
     let (fits, rule) = match size {
         16 => (is_sure_zero(0b11), "a 16-bit encoding must not end in 11"),
-        32 => (opcode & 0b11 == 0b11 && is_sure_zero(0b11100), "a 32-bit encoding must end in 11, and not in 11111"),
-        _ => (opcode & 0b11111 == 0b11111 && is_sure_zero(0b100000), "a 48-bit encoding must end in 011111"),
+        32 => (
+            opcode & 0b11 == 0b11 && is_sure_zero(0b11100),
+            "a 32-bit encoding must end in 11, and not in 11111",
+        ),
+        _ => (
+            opcode & 0b11111 == 0b11111 && is_sure_zero(0b100000),
+            "a 48-bit encoding must end in 011111",
+        ),
     };
     match fits {
         true => Ok((size, opcode, places)),
-        false => unfit(format!("has {size} bits, and its low bits say otherwise: {rule}"), "correct its opcode"),
+        false => unfit(
+            format!("has {size} bits, and its low bits say otherwise: {rule}"),
+            "correct its opcode",
+        ),
     }
 }
 
@@ -86,7 +102,8 @@ fn operand_names(fields: &Fields) -> Vec<String> {
     let mut names = Vec::<String>::new();
     for field in &fields.encoding.fields {
         let mut name = field.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let is_ours = ["opcode", "funct", "_"].iter().any(|start| name.starts_with(start)) || name.ends_with("_wb");
+        let is_ours = ["opcode", "funct", "_"].iter().any(|start| name.starts_with(start))
+            || name.ends_with("_wb");
         if is_ours || is_keyword(&name) {
             name = format!("op_{name}_");
         }
@@ -120,12 +137,17 @@ impl Maker<'_> {
             match self.operand(scope, fields, index, &places, doubts) {
                 Ok((bits, kind)) => operands.push(Operand { name, bits, kind }),
                 Err(Unfit { cause, hint }) => {
-                    let cause = format!("has the field `{}`, which {cause}", fields.encoding.fields[index].name);
+                    let cause = format!(
+                        "has the field `{}`, which {cause}",
+                        fields.encoding.fields[index].name
+                    );
                     faults.push(Unfit { cause, hint });
                 }
             }
         }
-        let (Ok(mnemonic), Ok(order), true) = (mnemonic, order, faults.is_empty()) else { return Err(faults) };
+        let (Ok(mnemonic), Ok(order), true) = (mnemonic, order, faults.is_empty()) else {
+            return Err(faults);
+        };
         let order = order.unwrap_or_else(|| syntax::default_order(fields, &operands));
         let operands: Vec<_> = order.into_iter().map(|index| operands[index].clone()).collect();
         let syntax = match source.assembly {
@@ -133,10 +155,23 @@ impl Maker<'_> {
             None => Vec::from_iter(operands.iter().map(|it| format!("${}", it.name))).join(", "),
         };
         // A behaviour that has no effect that we can see has not told everything.
-        let has_result = fields.trace.fields.iter().any(|it| it.register.is_some_and(|it| it.is_written));
+        let has_result =
+            fields.trace.fields.iter().any(|it| it.register.is_some_and(|it| it.is_written));
         effects.other |= !has_result && !effects.stores && effects.flow == Flow::Continues;
         let (name, file, line, xlen, compresses) = Default::default();
-        Ok(Instruction { name, file, line, mnemonic, syntax, size, opcode, operands, xlen, effects, compresses })
+        Ok(Instruction {
+            name,
+            file,
+            line,
+            mnemonic,
+            syntax,
+            size,
+            opcode,
+            operands,
+            xlen,
+            effects,
+            compresses,
+        })
     }
 
     fn operand<'a>(
@@ -152,7 +187,11 @@ impl Maker<'_> {
             return unfit("is declared and not encoded".into(), "add it to the encoding");
         };
         field.check_pieces()?;
-        let pieces = fields.encoding.parts.iter().filter(|it| matches!(it.content, Content::Piece { field, .. } if field == index));
+        let pieces = fields
+            .encoding
+            .parts
+            .iter()
+            .filter(|it| matches!(it.content, Content::Piece { field, .. } if field == index));
         if pieces.filter_map(|part| part.width).sum::<u32>() != u32::from(bits.width()) {
             return unfit("is encoded twice".into(), "encode each bit once");
         }
@@ -163,14 +202,34 @@ impl Maker<'_> {
         doubts.extend(doubt.map(|doubt| (doubt, index)));
         let ty = field.ty(places.keys().last().map(|high| high.saturating_add(1)), signed)?;
         let ty = match usage.distance.zip(ty.shape()) {
-            Some((Distance::Plain(scale), shape)) => self.label(shape, bits.scaled(scale)).unwrap_or(ty),
+            Some((Distance::Plain(scale), shape)) => {
+                self.label(shape, bits.scaled(scale)).unwrap_or(ty)
+            }
             Some((Distance::Other, _)) => {
                 doubts.push((Doubt::NoPlainDistance, index));
                 ty
             }
             None => ty,
         };
-        Ok((bits, OperandKind::Immediate(ty)))
+        Ok((bits, OperandKind::Immediate(self.narrowed(ty, fields.encoding.length()))))
+    }
+
+    /// LLVM's decoder gathers a field in an integer of the instruction's size. An immediate that
+    /// is wider than that is handed over without its low zeros.
+    fn narrowed(&self, ty: ImmType, size: Option<u64>) -> ImmType {
+        let is_too_wide = |shape: &Shape| size.is_some_and(|size| size < shape.field_bits().into());
+        let shifted =
+            ty.shape().filter(is_too_wide).and_then(|Shape { signed, bits, range, .. }| {
+                let (values, zeros) = (range.rv64, range.rv64.step.ilog2() as u8);
+                let (sign, nonzero) = (
+                    if signed { 's' } else { 'u' },
+                    if values.contains(0) { "" } else { "nonzero" },
+                );
+                let name =
+                    format!("{}_{sign}imm{bits}_asr{zeros}{nonzero}", self.extension.lower());
+                ImmType::custom(&name, values, Encoding::ShiftedRight(zeros), None).ok()
+            });
+        shifted.unwrap_or(ty)
     }
 
     /// `None` if it reaches further than a label can.
@@ -183,7 +242,9 @@ impl Maker<'_> {
         let stem = format!("{}_label{}", self.extension.lower(), constant.bits + layout.scale);
         (1..).find_map(|n| {
             let name = if n == 1 { stem.clone() } else { format!("{stem}_{n}") };
-            let Ok(ty) = ImmType::custom(&name, values, encoding, Some(layout)) else { return Some(None) };
+            let Ok(ty) = ImmType::custom(&name, values, encoding, Some(layout)) else {
+                return Some(None);
+            };
             match self.labels.iter().find(|known| known.name() == name) {
                 Some(known) if *known != ty => return None,
                 Some(_) => {}
@@ -207,7 +268,8 @@ fn register<'a>(
     let RegisterUsage { file, offset, width, .. } = usage.unwrap_or_default();
     let printed_file = printed.and_then(|placeholder| placeholder.file);
     let declared = field.has(&["is_reg", "reg"]).then_some(RegisterFile::Integer);
-    let Some(file) = file.or(printed_file).or(declared).filter(|_| fields.is_register(index)) else {
+    let Some(file) = file.or(printed_file).or(declared).filter(|_| fields.is_register(index))
+    else {
         return Ok(None);
     };
     // `name` serves for any file.
@@ -234,7 +296,10 @@ fn register<'a>(
         // Only a function that we cannot see uses it.
         None => (!is_stated, !is_stated && ["rd", "vd", "fd"].contains(&field.name)),
     };
-    let access = match (is_read || field.has(&["in", "inout"]), is_written || field.has(&["out", "inout"])) {
+    let access = match (
+        is_read || field.has(&["in", "inout"]),
+        is_written || field.has(&["out", "inout"]),
+    ) {
         (true, true) => Access::Both,
         (false, true) => Access::Write,
         (_, false) => Access::Read,

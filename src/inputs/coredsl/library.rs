@@ -105,7 +105,8 @@ impl<'t, 'a> Library<'t, 'a> {
         let repeat = |index: usize| {
             let set = &self.sets[index].1;
             let first = lines.insert(set.name, set.line)?;
-            let problem = Problem::new(format!("set `{}` is already defined on line {first}", set.name));
+            let problem =
+                Problem::new(format!("set `{}` is already defined on line {first}", set.name));
             Some(problem.at(Place::line(self.path.display(), set.line)).hint("rename one"))
         };
         self.own().filter_map(repeat).collect()
@@ -114,26 +115,33 @@ impl<'t, 'a> Library<'t, 'a> {
     /// These sets and those that they combine, in the order of their definitions. A combined set
     /// brings what it extends within its own file. Also lists the names that no file defines.
     pub fn with_combined(&self, chosen: impl Iterator<Item = usize>) -> (Vec<usize>, Vec<Problem>) {
-        let (mut open, mut seen, mut missing) = (Vec::from_iter(chosen.map(|it| (it, false))), HashSet::new(), Vec::new());
+        let (mut open, mut seen, mut missing) =
+            (Vec::from_iter(chosen.map(|it| (it, false))), HashSet::new(), Vec::new());
         while let Some((index, is_combined)) = open.pop() {
             let (path, set) = &self.sets[index];
             if !seen.insert((index, is_combined)) {
                 continue;
             }
             let parents = set.extends.iter().filter_map(|name| self.find(name));
-            open.extend(parents.filter(|&it| is_combined && self.sets[it].0 == *path).map(|it| (it, true)));
+            open.extend(
+                parents.filter(|&it| is_combined && self.sets[it].0 == *path).map(|it| (it, true)),
+            );
             for name in &set.combines {
                 match self.find(name) {
                     Some(other) => open.push((other, true)),
                     None => missing.push(
-                        Problem::new(format!("`{}` combines `{name}`, which no file defines", set.name))
-                            .at(Place::line(path.display(), set.line))
-                            .hint("import the file that defines it"),
+                        Problem::new(format!(
+                            "`{}` combines `{name}`, which no file defines",
+                            set.name
+                        ))
+                        .at(Place::line(path.display(), set.line))
+                        .hint("import the file that defines it"),
                     ),
                 }
             }
         }
-        let is_taken = |&index: &usize| seen.contains(&(index, true)) || seen.contains(&(index, false));
+        let is_taken =
+            |&index: &usize| seen.contains(&(index, true)) || seen.contains(&(index, false));
         missing.dedup();
         ((0..self.sets.len()).filter(is_taken).collect(), missing)
     }

@@ -6,6 +6,8 @@ mod conflicts;
 mod doubts;
 mod encoding;
 mod extension;
+#[cfg(test)]
+mod extension_tests;
 mod field;
 mod instruction;
 mod library;

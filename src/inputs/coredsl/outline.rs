@@ -132,7 +132,8 @@ fn instruction<'t, 'a>(
         attributes.find_map(|mut it| (it.eat(key) && it.eat("=")).then_some(it.0))
     };
     let compresses = value("compressed").and_then(|it| text(it.first()?).or(it[0].word()));
-    let mut found = Instruction { name, line, enable: value("enable"), compresses, ..Instruction::default() };
+    let mut found =
+        Instruction { name, line, enable: value("enable"), compresses, ..Instruction::default() };
     let mut body = Cursor(list.group('{').ok_or_else(|| list.expected("`{`", line))?);
     let mut seen = Vec::new();
     while let Some(label) = body.any() {

@@ -85,7 +85,9 @@ impl<'a> Scope<'a> {
     fn declare_state(&mut self, tokens: Tokens<'_, 'a>) {
         for mut statement in tokens.split(|token| token.is(";")) {
             // The definition of a type needs no `;` after it.
-            while ["enum", "struct", "union"].iter().any(|it| statement.first().is_some_and(|t| t.is(it)))
+            while ["enum", "struct", "union"]
+                .iter()
+                .any(|it| statement.first().is_some_and(|t| t.is(it)))
                 && let Some(body) = statement.iter().take(3).position(|it| it.group('{').is_some())
             {
                 statement = &statement[body + 1..];
@@ -134,13 +136,15 @@ impl<'a> Scope<'a> {
             let result_width = Walk::new(self).ty(&mut cursor).and_then(|ty| ty.width);
             let Some(name) = cursor.any().and_then(Token::word) else { continue };
             let Some(parameters) = cursor.group('(') else { continue };
-            let uses_memory = cursor.attributes().iter().any(|it| matches!(it, [only] if only.is("uses_mem")));
+            let uses_memory =
+                cursor.attributes().iter().any(|it| matches!(it, [only] if only.is("uses_mem")));
             let parameter = |tokens| {
                 let declared = self.declaration(&mut Cursor(tokens)).and_then(|mut all| all.pop());
                 let (name, ty) = declared.map(|it| (it.name, it.ty)).unwrap_or_default();
                 (name, FieldUsage { width: ty.width, signed: ty.signed, ..FieldUsage::default() })
             };
-            let parameters = parameters.split(|token| token.is(",")).take(MAX_FIELDS).map(parameter);
+            let parameters =
+                parameters.split(|token| token.is(",")).take(MAX_FIELDS).map(parameter);
             let body = cursor.group('{');
             let mut trace = Walk::trace(self, parameters, body.unwrap_or_default());
             trace.effects.other |= body.is_none();

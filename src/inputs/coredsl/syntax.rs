@@ -16,7 +16,8 @@ fn unfit<T>(cause: String, hint: &'static str) -> Result<T, Unfit> {
 }
 
 pub fn mnemonic(prefix: &str, instruction: &outline::Instruction) -> Result<String, Unfit> {
-    let parts = || Vec::from_iter(instruction.name.split('_').filter(|part| !part.is_empty())).join(".");
+    let parts =
+        || Vec::from_iter(instruction.name.split('_').filter(|part| !part.is_empty())).join(".");
     let own = instruction.mnemonic.map_or_else(parts, |stated| stated.trim().to_owned());
     let mnemonic = format!("{prefix}{own}").to_ascii_lowercase();
     let is_valid = mnemonic.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -24,7 +25,10 @@ pub fn mnemonic(prefix: &str, instruction: &outline::Instruction) -> Result<Stri
         && !own.is_empty()
         && mnemonic.len() <= MAX_MNEMONIC;
     if !is_valid {
-        let cause = format!("has the mnemonic `{}`, which the assembler cannot read", mnemonic.escape_debug());
+        let cause = format!(
+            "has the mnemonic `{}`, which the assembler cannot read",
+            mnemonic.escape_debug()
+        );
         return unfit(cause, "start with a letter, and use up to 100 letters, digits, `.` and `_`");
     }
     Ok(mnemonic)
@@ -51,7 +55,8 @@ pub fn default_order(fields: &Fields, operands: &[Operand]) -> Vec<usize> {
 pub fn printed_order(fields: &Fields) -> Result<Vec<usize>, Vec<Unfit>> {
     let (all, mut order, mut faults) = (&fields.encoding.fields, Vec::new(), Vec::new());
     for placeholder in fields.placeholders() {
-        let printed = placeholder.field().filter(|(_, offset)| *offset == 0 || placeholder.file.is_some());
+        let printed =
+            placeholder.field().filter(|(_, offset)| *offset == 0 || placeholder.file.is_some());
         let source = placeholder.source.escape_debug();
         match printed.and_then(|(name, _)| all.iter().position(|field| field.name == name)) {
             Some(index) if order.contains(&index) => faults.push(Unfit {
@@ -80,9 +85,13 @@ pub fn printed(fields: &Fields, operands: &[Operand]) -> Result<String, Unfit> {
         match piece {
             Piece::Placeholder(_) => syntax.extend(names.next().map(|name| format!("${{{name}}}"))),
             Piece::Text(text) => {
-                let is_allowed = |c: char| c.is_ascii_alphanumeric() || " \t._".contains(c) || MARKS.contains(c);
+                let is_allowed =
+                    |c: char| c.is_ascii_alphanumeric() || " \t._".contains(c) || MARKS.contains(c);
                 if let Some(c) = text.chars().find(|c| !is_allowed(*c)) {
-                    return unfit(format!("has {c:?} in its assembly"), "use words and `,()[]!+-*=:` between the operands");
+                    return unfit(
+                        format!("has {c:?} in its assembly"),
+                        "use words and `,()[]!+-*=:` between the operands",
+                    );
                 }
                 syntax += text;
             }
@@ -92,10 +101,11 @@ pub fn printed(fields: &Fields, operands: &[Operand]) -> Result<String, Unfit> {
     let syntax = syntax.trim_matches([',', ' ']);
     check(syntax, operands)?;
     // Braces are needed only where an operand touches something.
-    let bare = |item: &'_ str| match item.trim().strip_prefix("${").and_then(|it| it.strip_suffix('}')) {
-        Some(name) if !name.contains('}') => item.replace(['{', '}'], ""),
-        _ => item.to_owned(),
-    };
+    let bare =
+        |item: &'_ str| match item.trim().strip_prefix("${").and_then(|it| it.strip_suffix('}')) {
+            Some(name) if !name.contains('}') => item.replace(['{', '}'], ""),
+            _ => item.to_owned(),
+        };
     Ok(Vec::from_iter(syntax.split(',').map(bare)).join(","))
 }
 
@@ -104,30 +114,49 @@ fn check(syntax: &str, operands: &[Operand]) -> Result<(), Unfit> {
     let is_number = |word| matches!(word, Word::Operand(name) if operands.iter().any(|it| it.name == name && it.ty().is_some()));
     let is_value = |word| matches!(word, Word::Operand(_) | Word::Register(..));
     let all: Vec<_> = words(syntax).collect();
-    let touches = syntax.match_indices("${").any(|(at, _)| syntax[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || "._".contains(c)))
-        || syntax.split('}').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_alphanumeric() || "._".contains(c)));
+    let touches = syntax.match_indices("${").any(|(at, _)| {
+        syntax[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || "._".contains(c))
+    }) || syntax
+        .split('}')
+        .skip(1)
+        .any(|rest| rest.starts_with(|c: char| c.is_ascii_alphanumeric() || "._".contains(c)));
     if touches || all.windows(2).any(|pair| is_value(pair[0]) && is_value(pair[1])) {
-        return unfit("has an operand that runs into its neighbour in the assembly".into(), "put a comma between them");
+        return unfit(
+            "has an operand that runs into its neighbour in the assembly".into(),
+            "put a comma between them",
+        );
     }
     for (at, &word) in all.iter().enumerate() {
         let (before, after) = (at.checked_sub(1).map(|it| all[it]), all.get(at + 1).copied());
         let follows_value = at > 1 && (is_value(all[at - 2]) || all[at - 2] == Word::Text(")"));
         match (before, word, after) {
             (_, Word::Text(text), _) if text.starts_with(|c: char| c.is_ascii_digit()) => {
-                return unfit(format!("has the fixed number `{text}` in its assembly"), "remove it, or make it a field");
+                return unfit(
+                    format!("has the fixed number `{text}` in its assembly"),
+                    "remove it, or make it a field",
+                );
             }
             (_, Word::Register(RegisterFile::Float(_), _), _) => {
-                return unfit("has a fixed float register in its assembly".into(), "remove it, or make it a field");
+                return unfit(
+                    "has a fixed float register in its assembly".into(),
+                    "remove it, or make it a field",
+                );
             }
             (None, Word::Text(mark @ ("=" | ":")), _) => {
                 return unfit(format!("has `{mark}` at the start of its assembly"), "remove it");
             }
             (_, _, Some(Word::Text(mark @ ("!" | "+" | "-" | "*")))) if is_number(word) => {
-                let cause = format!("has `{mark}` after a number in its assembly, which reads as arithmetic");
+                let cause = format!(
+                    "has `{mark}` after a number in its assembly, which reads as arithmetic"
+                );
                 return unfit(cause, "put the mark beside a register");
             }
-            (Some(Word::Text(mark @ ("(" | "!" | "+" | "-"))), ..) if is_number(word) && (!follows_value || mark == "-") => {
-                let cause = format!("has `{mark}` before a number in its assembly, which reads as arithmetic");
+            (Some(Word::Text(mark @ ("(" | "!" | "+" | "-"))), ..)
+                if is_number(word) && (!follows_value || mark == "-") =>
+            {
+                let cause = format!(
+                    "has `{mark}` before a number in its assembly, which reads as arithmetic"
+                );
                 return unfit(cause, "put the mark beside a register");
             }
             _ => {}

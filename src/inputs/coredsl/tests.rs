@@ -1,6 +1,10 @@
-use std::io;
+use std::{io, path::Path};
 
-use super::*;
+use super::read;
+use crate::{
+    error::{Kind, Problem, Result},
+    inputs::{Files, collect::Need},
+};
 
 /// In-memory files from one string, in which each `//- PATH` line starts a file.
 pub struct Memory<'a>(pub &'a str);
@@ -16,13 +20,15 @@ impl Files for Memory<'_> {
 /// Reads `main`. Returns a `SET.INSTRUCTION field:type…` line per instruction, and the warnings.
 fn read_all(files: &str) -> Result<(Vec<String>, Vec<String>)> {
     let (mut lines, mut warnings) = (Vec::new(), Vec::new());
-    for set in read(&Memory(files), Path::new("main"), &|_| true, &mut warnings)? {
+    for set in read(&Memory(files), Path::new("main"), &|_| true, &mut warnings)?.0 {
         for instruction in set.instructions {
             let field = |need: &Need| format!(" {}:{}", need.field.as_ref().unwrap(), need.ty);
             let fields: String = instruction.fields.iter().map(field).collect();
             lines.push(format!("{}.{}{fields}", set.name, instruction.name));
         }
     }
+    // Most encodings here are only the fields.
+    warnings.retain(|warning| !warning.message.contains("not the length"));
     Ok((lines, warnings.iter().map(Problem::to_string).collect()))
 }
 
@@ -109,6 +115,31 @@ fn a_field_that_is_printed_as_a_register_is_one() {
     }
     check("encoding: f[4:0]; assembly: {\"x.y\", \"{name(f)}\"};", "");
     check("encoding: f[4:0]; args_disass: \"{name(f)}\";", "");
+}
+
+#[test]
+fn a_flag_or_a_rounding_mode_that_is_printed_by_name_is_an_immediate() {
+    check("encoding: rm[2:0] :: aq[0]; assembly: \"{name(rm)}, {name(aq)}\";", "rm:uimm3 aq:uimm1");
+    check("encoding: r[2:0]; assembly: \"{name(8+r)}\";", "");
+}
+
+#[test]
+fn a_register_file_is_found_after_a_type_without_a_semicolon() {
+    let text = "//- main\nInstructionSet S {
+        architectural_state { enum M { A, B } register unsigned<32> R[32]; }
+        instructions { I { encoding: rs1[4:0]; behavior: R[rs1] = 0; } } }";
+    assert_eq!(read_all(text).unwrap(), (vec!["S.I".into()], vec![]));
+}
+
+#[test]
+fn a_signed_name_without_a_signed_cast_and_an_odd_length_get_warnings() {
+    let (fields, warnings) = one("encoding: simm12[11:0]; behavior: X[1] = simm12;").unwrap();
+    assert!(fields == "simm12:uimm12" && warnings.contains("despite its name"), "{warnings}");
+    let text =
+        "//- main\nInstructionSet S { instructions { I { encoding: 23'b0 :: 7'b0001011; } } }";
+    let mut warnings = Vec::new();
+    read(&Memory(text), Path::new("main"), &|_| true, &mut warnings).unwrap();
+    assert!(warnings[0].to_string().starts_with("main:1: `encoding` of `I` has 30 bits"));
 }
 
 #[test]
@@ -231,6 +262,7 @@ fn a_field_that_no_type_can_express_is_refused_with_its_place() {
         "encoding: f[9:7] :: f[3:0];",
         "main:3: `f` of `I` has a hole: `f[6:4]` is not encoded",
     );
+    refused("encoding: imm[6:2] :: imm[4:0];", "`imm` of `I` has pieces that overlap");
     refused("operands: { signed<N> v; } encoding: auto;", "`v` of `I` has no known width");
     refused("encoding: f[4294967295:4294967295];", "bits wide");
     assert_eq!(one("encoding: a[70:0] :: b[5] :: b[0];").unwrap_err().problems.len(), 2);
@@ -329,7 +361,7 @@ fn a_set_defined_twice_is_refused_and_a_file_without_instructions_gets_a_note() 
         error.to_string().starts_with("main:2: set `A` is already defined on line 1"),
         "{error}"
     );
-    let (_, warnings) = read_all("//- main\nInstructionSet A combines B;").unwrap();
+    let (_, warnings) = read_all("//- main\nInstructionSet A extends B {}").unwrap();
     assert!(warnings[0].contains("no instruction of its own"));
 }
 

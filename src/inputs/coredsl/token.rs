@@ -203,7 +203,8 @@ pub fn number(literal: &str) -> (Option<i64>, Option<u32>) {
         _ if literal.starts_with('0') => (8, digits),
         _ => (10, digits),
     };
-    let per_digit = [("0b", 1), ("0x", 4)].into_iter().find(|(start, _)| literal.starts_with(start));
+    let per_digit =
+        [("0b", 1), ("0x", 4)].into_iter().find(|(start, _)| literal.starts_with(start));
     let counted = per_digit.and_then(|(_, bits)| u32::try_from(bits * digits.len()).ok());
     (i64::from_str_radix(digits, radix).ok(), width.or(counted))
 }

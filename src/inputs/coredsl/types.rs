@@ -27,12 +27,14 @@ pub fn read(
     warnings: &mut Vec<Problem>,
 ) -> Result<(Vec<Set>, Option<Problem>)> {
     with_library(files, path, warnings, |library, warnings| {
-        let mut reader = Reader { path, problems: library.repeated_sets(), doubts: Doubts::default() };
+        let mut reader =
+            Reader { path, problems: library.repeated_sets(), doubts: Doubts::default() };
         let (mut scope, mut sets) = (library.scope.clone(), Vec::new());
         for set in library.own().map(|index| &library.sets[index].1) {
             // A set's own declarations override those of other sets in the file.
             scope.declare(set);
-            let instructions = if wanted(set.name) { reader.instructions(&scope, set) } else { Vec::new() };
+            let instructions =
+                if wanted(set.name) { reader.instructions(&scope, set) } else { Vec::new() };
             sets.push(Set { name: set.name.to_owned(), instructions, needs: Vec::new() });
         }
         let is_empty = library.own().all(|index| library.sets[index].1.instructions.is_empty());
@@ -48,14 +50,21 @@ pub fn read(
 }
 
 fn only_combines(library: &Library) -> Option<Problem> {
-    let names: Vec<_> = library.own().flat_map(|index| library.sets[index].1.combines.clone()).collect();
+    let names: Vec<_> =
+        library.own().flat_map(|index| library.sets[index].1.combines.clone()).collect();
     let sets = library.with_combined(library.own()).0.into_iter().map(|index| &library.sets[index]);
-    let mut files: Vec<_> = sets.filter(|(_, set)| !set.instructions.is_empty()).map(|it| it.0.display().to_string()).collect();
+    let mut files: Vec<_> = sets
+        .filter(|(_, set)| !set.instructions.is_empty())
+        .map(|it| it.0.display().to_string())
+        .collect();
     files.dedup();
     let files = if files.is_empty() { "their files".into() } else { files.join(" ") };
-    let message = format!("the file has no instruction of its own; it combines `{}`", names.join("`, `"));
-    let hint = format!("for their types, name {files}\n`seal5-patch apply --extension` takes them all");
-    (!names.is_empty()).then(|| Problem::new(message).at(Place::file(library.path.display())).hint(hint))
+    let message =
+        format!("the file has no instruction of its own; it combines `{}`", names.join("`, `"));
+    let hint =
+        format!("for their types, name {files}\n`seal5-patch apply --extension` takes them all");
+    (!names.is_empty())
+        .then(|| Problem::new(message).at(Place::file(library.path.display())).hint(hint))
 }
 
 struct Reader<'a> {
@@ -78,7 +87,8 @@ impl<'a> Reader<'a> {
                 name += &format!("#{}", at + 1);
             }
             match Fields::read(scope, instruction) {
-                Ok(fields) => instructions.push(Instruction { name, fields: self.needs(instruction, &fields) }),
+                Ok(fields) => instructions
+                    .push(Instruction { name, fields: self.needs(instruction, &fields) }),
                 Err(mut fault) => {
                     fault.message = format!("in `{}`: {}", instruction.name, fault.message);
                     self.problems.extend(not_coredsl(self.path, fault).problems);
@@ -88,23 +98,45 @@ impl<'a> Reader<'a> {
         instructions
     }
 
-    fn needs(&mut self, instruction: &outline::Instruction<'_, 'a>, fields: &Fields<'_, 'a>) -> Vec<Need> {
+    fn needs(
+        &mut self,
+        instruction: &outline::Instruction<'_, 'a>,
+        fields: &Fields<'_, 'a>,
+    ) -> Vec<Need> {
         let (name, path) = (instruction.name, self.path);
         let place = |line| Place::line(path.display(), line);
         let mut needs = Vec::new();
-        for (index, field) in fields.encoding.fields.iter().enumerate().filter(|(index, _)| !fields.is_register(*index)) {
+        for (index, field) in fields
+            .encoding
+            .fields
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !fields.is_register(*index))
+        {
             let (signed, doubt) = fields.sign(index);
-            doubt.into_iter().for_each(|doubt| self.doubts.add(doubt, field.name, name, place(field.line)));
+            doubt
+                .into_iter()
+                .for_each(|doubt| self.doubts.add(doubt, field.name, name, place(field.line)));
             match field.ty(field.width(), signed) {
-                Ok(ty) => needs.push(Need { field: Some(field.name.to_owned()), ty, place: place(field.line) }),
+                Ok(ty) => needs.push(Need {
+                    field: Some(field.name.to_owned()),
+                    ty,
+                    place: place(field.line),
+                }),
                 Err(unfit) => {
-                    let problem = Problem::new(format!("`{}` of `{name}` {}", field.name, unfit.cause));
+                    let problem =
+                        Problem::new(format!("`{}` of `{name}` {}", field.name, unfit.cause));
                     self.problems.push(problem.at(place(field.line)).hint(unfit.hint));
                 }
             }
         }
         if let Some(length) = fields.encoding.length().filter(|length| length % 16 != 0) {
-            self.doubts.add(Doubt::Length(length), "encoding", name, place(instruction.encoding[0].line));
+            self.doubts.add(
+                Doubt::Length(length),
+                "encoding",
+                name,
+                place(instruction.encoding[0].line),
+            );
         }
         needs
     }

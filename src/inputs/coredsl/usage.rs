@@ -70,7 +70,11 @@ impl Path {
         match (self, other) {
             (Self { has_raised: true, .. }, path) | (path, Self { has_raised: true, .. }) => path,
             _ => Self {
-                written: if is_fixed { self.written | other.written } else { self.written & other.written },
+                written: if is_fixed {
+                    self.written | other.written
+                } else {
+                    self.written & other.written
+                },
                 has_jumped: self.has_jumped && other.has_jumped,
                 has_raised: false,
             },
@@ -99,7 +103,9 @@ impl<'a> Trace<'a> {
         });
         let is_one = high.linear == low.linear && high.constant == low.constant;
         match (file, low.constant) {
-            (Some(RegisterFile::Integer), Some(number @ 0..32)) if is_one => Target::Fixed(number as u8),
+            (Some(RegisterFile::Integer), Some(number @ 0..32)) if is_one => {
+                Target::Fixed(number as u8)
+            }
             _ => {
                 self.effects.other |= file.is_none() || !is_one || !matches!(offset, Some(0 | 8));
                 Target::Register(fields)
@@ -109,7 +115,9 @@ impl<'a> Trace<'a> {
 
     pub fn read(&mut self, target: Target) {
         match target {
-            Target::Register(fields) => self.mark_register(fields & !self.path.written, |it| it.is_read = true),
+            Target::Register(fields) => {
+                self.mark_register(fields & !self.path.written, |it| it.is_read = true)
+            }
             Target::Fixed(0) | Target::None => {}
             Target::Fixed(number) => _ = self.effects.uses.insert(number),
             Target::Memory => self.effects.loads = true,
@@ -130,7 +138,9 @@ impl<'a> Trace<'a> {
             Target::Fixed(0) | Target::None => {}
             Target::Fixed(number) => _ = self.effects.defs.insert(number),
             Target::Memory => self.effects.stores = true,
-            Target::ProgramCounter => (self.effects.flow, self.path.has_jumped) = (Flow::MayJump, true),
+            Target::ProgramCounter => {
+                (self.effects.flow, self.path.has_jumped) = (Flow::MayJump, true)
+            }
             Target::Other => self.effects.other = true,
         }
     }
@@ -147,14 +157,19 @@ impl<'a> Trace<'a> {
         if let Some(Linear { has_pc: true, field: Some(field), shift, addend }) = value.linear {
             let distance = if addend == 0 { Distance::Plain(shift) } else { Distance::Other };
             let known = &mut self.fields[field].distance;
-            *known = Some(if known.is_none_or(|it| it == distance) { distance } else { Distance::Other });
+            *known = Some(if known.is_none_or(|it| it == distance) {
+                distance
+            } else {
+                Distance::Other
+            });
         }
     }
 
     /// Adds what a function does with an argument.
     pub fn pass(&mut self, argument: Value, parameter: &FieldUsage) {
         if let Some(inner) = parameter.register {
-            let offset = argument.linear.zip(inner.offset).map(|(it, more)| it.addend.saturating_add(more));
+            let offset =
+                argument.linear.zip(inner.offset).map(|(it, more)| it.addend.saturating_add(more));
             self.mark_register(argument.fields, |register| {
                 *register = RegisterUsage {
                     file: register.file.or(inner.file),
@@ -182,7 +197,11 @@ impl<'a> Trace<'a> {
     }
 
     pub fn finish(mut self) -> Self {
-        let registers = self.fields.iter_mut().enumerate().filter_map(|(i, it)| Some((i, it.register.as_mut()?)));
+        let registers = self
+            .fields
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(i, it)| Some((i, it.register.as_mut()?)));
         for (i, register) in registers {
             register.is_kept |= register.is_written && self.path.written >> i & 1 == 0;
         }

@@ -92,7 +92,8 @@ impl Linear {
     }
 
     fn shifted(self, by: i64) -> Option<Self> {
-        let shift = u8::try_from(by).ok()?.checked_add(self.shift).filter(|it| *it < 32 && !self.has_pc)?;
+        let shift =
+            u8::try_from(by).ok()?.checked_add(self.shift).filter(|it| *it < 32 && !self.has_pc)?;
         Some(Self { shift, addend: self.addend.checked_mul(1 << by)?, ..self })
     }
 }

@@ -43,7 +43,8 @@ pub struct Manifest {
 impl Manifest {
     pub fn into_input(self) -> Result<Input> {
         let mut input = self.own;
-        let listed = FromItem::Patches(self.entries.into_iter().flatten().chain(self.extensions).collect());
+        let listed =
+            FromItem::Patches(self.entries.into_iter().flatten().chain(self.extensions).collect());
         let sources = self.sources.into_iter().chain([listed]);
         Error::gather(sources.map(|source| input.merge(source.into_input()?)))?;
         Ok(input)
@@ -267,7 +268,8 @@ impl Reader<'_> {
         let sources =
             sources.filter_map(|from| self.open(from, |p| FromItem::read(files, p, options)));
         let sources = sources.collect();
-        let extensions = manifest.extension.iter().map(|it| self.extension(it, &mut own.warnings)).collect();
+        let extensions =
+            manifest.extension.iter().map(|it| self.extension(it, &mut own.warnings)).collect();
         let entries = manifest.patch.iter().map(|entry| self.entry(entry)).collect();
         Manifest { own, sources, entries, extensions }
     }
@@ -299,9 +301,14 @@ fn read_with_problems(
 }
 
 /// The instructions that have no fault, of a manifest that has some.
-pub fn readable_instructions(files: &dyn Files, path: &Path, options: &Options) -> Vec<Instruction> {
+pub fn readable_instructions(
+    files: &dyn Files,
+    path: &Path,
+    options: &Options,
+) -> Vec<Instruction> {
     let listed = read_with_problems(files, path, options).map(|(manifest, _)| manifest.extensions);
-    let patches = listed.iter().flatten().map(|it| &it.patch).filter(|it| it.applies_to(options.version));
+    let patches =
+        listed.iter().flatten().map(|it| &it.patch).filter(|it| it.applies_to(options.version));
     patches.filter_map(Patch::extension).flat_map(|it| it.instructions.clone()).collect()
 }
 

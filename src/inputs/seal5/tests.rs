@@ -121,6 +121,7 @@ fn a_patch_file_is_looked_up_as_given_then_under_patches_then_among_the_bundled(
 
 fn shown(placement: &Placement) -> String {
     match placement {
+        Placement::Extension(_) => unreachable!(),
         Placement::Add(add) => format!("{} {:?}", add.path, add.file.data),
         Placement::Insert(insert) => {
             format!("{} {} {:?}", insert.paths[0], serde_json::json!(insert.at), insert.text)

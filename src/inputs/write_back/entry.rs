@@ -223,7 +223,8 @@ impl Writer<'_> {
 
     /// Writes the new contents of the added files that the manifest names.
     pub fn added_files(&mut self, update: &PatchUpdate) -> Result<()> {
-        let [old, now, new] = [update.old, update.listed.map(|l| &l.patch), update.new].map(PlacementKeys::of);
+        let [old, now, new] =
+            [update.old, update.listed.map(|l| &l.patch), update.new].map(PlacementKeys::of);
         let mut listed = new.additions.iter().filter(|add| now.data(&add.path).is_some());
         listed.try_for_each(|add| self.source(update, [&old, &now], add).map(drop))
     }

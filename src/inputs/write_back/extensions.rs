@@ -13,7 +13,9 @@ impl<'a> ManifestEditor<'a> {
     pub(super) fn write_extensions(&mut self, manifest: &'a Manifest) -> Result<()> {
         let (old, new) = (by_name(self.old), by_name(self.new));
         let mut tables = Vec::new();
-        for (listed, table) in manifest.extensions.iter().zip(layout::tables(&self.document, "extension")) {
+        for (listed, table) in
+            manifest.extensions.iter().zip(layout::tables(&self.document, "extension"))
+        {
             let update = PatchUpdate::listed(ListedIn::Nowhere, listed, &old, &new);
             Writer { draft: &mut self.draft, manifest: self.path }.added_files(&update)?;
             tables.extend((update.old.is_none() || update.new.is_some()).then_some(table));
@@ -23,7 +25,8 @@ impl<'a> ManifestEditor<'a> {
         }
         for patch in self.new.patches.iter().filter(|it| self.now.patch(&it.name).is_none()) {
             if let Some(extension) = patch.extension() {
-                let message = format!("the manifest does not list the extension {}", extension.name);
+                let message =
+                    format!("the manifest does not list the extension {}", extension.name);
                 self.warn(message, "add an [[extension]] table that names its files, or the next `apply` of the manifest drops it");
             }
         }

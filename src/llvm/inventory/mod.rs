@@ -218,7 +218,9 @@ impl Inventory {
     }
 
     pub fn form(&self, instruction: &InstructionRecord) -> Form {
-        Form::of(&instruction.spelled_syntax(), |name| self.register_file(instruction.type_of(name)?))
+        Form::of(&instruction.spelled_syntax(), |name| {
+            self.register_file(instruction.type_of(name)?)
+        })
     }
 
     /// Where the backend's TableGen defines this name, as an operand or anything else.

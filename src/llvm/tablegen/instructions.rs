@@ -56,7 +56,12 @@ impl InstructionRecord {
 
 impl<'a> Evaluator<'a> {
     /// `None` for any other record, and for one that the assembler does not know.
-    pub fn instruction(&self, name: &str, at: (usize, usize), record: &Record<'a>) -> Option<InstructionRecord> {
+    pub fn instruction(
+        &self,
+        name: &str,
+        at: (usize, usize),
+        record: &Record<'a>,
+    ) -> Option<InstructionRecord> {
         let field = |name: &str| self.field(record, name.as_bytes());
         let is_set = |name| field(name).and_then(|value| value.int()) == Some(1);
         if !record.is("Instruction") && !record.is("InstAlias") || is_set("isCodeGenOnly") {
@@ -65,8 +70,11 @@ impl<'a> Evaluator<'a> {
         let text = self.string(record, "AsmString").unwrap_or_default();
         let (mnemonic, syntax) = text.trim().split_once([' ', '\t']).unwrap_or((text.trim(), ""));
         let dags = ["OutOperandList", "InOperandList", "ResultInst"].into_iter();
-        let arguments = dags.filter_map(|name| self.dag(&field(name)?)).flat_map(|(_, arguments)| arguments);
-        let operand = |(ty, name): (Value, &[u8])| (name.to_str_lossy().into_owned(), ty.text().map(String::from));
+        let arguments =
+            dags.filter_map(|name| self.dag(&field(name)?)).flat_map(|(_, arguments)| arguments);
+        let operand = |(ty, name): (Value, &[u8])| {
+            (name.to_str_lossy().into_owned(), ty.text().map(String::from))
+        };
         let bytes = field("Size").and_then(|size| size.int()).filter(|_| !is_set("isPseudo"));
         let namespace = match field("DecoderNamespace") {
             _ if is_set("isAsmParserOnly") => None,
@@ -74,7 +82,9 @@ impl<'a> Evaluator<'a> {
             None => Some(String::new()),
         };
         let features = match field("Predicates") {
-            Some(Value::List(predicates)) => predicates.iter().map(|it| self.predicate_features(it)).collect::<Option<Vec<_>>>(),
+            Some(Value::List(predicates)) => {
+                predicates.iter().map(|it| self.predicate_features(it)).collect::<Option<Vec<_>>>()
+            }
             Some(_) => None,
             None => Some(Vec::new()),
         };
@@ -100,7 +110,10 @@ impl<'a> Evaluator<'a> {
     /// Features that make the condition hold.
     fn features(&self, condition: &Value<'a>, sign: char) -> Option<Vec<String>> {
         let Value::Dag(parts) = condition else {
-            return Some(vec![format!("{sign}{}", self.string(&*self.record(condition)?, "Name")?)]);
+            return Some(vec![format!(
+                "{sign}{}",
+                self.string(&*self.record(condition)?, "Name")?
+            )]);
         };
         let (sign, count) = match &parts.first()?.text[parts[0].lexer().next()?.span()] {
             b"not" => ('-', 1),

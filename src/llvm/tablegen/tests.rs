@@ -5,7 +5,7 @@ use crate::tree::fixture;
 fn operands(root: &str) -> Vec<String> {
     let files =
         format!("//- {}\n{}", paths::ROOT, root.replace("//- ", "//- llvm/lib/Target/RISCV/"));
-    match read(&fixture(&files), None) {
+    match read(&fixture(&files), Focus::default()) {
         Ok((_, found)) => {
             let ty = |operand: &OperandRecord| operand.operand_type.clone().unwrap_or("?".into());
             let operands = found.operands.iter().map(|o| format!("{} {}", o.name, ty(o)));

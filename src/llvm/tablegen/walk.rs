@@ -65,7 +65,8 @@ pub fn walk<'a>(files: &'a [File], mnemonics: &[&'a str]) -> Result<Definitions,
     walk.include(0, &Context::default())?;
     walk.found = Definitions::default();
     for mnemonic in mnemonics.iter().map(|it| it.as_bytes()) {
-        walk.mnemonic_starts.extend((mnemonic.len().min(3)..=mnemonic.len()).map(|len| &mnemonic[..len]));
+        walk.mnemonic_starts
+            .extend((mnemonic.len().min(3)..=mnemonic.len()).map(|len| &mnemonic[..len]));
     }
     let statements = files.iter().map(|file| file.statements.len()).sum();
     walk.found.names.reserve(statements);
@@ -176,7 +177,8 @@ impl<'a> Walk<'a> {
                     context.outermost = Some((context.file, statement.span.clone()));
                 }
                 let is_new = context.new.is_none()
-                    && (self.files[context.file].is_new(statement) || self.has_mnemonic(statement, context));
+                    && (self.files[context.file].is_new(statement)
+                        || self.has_mnemonic(statement, context));
                 if is_new {
                     context.new = Some((context.file, statement.span.start));
                 }
@@ -202,7 +204,10 @@ impl<'a> Walk<'a> {
         }
         let code = self.code(&statement.span, context);
         let has_it = code.lexer().any(|token| match &code.text[token.span()] {
-            [b'"', text @ ..] => text.split(|byte| b"\" \\".contains(byte)).take(1).any(|it| self.mnemonic_starts.contains(it)),
+            [b'"', text @ ..] => text
+                .split(|byte| b"\" \\".contains(byte))
+                .take(1)
+                .any(|it| self.mnemonic_starts.contains(it)),
             word => !self.with_mnemonic.is_empty() && self.with_mnemonic.contains(word),
         });
         if let (true, Form::Class(class) | Form::Multiclass(class, _)) = (has_it, &statement.form) {
@@ -229,7 +234,8 @@ impl<'a> Walk<'a> {
         let Some(at) = context.new else { return };
         let (uses, instruction) = self.eval.at_a_discount(|| {
             let record = self.eval.instantiate(&self.template(declaration, context), name);
-            let read = |record| (self.eval.uses(name, &record), self.eval.instruction(name, at, &record));
+            let read =
+                |record| (self.eval.uses(name, &record), self.eval.instruction(name, at, &record));
             record.map(read).unwrap_or_default()
         });
         self.found.instructions.extend(instruction);

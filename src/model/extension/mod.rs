@@ -8,7 +8,9 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    instruction::{Access, Compression, Effects, Flow, Instruction, MAX_OVERLAPS, Operand, OperandKind, bytes},
+    instruction::{
+        Access, Compression, Effects, Flow, Instruction, MAX_OVERLAPS, Operand, OperandKind, bytes,
+    },
     syntax::{Form, RegisterFile, Word, fill, words},
 };
 use super::{Name, imm::ImmType};
@@ -35,7 +37,10 @@ impl Extension {
     }
 
     /// The instruction of which `short` is the short form, and [`Compression::operands`].
-    pub fn long_form<'a>(&'a self, short: &'a Instruction) -> Option<(&'a Instruction, &'a [usize])> {
+    pub fn long_form<'a>(
+        &'a self,
+        short: &'a Instruction,
+    ) -> Option<(&'a Instruction, &'a [usize])> {
         let Compression { long, operands } = short.compresses.as_ref()?;
         Some((self.instructions.iter().find(|it| it.name == *long)?, operands))
     }
@@ -44,7 +49,8 @@ impl Extension {
     pub fn special_cases(&self) -> Vec<Vec<&Instruction>> {
         let all = &self.instructions;
         let mut cases = vec![Vec::new(); all.len()];
-        for (a, b) in Instruction::overlaps(all).into_iter().filter(|&(a, b)| all[a].meets(&all[b])) {
+        for (a, b) in Instruction::overlaps(all).into_iter().filter(|&(a, b)| all[a].meets(&all[b]))
+        {
             let (general, special) = if all[a].mask() < all[b].mask() { (a, b) } else { (b, a) };
             cases[general].push(&all[special]);
         }
@@ -134,7 +140,8 @@ mod tests {
     fn a_name_is_one_that_an_isa_string_can_hold() {
         assert_eq!("xacme".parse::<ExtensionName>().unwrap().suffix(), "VendorXacme");
         assert_eq!("Zve32x".parse::<ExtensionName>().unwrap().suffix(), "StdExtZve32x");
-        for wrong in ["", "X", "Acme", "X_acme", "Xacme64", "Xacme1p", "X1a", "Xé", &"X".repeat(41)] {
+        for wrong in ["", "X", "Acme", "X_acme", "Xacme64", "Xacme1p", "X1a", "Xé", &"X".repeat(41)]
+        {
             assert!(wrong.parse::<ExtensionName>().is_err(), "{wrong}");
         }
         assert_eq!(ExtensionName::nearest("Example64").0, "XExample64Ext");

@@ -63,17 +63,22 @@ pub enum Word<'a> {
 /// Splits off the first word, and returns its spelling too.
 fn first_word(text: &str) -> Option<(Word<'_>, &str)> {
     let run = |text: &str, more: char| {
-        text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != more).unwrap_or(text.len())
+        text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != more)
+            .unwrap_or(text.len())
     };
-    let (word, length) = if let Some((name, _)) = text.strip_prefix("${").and_then(|it| it.split_once('}')) {
-        (Word::Operand(name.split(':').next()?), name.len() + 3)
-    } else if let Some(rest) = text.strip_prefix('$') {
-        (Word::Operand(&rest[..run(rest, '_')]), 1 + run(rest, '_'))
-    } else {
-        let word = &text[..run(text, '.').max(text.chars().next()?.len_utf8())];
-        let register = word.starts_with(char::is_alphabetic).then(|| RegisterFile::find(word));
-        (register.flatten().map_or(Word::Text(word), |(file, n)| Word::Register(file, n)), word.len())
-    };
+    let (word, length) =
+        if let Some((name, _)) = text.strip_prefix("${").and_then(|it| it.split_once('}')) {
+            (Word::Operand(name.split(':').next()?), name.len() + 3)
+        } else if let Some(rest) = text.strip_prefix('$') {
+            (Word::Operand(&rest[..run(rest, '_')]), 1 + run(rest, '_'))
+        } else {
+            let word = &text[..run(text, '.').max(text.chars().next()?.len_utf8())];
+            let register = word.starts_with(char::is_alphabetic).then(|| RegisterFile::find(word));
+            (
+                register.flatten().map_or(Word::Text(word), |(file, n)| Word::Register(file, n)),
+                word.len(),
+            )
+        };
     Some((word, &text[..length]))
 }
 
@@ -120,7 +125,10 @@ mod tests {
         let found: Vec<_> = words("$rd, ${imm}(sp!) v0.t é").collect();
         let (sp, text) = (Word::Register(RegisterFile::Integer, 2), Word::Text);
         let operands = [Word::Operand("rd"), text(","), Word::Operand("imm"), text("("), sp];
-        assert_eq!(found, [&operands[..], &[text("!"), text(")"), text("v0.t"), text("é")]].concat());
+        assert_eq!(
+            found,
+            [&operands[..], &[text("!"), text(")"), text("v0.t"), text("é")]].concat()
+        );
         assert_eq!(fill("$a, ${b}($a)", str::to_uppercase), "A, B(A)");
     }
 }

@@ -18,7 +18,10 @@ use super::{
 use crate::{
     error::{Context, Result},
     llvm::paths::BACKEND,
-    verify::{explain::DECODING_CONFLICT, process::{self, ProcessOutput}},
+    verify::{
+        explain::DECODING_CONFLICT,
+        process::{self, ProcessOutput},
+    },
 };
 
 pub const GENERATED: &str = "generated";

@@ -134,7 +134,8 @@ impl Prebuilt {
 
 impl Toolchain {
     pub fn find(prefix: Option<&PathBuf>, major: u32) -> Result<Self> {
-        let prebuilt = Prebuilt::find(prefix.map_or(&[], std::slice::from_ref), prefix.is_none(), major);
+        let prebuilt =
+            Prebuilt::find(prefix.map_or(&[], std::slice::from_ref), prefix.is_none(), major);
         let (prebuilt, (compiler, version)) = match (prebuilt, find_compiler()) {
             (Ok(prebuilt), Ok(compiler)) => (prebuilt, compiler),
             (Err(error), other) => return Err(error.and(other.err())),

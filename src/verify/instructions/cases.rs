@@ -79,7 +79,12 @@ pub fn described(instruction: &Instruction, specials: &[&Instruction], xlen: u8)
 }
 
 /// The texts to try for one operand; the first is held while the others vary.
-fn choices(inventory: &Inventory, ty: &str, position: usize, xlen: u8) -> Option<Vec<(String, Expected)>> {
+fn choices(
+    inventory: &Inventory,
+    ty: &str,
+    position: usize,
+    xlen: u8,
+) -> Option<Vec<(String, Expected)>> {
     let accepted = Expected::Accepted(None);
     if let Some((_, texts)) = SPELLINGS.iter().find(|(name, _)| ty.starts_with(name)) {
         return Some(texts.iter().map(|text| (text.to_string(), accepted)).collect());
@@ -90,43 +95,79 @@ fn choices(inventory: &Inventory, ty: &str, position: usize, xlen: u8) -> Option
             ("SP" | "SPMem", _) => 2,
             ("VMV0", _) => 0,
             (_, RegisterFile::Vector) => [8, 16, 24, 4][position % 4],
-            _ => ty.strip_prefix("GPRX").and_then(|it| it.parse().ok()).unwrap_or([10, 12, 14, 8][position % 4]),
+            _ => ty
+                .strip_prefix("GPRX")
+                .and_then(|it| it.parse().ok())
+                .unwrap_or([10, 12, 14, 8][position % 4]),
         };
-        let is_whole = ["GPR", "GPRMem", "GPRMemZeroOffset", "GPRC", "VR", "FPR16", "FPR32", "FPR64"].contains(&ty);
+        let is_whole =
+            ["GPR", "GPRMem", "GPRMemZeroOffset", "GPRC", "VR", "FPR16", "FPR32", "FPR64"]
+                .contains(&ty);
         let others = REGISTERS.into_iter().filter(|number| *number != first);
         let others = others.map(|number| (file.name(number), Expected::Either));
-        return Some([(file.name(first), if is_whole { accepted } else { Expected::Either })].into_iter().chain(others).collect());
+        return Some(
+            [(file.name(first), if is_whole { accepted } else { Expected::Either })]
+                .into_iter()
+                .chain(others)
+                .collect(),
+        );
     }
     let range = inventory.operand(ty).filter(|operand| operand.immediate)?.meaning.range?;
     let range = if xlen == 32 { range.rv32 } else { range.rv64 };
     let first = nearest_zero(range);
-    let inside = [first].into_iter().chain(values::boundaries(range).into_iter().filter(|it| *it != first));
+    let inside =
+        [first].into_iter().chain(values::boundaries(range).into_iter().filter(|it| *it != first));
     let inside = inside.map(|value| (value.to_string(), accepted));
-    Some(inside.chain(outside(range, xlen).map(|value| (value.to_string(), Expected::Refused))).collect())
+    Some(
+        inside
+            .chain(outside(range, xlen).map(|value| (value.to_string(), Expected::Refused)))
+            .collect(),
+    )
 }
 
 /// The error says why no line can be written for the instruction.
-pub fn hand_written(inventory: &Inventory, record: &InstructionRecord, xlen: u8) -> Result<Vec<Case>, String> {
+pub fn hand_written(
+    inventory: &Inventory,
+    record: &InstructionRecord,
+    xlen: u8,
+) -> Result<Vec<Case>, String> {
     let (syntax, mut slots) = (record.spelled_syntax(), Vec::<(&str, Vec<_>)>::new());
-    if record.mnemonic.is_empty() || record.mnemonic.contains(['$', '{']) || record.features.is_none() {
+    if record.mnemonic.is_empty()
+        || record.mnemonic.contains(['$', '{'])
+        || record.features.is_none()
+    {
         return Err("its mnemonic or its predicates could not be determined".into());
     }
     for word in words(&syntax) {
         if let Word::Operand(name) = word
             && slots.iter().all(|slot| slot.0 != name)
         {
-            let texts = record.type_of(name).and_then(|ty| choices(inventory, ty, slots.len(), xlen));
-            slots.push((name, texts.ok_or_else(|| format!("the values of `${name}` could not be determined"))?));
+            let texts =
+                record.type_of(name).and_then(|ty| choices(inventory, ty, slots.len(), xlen));
+            slots.push((
+                name,
+                texts.ok_or_else(|| format!("the values of `${name}` could not be determined"))?,
+            ));
         }
     }
     let case = |varied: &str, choice: usize| {
-        let chosen = |(name, texts): &'_ (&str, Vec<(String, Expected)>)| texts[if *name == varied { choice } else { 0 }].clone();
-        let text = fill(&syntax, |name| slots.iter().find(|it| it.0 == name).map(|it| chosen(it).0).unwrap_or_default());
+        let chosen = |(name, texts): &'_ (&str, Vec<(String, Expected)>)| {
+            texts[if *name == varied { choice } else { 0 }].clone()
+        };
+        let text = fill(&syntax, |name| {
+            slots.iter().find(|it| it.0 == name).map(|it| chosen(it).0).unwrap_or_default()
+        });
         let all: Vec<_> = slots.iter().map(|slot| chosen(slot).1).collect();
-        let expected = [Expected::Refused, Expected::Either].into_iter().find(|it| all.contains(it));
+        let expected =
+            [Expected::Refused, Expected::Either].into_iter().find(|it| all.contains(it));
         let text = format!("{} {text}", record.mnemonic).trim_end().to_owned();
-        Case { text, expected: expected.unwrap_or(Expected::Accepted(None)), decodes: record.namespace.is_some() }
+        Case {
+            text,
+            expected: expected.unwrap_or(Expected::Accepted(None)),
+            decodes: record.namespace.is_some(),
+        }
     };
-    let others = slots.iter().flat_map(|(name, texts)| (1..texts.len()).map(move |choice| (*name, choice)));
+    let others =
+        slots.iter().flat_map(|(name, texts)| (1..texts.len()).map(move |choice| (*name, choice)));
     Ok([("", 0)].into_iter().chain(others).map(|(name, choice)| case(name, choice)).collect())
 }

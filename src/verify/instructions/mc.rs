@@ -46,7 +46,8 @@ impl Mc<'_> {
         let features = format!("-mattr={}", self.features);
         let flags = [action, &features, "-M", "no-aliases", "-show-encoding", "-show-inst"];
         bisect(lines, &|lines| {
-            let output = run_tool(self.dir, "llvm-mc", self.xlen, &flags, &(lines.join("\n") + "\n"))?;
+            let output =
+                run_tool(self.dir, "llvm-mc", self.xlen, &flags, &(lines.join("\n") + "\n"))?;
             Ok(read(&output, lines.len()).ok_or(output))
         })
     }
@@ -58,15 +59,21 @@ fn read(output: &ProcessOutput, count: usize) -> Option<Vec<Answer>> {
     for line in output.stdout.lines() {
         let (code, comment) = line.split_once('#').unwrap_or((line, ""));
         if code.trim_start().starts_with(char::is_alphabetic) {
-            all.push(Parsed { text: Vec::from_iter(code.split_whitespace()).join(" "), ..Parsed::default() });
+            all.push(Parsed {
+                text: Vec::from_iter(code.split_whitespace()).join(" "),
+                ..Parsed::default()
+            });
         }
         match Vec::from_iter(comment.split_whitespace())[..] {
             ["encoding:", bytes] => bytes.clone_into(&mut all.last_mut()?.bytes),
-            ["<MCInst", _, record, ..] => record.trim_end_matches('>').clone_into(&mut all.last_mut()?.record),
+            ["<MCInst", _, record, ..] => {
+                record.trim_end_matches('>').clone_into(&mut all.last_mut()?.record)
+            }
             _ => {}
         }
     }
-    let (mut refused, mut accepted) = (rejections(output, 0), all.into_iter().map(Answer::Instruction));
+    let (mut refused, mut accepted) =
+        (rejections(output, 0), all.into_iter().map(Answer::Instruction));
     let answer = |row| match refused.remove(&row) {
         Some(ToolResponse::Rejected { message, .. }) => Some(Answer::Refused(message)),
         _ => accepted.next(),

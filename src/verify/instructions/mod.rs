@@ -39,16 +39,19 @@ pub struct Subject {
 pub fn subjects(inventory: &Inventory, extensions: &[&Extension]) -> (Vec<Subject>, Vec<Problem>) {
     let (mut subjects, mut warnings) = (Vec::new(), Vec::new());
     for extension in extensions {
-        for (instruction, specials) in extension.instructions.iter().zip(extension.special_cases()) {
-            subjects.extend([32, 64].into_iter().filter(|xlen| instruction.exists_on(*xlen)).map(|xlen| Subject {
-                record: extension.record(&instruction.name),
-                place: Place::line(&instruction.file, instruction.line),
-                xlen,
-                features: format!("+{}", extension.name.lower()),
-                size: instruction.size,
-                uncalled: None,
-                cases: cases::described(instruction, &specials, xlen),
-            }));
+        for (instruction, specials) in extension.instructions.iter().zip(extension.special_cases())
+        {
+            subjects.extend([32, 64].into_iter().filter(|xlen| instruction.exists_on(*xlen)).map(
+                |xlen| Subject {
+                    record: extension.record(&instruction.name),
+                    place: Place::line(&instruction.file, instruction.line),
+                    xlen,
+                    features: format!("+{}", extension.name.lower()),
+                    size: instruction.size,
+                    uncalled: None,
+                    cases: cases::described(instruction, &specials, xlen),
+                },
+            ));
         }
     }
     for record in &inventory.definitions.instructions {
@@ -58,15 +61,19 @@ pub fn subjects(inventory: &Inventory, extensions: &[&Extension]) -> (Vec<Subjec
         let table = record.decoder_table().map(|(table, _)| table);
         let uncalled = table.filter(|table| !inventory.backend.disassembler.source.mentions(table));
         let (name, place) = (&record.name, inventory.place(record));
-        for xlen in [32, 64].into_iter().filter(|xlen| record.xlen().is_none_or(|only| only == *xlen)) {
+        for xlen in
+            [32, 64].into_iter().filter(|xlen| record.xlen().is_none_or(|only| only == *xlen))
+        {
             match cases::hand_written(inventory, record, xlen) {
                 Ok(mut cases) => {
                     // No LLVM has a decoder for longer ones.
                     cases.iter_mut().for_each(|case| case.decodes &= size <= 48);
-                    let (record, place, features, uncalled) = (name.clone(), place.clone(), features.clone(), uncalled.clone());
+                    let (record, place, features, uncalled) =
+                        (name.clone(), place.clone(), features.clone(), uncalled.clone());
                     subjects.push(Subject { record, place, xlen, features, size, uncalled, cases });
                 }
-                Err(cause) => warnings.push(Problem::new(format!("skipped {name}: {cause}")).at(place.clone())),
+                Err(cause) => warnings
+                    .push(Problem::new(format!("skipped {name}: {cause}")).at(place.clone())),
             }
         }
     }
@@ -82,9 +89,16 @@ pub struct Findings {
     pub warnings: Vec<Problem>,
 }
 
-pub fn check(subjects: &[Subject], dir: &Path, blame: Blame, progress: &OnProgress) -> Result<Findings> {
+pub fn check(
+    subjects: &[Subject],
+    dir: &Path,
+    blame: Blame,
+    progress: &OnProgress,
+) -> Result<Findings> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    subjects.iter().for_each(|it| groups.entry((it.features.as_str(), it.xlen)).or_default().push(it));
+    subjects
+        .iter()
+        .for_each(|it| groups.entry((it.features.as_str(), it.xlen)).or_default().push(it));
     let batches: Vec<_> = groups.values().flat_map(|group| group.chunks(BATCH)).collect();
     let tallies = in_parallel(progress, "instructions", &batches, |batch| {
         check_batch(batch, &Mc { dir, xlen: batch[0].xlen, features: &batch[0].features })
@@ -99,12 +113,26 @@ pub fn check(subjects: &[Subject], dir: &Path, blame: Blame, progress: &OnProgre
         found.results[index].checks += tally.checks;
         found.results[index].failed += tally.failed;
         if let Some(Fault { input, expected, happened, hint }) = tally.first {
-            let origin = place.file.parse().ok().zip(place.line).and_then(|(path, line)| blame(&path, line));
-            let hints: Vec<_> = hint.into_iter().chain(origin.map(|it| format!("{it} added the instruction"))).collect();
-            let (hint, place) = ((!hints.is_empty()).then(|| hints.join("\n")), Some(place.clone()));
-            found.failures.push(Failure { subject: record.clone(), xlen: *xlen, input, expected, happened, hint, place });
+            let origin =
+                place.file.parse().ok().zip(place.line).and_then(|(path, line)| blame(&path, line));
+            let hints: Vec<_> = hint
+                .into_iter()
+                .chain(origin.map(|it| format!("{it} added the instruction")))
+                .collect();
+            let (hint, place) =
+                ((!hints.is_empty()).then(|| hints.join("\n")), Some(place.clone()));
+            found.failures.push(Failure {
+                subject: record.clone(),
+                xlen: *xlen,
+                input,
+                expected,
+                happened,
+                hint,
+                place,
+            });
         } else if tally.encodings.is_empty() {
-            let message = format!("skipped {record} on RV{xlen}: no operands were found that it takes");
+            let message =
+                format!("skipped {record} on RV{xlen}: no operands were found that it takes");
             found.warnings.push(Problem::new(message).at(place.clone()));
         }
     }
@@ -129,12 +157,19 @@ struct Tally<'a> {
 
 impl Tally<'_> {
     /// Counts one check, which has failed if there is something else that was `expected`.
-    fn count(&mut self, input: impl FnOnce() -> String, answer: &Answer, expected: Option<(String, Option<String>)>) {
+    fn count(
+        &mut self,
+        input: impl FnOnce() -> String,
+        answer: &Answer,
+        expected: Option<(String, Option<String>)>,
+    ) {
         self.checks += 1;
         let Some((expected, hint)) = expected else { return };
         self.failed += 1;
         let happened = match answer {
-            Answer::Instruction(Parsed { record, text, bytes }) => format!("{record}, `{text}`, {bytes}"),
+            Answer::Instruction(Parsed { record, text, bytes }) => {
+                format!("{record}, `{text}`, {bytes}")
+            }
             Answer::Refused(message) => format!("rejected: {message}"),
             Answer::Crashed(cause) => cause.clone(),
         };
@@ -144,7 +179,12 @@ impl Tally<'_> {
 
 impl Subject {
     /// What should have come of assembling the case, if something else did.
-    fn judge<'a>(&self, case: &'a Case, answer: &Answer, tally: &mut Tally<'a>) -> Option<(String, Option<String>)> {
+    fn judge<'a>(
+        &self,
+        case: &'a Case,
+        answer: &Answer,
+        tally: &mut Tally<'a>,
+    ) -> Option<(String, Option<String>)> {
         let record = &self.record;
         let parsed = match (answer, case.expected) {
             (Answer::Crashed(_), _) => return Some(("no abort".into(), None)),
@@ -187,13 +227,19 @@ impl Subject {
 /// assemble to the same bytes.
 fn check_batch<'a>(batch: &[&'a Subject], mc: &Mc) -> Result<Vec<Tally<'a>>> {
     let mut tallies: Vec<_> = batch.iter().map(|_| Tally::default()).collect();
-    let cases: Vec<_> = batch.iter().enumerate().flat_map(|(index, it)| it.cases.iter().map(move |case| (index, case))).collect();
-    let answers = mc.run("-assemble", &Vec::from_iter(cases.iter().map(|(_, case)| case.text.as_str())))?;
+    let cases: Vec<_> = batch
+        .iter()
+        .enumerate()
+        .flat_map(|(index, it)| it.cases.iter().map(move |case| (index, case)))
+        .collect();
+    let answers =
+        mc.run("-assemble", &Vec::from_iter(cases.iter().map(|(_, case)| case.text.as_str())))?;
     let mut accepted = Vec::new();
     for (&(index, case), answer) in cases.iter().zip(&answers) {
         let fault = batch[index].judge(case, answer, &mut tallies[index]);
         if let (None, Answer::Instruction(parsed)) = (&fault, answer) {
-            accepted.extend((parsed.record == batch[index].record).then_some((index, case, parsed)));
+            accepted
+                .extend((parsed.record == batch[index].record).then_some((index, case, parsed)));
         }
         tallies[index].count(|| format!("assemble `{}`", case.text), answer, fault);
     }
@@ -202,15 +248,18 @@ fn check_batch<'a>(batch: &[&'a Subject], mc: &Mc) -> Result<Vec<Tally<'a>>> {
         (!is_same).then(|| format!("{}, `{}`, {}", parsed.record, parsed.text, parsed.bytes))
     };
 
-    let reworded: Vec<_> = accepted.iter().filter(|(_, case, parsed)| case.text != parsed.text).collect();
-    let answers = mc.run("-assemble", &Vec::from_iter(reworded.iter().map(|it| it.2.text.as_str())))?;
+    let reworded: Vec<_> =
+        accepted.iter().filter(|(_, case, parsed)| case.text != parsed.text).collect();
+    let answers =
+        mc.run("-assemble", &Vec::from_iter(reworded.iter().map(|it| it.2.text.as_str())))?;
     for (&&(index, case, parsed), answer) in reworded.iter().zip(&answers) {
         let input = || format!("assemble `{}`, which was printed for `{}`", parsed.text, case.text);
         tallies[index].count(input, answer, same(parsed, answer).map(|it| (it, None)));
     }
 
     accepted.retain(|(_, case, _)| case.decodes);
-    let answers = mc.run("-disassemble", &Vec::from_iter(accepted.iter().map(|it| it.2.bytes.as_str())))?;
+    let answers =
+        mc.run("-disassemble", &Vec::from_iter(accepted.iter().map(|it| it.2.bytes.as_str())))?;
     for (&(index, _, parsed), answer) in accepted.iter().zip(&answers) {
         let fault = same(parsed, answer).map(|it| (it, batch[index].decoding_hint(answer)));
         tallies[index].count(|| format!("disassemble {}", parsed.bytes), answer, fault);

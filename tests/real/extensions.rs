@@ -1,0 +1,179 @@
+//! Extensions on real LLVM: the bytes that they give, and the faults that TableGen shows.
+
+use std::path::Path;
+
+use crate::{
+    RELEASES, checkout,
+    harness::{BACKEND, Ran, Sandbox},
+    kinds::mc,
+    prefix, tag,
+    verify::{turn, verify},
+};
+
+pub const MANIFEST: &str = include_str!("../fixtures/extensions.toml");
+
+pub fn write_files(llvm: &Sandbox) {
+    llvm.write("../XKinds.core_desc", include_str!("../fixtures/XKinds.core_desc"));
+    llvm.write("../XHand.td", include_str!("../fixtures/XHand.td"));
+}
+
+/// Lines and their encodings, worked out by hand. `far` is 64 bytes away.
+const LINES: [(&str, u64); 15] = [
+    ("k.mac a0, a1, a2", 0x00c5_850b),
+    ("k.mac a0, a1, -1", 0xfff5_950b),
+    ("k.ones a0, a1", 0x0205_850b),
+    ("k.rot a0, a1, 63", 0x07f5_850b),
+    ("k.lw a0, -4(a1!)", 0xffc5_b50b),
+    ("k.lw a0, (1 << 2)(a1)", 0x0045_a50b),
+    ("k.lw a0, a2(a1)", 0x10c5_850b),
+    ("k.swap a2, [a1++] (order = 1)", 0x16c5_800b),
+    ("k.sd.split a2, 296(a1)", 0x02c5_c48b),
+    ("k.beqi a1, -1, far", 0x05f5_d00b),
+    ("k.loop a1, far", 0x0105_e00b),
+    ("k.loop a1, 16", 0x0105_e00b),
+    ("k.c.fldsp fa0, 8(sp)", 0x8028),
+    ("hand.ld fa0, 8(a1)", 0x0025_952b),
+    ("demo.bbs a1, 3, far", 0x0435_c07b),
+];
+
+/// Assembles [`LINES`] into an object file, each in a block of 64 bytes.
+pub fn check(llvm: &Sandbox, tools: &Path) {
+    let block =
+        |(line, _): &(&str, u64)| format!("{}; .balign 64, 0; 1: ", line.replace("far", "1f"));
+    let source: String = LINES.iter().map(block).collect();
+    let source =
+        format!(".option arch, +xkinds, +xhand, +xdemo; .ascii \"start\"; .balign 64, 0; {source}");
+    mc(llvm, tools, "-filetype=obj -o ../test.o", &source).exits(0);
+    let object = std::fs::read(llvm.dir.join("../test.o")).unwrap();
+    let blocks = object[object.windows(5).position(|it| it == b"start").unwrap()..].chunks(64);
+    for ((line, word), block) in LINES.into_iter().zip(blocks.skip(1)) {
+        assert_eq!(block[..8], word.to_le_bytes(), "{line}");
+    }
+    for wrong in [
+        "k.lw a0, 4(a1!",
+        "k.lw a0 a1",
+        "k.lw a0, 2048(a1!)",
+        "k.lw a0, %lo(x)(a1!)",
+        "k.swap a2, [a1+] (order = 1)",
+        "k.lw (",
+    ] {
+        mc(llvm, tools, "-mattr=+xkinds", wrong).exits(1).says("test.s:1:");
+    }
+    mc(llvm, tools, "", "demo.xori a0, a1, 1").exits(1).says("requires the following: 'XDemo'");
+    // These are the encodings of the first release's example.
+    let example = [
+        ("demo.xori a0, a1, 4095", "[0x7b,0x85,0xf5,0xff]"),
+        ("demo.madd a0, a1, 31, 63", "[0x7b,0x95,0xf5,0x7f]"),
+        ("demo.lh a0, 2(a1)", "[0x7b,0xa5,0x15,0x00]"),
+        ("demo.shadd a0, a1, a2, 15", "[0x7b,0xb5,0xc5,0x1e]"),
+    ];
+    for (line, bytes) in example {
+        mc(llvm, tools, "-mattr=+xdemo -show-encoding", line).exits(0).says(bytes);
+    }
+}
+
+fn on_17() -> Sandbox {
+    let llvm = checkout(17);
+    write_files(&llvm);
+    llvm.write("../extensions.toml", MANIFEST);
+    llvm.ok("apply -m ../extensions.toml");
+    llvm.ok("apply --example");
+    llvm
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn extensions_rebase_through_every_release_without_a_word() {
+    let llvm = on_17();
+    let head = llvm.git("rev-parse HEAD");
+    for major in RELEASES[1..].iter().chain(&[17]) {
+        llvm.ok(&format!("rebase {}", tag(&llvm, *major))).without_warnings();
+    }
+    assert_eq!(llvm.git("rev-parse HEAD"), head);
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn a_mnemonic_clashes_with_upstreams_and_with_another_extensions() {
+    let instruction = |(n, mnemonic): (usize, &str)| {
+        format!(
+            "I{n} {{ encoding: 7'd{n} :: rs2[4:0] :: rs1[4:0] :: 3'b0 :: rd[4:0] :: 7'b1011011;
+             assembly: {{\"{mnemonic}\", \"{{name(rd)}}, {{name(rs1)}}, {{name(rs2)}}\"}}; }}"
+        )
+    };
+    // The third is an alias, and the last has other operands upstream.
+    let mnemonics = ["add", "min", "sgt", "k.nand", "lui"];
+    let all: String = mnemonics.into_iter().enumerate().map(instruction).collect();
+    let llvm = on_17();
+    llvm.write("../XSame.core_desc", format!("InstructionSet S {{ instructions {{ {all} }} }}"));
+    for major in [17, 23] {
+        llvm.ok(&format!("rebase {}", tag(&llvm, major)));
+        let stderr = llvm.run("apply --extension ../XSame.core_desc").exits(1).stderr;
+        let clashes = mnemonics.map(|it| stderr.contains(&format!("the instruction `{it}`")));
+        assert_eq!(clashes, [true, true, true, true, false], "{stderr}");
+    }
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn slow_extensions_give_the_same_bytes_at_each_stop_of_a_rebase() {
+    let llvm = on_17();
+    for major in RELEASES {
+        let _turn = turn();
+        llvm.ok(&format!("rebase {}", tag(&llvm, major)));
+        let report = verify(&llvm, major, &["--json"]).exits(0).json();
+        check(&llvm, Path::new(report["tools"].as_str().unwrap()));
+    }
+}
+
+fn with_patch(major: u32, file: &str, text: &str) -> Sandbox {
+    let llvm = checkout(major);
+    let insert = format!("{{ path = '{BACKEND}/{file}', at = 'end', text = '''{text}''' }}");
+    llvm.write("../x.toml", format!("[[patch]]\nname = 'xacme'\ninsert = [{insert}]"));
+    llvm.ok("apply -m ../x.toml");
+    llvm
+}
+
+fn check_tablegen(llvm: &Sandbox, majors: &[u32]) -> Ran {
+    let mut command = llvm.tool(&["check", "--tablegen"]);
+    for &major in majors {
+        command.arg("--llvm-prefix").arg(prefix(major)).arg(tag(llvm, major));
+    }
+    command.output().unwrap().into()
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn two_instructions_with_one_encoding_fail_with_both_names_and_the_patch() {
+    let _turn = turn();
+    let def = |name: &str| {
+        format!(
+            "def {name} : RVInstR<0, 0, OPC_CUSTOM_2, (outs GPR:$rd), (ins GPR:$rs1, GPR:$rs2), \"{}\", \"$rd, $rs1, $rs2\">, Sched<[]>;\n",
+            name.to_lowercase()
+        )
+    };
+    let text = format!(
+        "let hasSideEffects = 0, mayLoad = 0, mayStore = 0 in {{\n{}{}}}",
+        def("ONE"),
+        def("TWO")
+    );
+    for major in [19, 21] {
+        let ran = verify(&with_patch(major, "RISCVInstrInfo.td", &text), major, &[]).exits(1);
+        ran.says("cannot tell ONE and TWO apart").says("the patch xacme added TWO");
+    }
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn check_with_tablegen_fails_where_a_clean_insertion_is_no_longer_valid() {
+    let _turn = turn();
+    let llvm = with_patch(
+        19,
+        "RISCVFeatures.td",
+        "def FeatureVendorXAcme : RISCVExtension<\"xacme\", 1, 0, \"Acme\">;",
+    );
+    llvm.ok(&format!("check {}", tag(&llvm, 21))).says("clean");
+    let ran = check_tablegen(&llvm, &[19, 21]).exits(1).says("the patch xacme added this line");
+    let row = ran.stdout.lines().last().unwrap();
+    assert_eq!(Vec::from_iter(row.split_whitespace()), ["(TableGen)", "passes", "fails"]);
+}
