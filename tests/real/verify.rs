@@ -132,7 +132,7 @@ fn passes(major: u32, llc: bool) {
     {
         assert!(checked.contains(&name), "{name}: {checked:?}");
     }
-    assert_eq!(checked.contains(&"XKINDSLONG_JAL"), major >= 20);
+    assert_eq!(checked.contains(&"XKINDSLONG_JAL"), major >= 21);
     let skipped = list(&report, "tests").filter(|test| test["skipped"] != 0).count();
     assert!(
         list(&report, "tests").count() > 10 && skipped == usize::from(!llc),

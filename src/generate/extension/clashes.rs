@@ -10,7 +10,7 @@ use crate::{
         Inventory, paths,
         tablegen::{Focus, InstructionRecord},
     },
-    model::extension::{Extension, Instruction},
+    model::extension::{Access, Extension, Instruction, OperandKind},
     tree::{RepoPath, Tree},
 };
 
@@ -90,5 +90,24 @@ fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<P
                 .hint(format!("give the extension a `prefix`, change the mnemonic, {SKIP}")),
         )
     };
-    instructions.iter().filter_map(clash).collect()
+    // This is a limit of TableGen itself, of which the backend's files say nothing.
+    let most_tied = usize::from(llvm.major >= 21);
+    let too_many_tied = |short: &Instruction| {
+        let long = instructions
+            .iter()
+            .find(|it| Some(&it.name) == short.compresses.as_ref().map(|it| &it.long))?;
+        let tied = long
+            .operands
+            .iter()
+            .filter(|it| matches!(it.kind, OperandKind::Register(_, Access::Both)));
+        let cause = format!(
+            "is the short form of `{}`, which has more tied registers than LLVM {llvm} can compress",
+            long.name
+        );
+        let hint =
+            "remove `[[compressed]]`; from LLVM 21, the long form may have one tied register";
+        (tied.count() > most_tied).then(|| short.problem(&cause).hint(hint))
+    };
+    let short_forms = instructions.iter().filter(|it| it.compresses.is_some());
+    instructions.iter().filter_map(clash).chain(short_forms.filter_map(too_many_tied)).collect()
 }
