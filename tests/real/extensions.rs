@@ -38,8 +38,9 @@ const LINES: [(&str, u64); 15] = [
 
 /// Assembles [`LINES`] into an object file, each in a block of 64 bytes.
 pub fn check(llvm: &Sandbox, tools: &Path) {
-    let block =
-        |(line, _): &(&str, u64)| format!("{}; .balign 64, 0; 1: ", line.replace("far", "1f"));
+    let block = |(line, _): &(&str, u64)| {
+        format!("{}; .8byte 0; .balign 64; 1: ", line.replace("far", "1f"))
+    };
     let source: String = LINES.iter().map(block).collect();
     let source =
         format!(".option arch, +xkinds, +xhand, +xdemo; .ascii \"start\"; .balign 64, 0; {source}");
