@@ -7,7 +7,7 @@ use super::{
     outline::Tokens,
     scope::{Scope, State},
     token::{Cursor, Kind, MAX_NESTING, Token},
-    usage::{FieldUsage, Trace},
+    usage::{FieldUsage, Path, Trace},
     value::{Linear, Target, Type, Value, precedence},
 };
 
@@ -89,12 +89,15 @@ impl<'s, 'a> Walk<'s, 'a> {
             if cursor.eat("else") {
                 self.statement(cursor);
             }
-            self.trace.path = then.join(self.trace.path, self.is_fixed(condition));
+            self.trace.path = then.join(self.trace.path, self.excused_by(condition));
         } else if ["for", "while", "switch", "do"].iter().any(|word| cursor.eat(word)) {
             self.statements(cursor.group('(').unwrap_or_default());
             self.statement(cursor);
             self.trace.path = before;
-        } else if ["else", "return", "case", "spawn"].iter().any(|word| cursor.eat(word)) {
+        } else if cursor.eat("return") {
+            self.statement(cursor);
+            self.trace.leave();
+        } else if ["else", "case", "spawn"].iter().any(|word| cursor.eat(word)) {
             self.statement(cursor);
         } else if !["break", "continue", "default"].iter().any(|word| cursor.eat(word)) {
             match self.declaration(cursor) {
@@ -106,19 +109,20 @@ impl<'s, 'a> Walk<'s, 'a> {
         self.depth -= 1;
     }
 
-    /// Whether a condition depends only on register numbers and on parameters.
-    fn is_fixed(&self, condition: Tokens<'_, 'a>) -> bool {
-        condition.iter().all(|token| match &token.kind {
-            Kind::Group(_, inner) => self.is_fixed(inner),
-            Kind::Word(name) => match self.field(name) {
-                _ if self.locals.contains_key(name) => false,
-                Some(field) => self.trace.fields[field].register.is_some(),
-                None => {
-                    matches!(self.scope.state(name), Some(State::Constant(..) | State::Parameter))
-                }
+    /// The fields whose registers count as written if one branch writes them. `rd != 0` only keeps
+    /// the result from `x0`, and a test of parameters always takes the same branch.
+    fn excused_by(&self, condition: Tokens<'_, 'a>) -> u64 {
+        let excused = |token: &Token<'a>| match &token.kind {
+            Kind::Group(_, inner) => self.excused_by(inner),
+            Kind::Word(name) => match (self.field(name), self.scope.state(name)) {
+                _ if self.locals.contains_key(name) => 0,
+                (Some(field), _) => 1 << field,
+                (_, Some(State::Constant(..) | State::Parameter)) => u64::MAX,
+                _ => 0,
             },
-            _ => true,
-        })
+            _ => u64::MAX,
+        };
+        condition.iter().map(excused).fold(u64::MAX, |all, fields| all & fields)
     }
 
     fn field(&self, name: &str) -> Option<usize> {
@@ -210,7 +214,7 @@ impl<'s, 'a> Walk<'s, 'a> {
 
     /// Pending operators go on a stack, so that only brackets recurse.
     fn expression(&mut self, cursor: &mut Cursor<'_, 'a>) -> Value<'a> {
-        let mut waiting: Vec<(Value, &str, u8)> = Vec::new();
+        let mut waiting: Vec<(Value, &str, Path, u8)> = Vec::new();
         let mut questions = 0_usize;
         loop {
             let mut value = self.operand(cursor);
@@ -221,15 +225,18 @@ impl<'s, 'a> Walk<'s, 'a> {
             });
             // Assignments (precedence 0) are right-associative.
             let binds = |earlier: u8| next.is_none_or(|(_, later)| earlier >= later.max(1));
-            while let Some((left, sign, level)) = waiting.pop_if(|(.., level)| binds(*level)) {
+            while let Some((left, sign, path, level)) = waiting.pop_if(|it| binds(it.3)) {
                 if level == 0 {
                     self.assign(left, sign, value);
+                } else if ["&&", "||", "?", ":"].contains(&sign) {
+                    // The right side may not have run.
+                    self.trace.path = path;
                 }
                 value = left.combine(sign, value);
             }
             let Some((sign, level)) = next else { return value };
             questions = questions + usize::from(sign == "?") - usize::from(sign == ":");
-            waiting.push((value, sign, level));
+            waiting.push((value, sign, self.trace.path, level));
         }
     }
 
@@ -318,6 +325,9 @@ impl<'s, 'a> Walk<'s, 'a> {
                 // Whatever the description says, `-mattr` chooses the float extensions.
                 ("FLEN", _) | (_, Some(State::Parameter)) => blank,
                 (_, Some(State::Constant(value, _))) => Value { constant: Some(value), ..blank },
+                (_, Some(State::Register(number))) => {
+                    Value { from_state: true, target: Target::Fixed(number), ..blank }
+                }
                 (_, Some(State::ProgramCounter)) => {
                     let linear = Some(Linear { has_pc: true, ..Linear::default() });
                     Value { linear, target: Target::ProgramCounter, ..blank }

@@ -245,24 +245,30 @@ fn compression(draft: &Draft, long: &str, all: &[Draft]) -> Result<Compression, 
             }
             OperandKind::Immediate(_) => only(&|it| it.ty().is_some()),
         });
-        index.filter(|&index| fits(&short.operands[index], operand))
+        index.filter(|&index| fits(&short.operands[index], operand)).ok_or_else(|| {
+            refuse(
+                &format!("but none of its fields can stand for `{}`", operand.name),
+                "give it a field of that name and a range that the long form takes; a fixed register does not count",
+            )
+        })
     };
-    let operands: Option<Vec<_>> = long.operands.iter().map(partner).collect();
+    let operands = long.operands.iter().map(partner).collect::<Result<Vec<_>, _>>()?;
     // Each result and each input of the short form must stand for exactly one of the long form's.
     let roles = |operand: &Operand| match operand.kind {
         OperandKind::Register(_, Access::Both) => [1, 1],
         OperandKind::Register(_, Access::Write) => [0, 1],
         _ => [1, 0],
     };
-    let is_exact = |operands: &Vec<usize>| {
-        short.operands.iter().enumerate().all(|(index, own)| {
-            let partners = long.operands.iter().zip(operands).filter(|(_, it)| **it == index);
-            partners.fold([0, 0], |sum, (it, _)| [sum[0] + roles(it)[0], sum[1] + roles(it)[1]])
-                == roles(own)
-        })
-    };
-    let hint = "give operands that go together the same name, and a range that the long form takes";
-    let operands =
-        operands.filter(is_exact).ok_or_else(|| refuse("but their operands do not match", hint))?;
+    for (index, own) in short.operands.iter().enumerate() {
+        let partners = long.operands.iter().zip(&operands).filter(|(_, it)| **it == index);
+        let sum =
+            partners.fold([0, 0], |sum, (it, _)| [sum[0] + roles(it)[0], sum[1] + roles(it)[1]]);
+        if sum != roles(own) {
+            return Err(refuse(
+                &format!("but the two do not read and write `{}` alike", own.name),
+                "a register that is written in parts counts as read; `[[out]]` and `[[in]]` on a field settle that",
+            ));
+        }
+    }
     Ok(Compression { long: long.name.clone(), operands })
 }

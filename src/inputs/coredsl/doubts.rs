@@ -63,6 +63,10 @@ fn words(doubt: Doubt) -> (String, &'static str) {
             "is printed as a register of another file than the behaviour uses, which counts".into(),
             "make the assembly and the behaviour agree",
         ),
+        Doubt::SeveralRegisters => (
+            "selects several registers, and the compiler is told of the first alone".into(),
+            "the assembler is right; in a pattern or in inline assembly, name the others yourself",
+        ),
         Doubt::Length(bits) => (
             format!("has {bits} bits, which is not the length of any instruction"),
             "check the width of each of its parts",

@@ -21,7 +21,8 @@ fn read_files(files: &str, sets: &[&str]) -> Read {
 }
 
 fn read(instructions: &str) -> Read {
-    let declarations = "architectural_state { register unsigned<32> ACC[4]; } functions { \
+    let declarations = "architectural_state { register unsigned<32> ACC[4]; \
+        unsigned<32>& RA = X[1]; unsigned<32>& SP = X[2]; } functions { \
         void put(unsigned<5> r, int v) { X[r] = v; } extern unsigned<64> widen(unsigned<32> v); }";
     read_files(
         &format!(
@@ -63,11 +64,16 @@ fn a_register_is_tied_if_any_of_its_old_value_may_survive() {
         ("if (X[rs1]) X[rd] = 1; else X[rd] = 2;", Access::Write),
         ("if (X[rs1]) raise(0, 0); else X[rd] = 2;", Access::Write),
         ("{ X[rd] = 0; X[rd][3] = 1; X[rd] += 1; }", Access::Write),
+        ("{ if (X[rs1]) { raise(0, 0); return; } X[rd] = X[rs1] ? 1 : 2; }", Access::Write),
         ("put(rd, 1);", Access::Write),
         ("X[rd] += 1;", Access::Both),
         ("++X[rd];", Access::Both),
         ("X[rd] = X[rd] + 1;", Access::Both),
         ("if (X[rs1]) X[rd] = 1;", Access::Both),
+        ("if (rs1 != 0) X[rd] = X[rs1];", Access::Both),
+        ("{ if (X[rs1] == 0) return; X[rd] = 1; }", Access::Both),
+        ("X[rs1] && (X[rd] = 1);", Access::Both),
+        ("X[rd] :: X[rs2] = X[rs1];", Access::Both),
         ("X[rd][7:0] = 1;", Access::Both),
         ("while (X[rs1]) { X[rd] = 1; }", Access::Both),
         ("{ unsigned<32>& r = X[rd]; r = 1; }", Access::Both),
@@ -114,8 +120,13 @@ fn effects_follow_the_behaviour_and_doubt_is_a_side_effect() {
         let it = one(R, &format!("{PRINTS_R} behavior: {behavior}")).effects;
         assert_eq!((it.loads, it.stores, it.other, it.flow), expected, "{behavior}");
     }
-    let it = one(R, &format!("{PRINTS_R} behavior: X[1] = X[2] + X[0];")).effects;
-    assert_eq!((it.uses, it.defs), ([2].into(), [1].into()));
+    for behavior in ["X[1] = X[2] + X[0];", "RA = SP[7:0];"] {
+        let it = one(R, &format!("{PRINTS_R} behavior: {behavior}")).effects;
+        assert_eq!((it.uses, it.defs), ([2].into(), [1].into()), "{behavior}");
+    }
+    let pair =
+        format!("I {{ encoding: {R}; {PRINTS_R} behavior: {{ X[rd] = 0; X[rd + 1] = 0; }} }}");
+    assert!(read(&pair).2.contains("`rd` of `I` selects several registers"));
 }
 
 #[test]
@@ -226,7 +237,7 @@ fn a_short_form_must_fit_its_long_form() {
     assert_eq!(read(&forms("n")).0[1].compresses.as_ref().unwrap().operands, [0, 0, 1]);
     refused(
         &forms("(signed)n"),
-        "`C` is marked as the short form of `A`, but their operands do not match",
+        "`C` is marked as the short form of `A`, but none of its fields can stand for `imm`",
     );
 }
 

@@ -42,6 +42,8 @@ pub enum Doubt<'a> {
     NoPlainDistance,
     /// The assembly format and the behavior disagree on its register file.
     OtherFile,
+    /// It selects a register and its neighbour.
+    SeveralRegisters,
     /// The encoding has this many bits.
     Length(u64),
 }

@@ -265,7 +265,7 @@ fn register<'a>(
 ) -> Result<Option<OperandKind>, Unfit> {
     let (field, printed) = (&fields.encoding.fields[index], fields.printed_register(index));
     let usage = fields.trace.fields[index].register;
-    let RegisterUsage { file, offset, width, .. } = usage.unwrap_or_default();
+    let RegisterUsage { file, offset, width, is_several, .. } = usage.unwrap_or_default();
     let printed_file = printed.and_then(|placeholder| placeholder.file);
     let declared = field.has(&["is_reg", "reg"]).then_some(RegisterFile::Integer);
     let Some(file) = file.or(printed_file).or(declared).filter(|_| fields.is_register(index))
@@ -276,6 +276,7 @@ fn register<'a>(
     if printed_file.is_some_and(|it| it != RegisterFile::Integer && it.letter() != file.letter()) {
         doubts.push((Doubt::OtherFile, index));
     }
+    doubts.extend(is_several.then_some((Doubt::SeveralRegisters, index)));
     let printed_offset = printed.and_then(|it| it.field()).map(|(_, offset)| offset);
     let offset = printed_offset.filter(|offset| *offset != 0).or(offset).or(printed_offset);
     let is_short = (bits.width(), offset) == (3, Some(8)) && file != RegisterFile::Vector;

@@ -7,6 +7,7 @@ use super::{
     outline::{Set, Tokens},
     token::{Cursor, Token},
     usage::{FieldUsage, MAX_FIELDS, Trace},
+    value::Target,
 };
 use crate::model::extension::RegisterFile;
 
@@ -23,6 +24,8 @@ pub struct Scope<'a> {
 pub enum State {
     /// LLVM's register file, if it is one of those.
     Registers(Option<RegisterFile>),
+    /// Another name for this integer register.
+    Register(u8),
     Memory,
     ProgramCounter,
     /// With its declared width.
@@ -116,6 +119,11 @@ impl<'a> Scope<'a> {
         let aliases_registers =
             aliased.is_some_and(|name| matches!(self.state(name), Some(State::Registers(_))));
         let is_addressed = ADDRESS_SPACES.contains(&name) || has("is_csr_reg");
+        match declared.value.target {
+            Target::Fixed(number) if is_alias && !is_array => return State::Register(number),
+            Target::ProgramCounter if is_alias => return State::ProgramCounter,
+            _ => {}
+        }
         match (standard(name), declared.value.constant) {
             _ if has("is_main_mem") => State::Memory,
             _ if has("is_pc") => State::ProgramCounter,

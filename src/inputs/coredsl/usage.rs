@@ -30,6 +30,8 @@ pub struct RegisterUsage {
     pub file: Option<RegisterFile>,
     /// What is added to the field, if that is all that is done to it.
     pub offset: Option<i64>,
+    /// The field selects more than one register, as in `X[rd]` and `X[rd + 1]`.
+    pub is_several: bool,
     pub is_read: bool,
     pub is_written: bool,
     /// Some of it may keep its old value.
@@ -51,6 +53,8 @@ pub struct Trace<'a> {
     pub fields: Vec<FieldUsage<'a>>,
     pub effects: Effects,
     pub path: Path,
+    /// What is sure at every `return` so far.
+    exit: Option<Path>,
     reads_pc: bool,
 }
 
@@ -64,17 +68,12 @@ pub struct Path {
 }
 
 impl Path {
-    /// After an `if`. One that tests only register numbers and parameters, as `rd != 0` does, takes
-    /// the same branch every time that the instruction runs.
-    pub fn join(self, other: Self, is_fixed: bool) -> Self {
+    /// Where two branches meet. For the `excused` fields, a write in one of them is enough.
+    pub fn join(self, other: Self, excused: u64) -> Self {
         match (self, other) {
             (Self { has_raised: true, .. }, path) | (path, Self { has_raised: true, .. }) => path,
             _ => Self {
-                written: if is_fixed {
-                    self.written | other.written
-                } else {
-                    self.written & other.written
-                },
+                written: self.written & other.written | (self.written | other.written) & excused,
                 has_jumped: self.has_jumped && other.has_jumped,
                 has_raised: false,
             },
@@ -96,12 +95,13 @@ impl<'a> Trace<'a> {
     pub fn select(&mut self, file: Option<RegisterFile>, high: Value, low: Value) -> Target {
         let fields = high.fields | low.fields;
         let offset = low.linear.filter(|it| it.shift == 0 && !it.has_pc).map(|it| it.addend);
+        let is_one = high.linear == low.linear && high.constant == low.constant;
         self.mark_register(fields, |register| {
             register.file = register.file.or(file);
-            // A pair is `X[rd]` and `X[rd + 1]`.
+            register.is_several |=
+                !is_one || register.offset.zip(offset).is_some_and(|(first, now)| first != now);
             register.offset = register.offset.into_iter().chain(offset).min();
         });
-        let is_one = high.linear == low.linear && high.constant == low.constant;
         match (file, low.constant) {
             (Some(RegisterFile::Integer), Some(number @ 0..32)) if is_one => {
                 Target::Fixed(number as u8)
@@ -174,6 +174,7 @@ impl<'a> Trace<'a> {
                 *register = RegisterUsage {
                     file: register.file.or(inner.file),
                     offset: register.offset.or(offset),
+                    is_several: register.is_several || inner.is_several,
                     is_read: register.is_read || inner.is_read,
                     is_written: register.is_written || inner.is_written,
                     is_kept: register.is_kept || inner.is_kept,
@@ -196,7 +197,13 @@ impl<'a> Trace<'a> {
         own.defs.extend(&more.defs);
     }
 
+    /// Records a `return`, or the end.
+    pub fn leave(&mut self) -> Path {
+        *self.exit.insert(self.exit.map_or(self.path, |earlier| earlier.join(self.path, 0)))
+    }
+
     pub fn finish(mut self) -> Self {
+        self.path = self.leave();
         let registers = self
             .fields
             .iter_mut()

@@ -189,7 +189,11 @@ impl Value<'_> {
             }
             "::" => {
                 let width = self.width.zip(right.width).and_then(|(a, b)| a.checked_add(b));
-                Self { top_field: self.top_field, width, ..both }
+                let target = match (self.target, right.target) {
+                    (Target::Register(high), Target::Register(low)) => Target::Register(high | low),
+                    _ => Target::None,
+                };
+                Self { top_field: self.top_field, width, target, is_slice: true, ..both }
             }
             _ => {
                 let constant = self.constant.zip(right.constant).and_then(|(a, b)| match sign {

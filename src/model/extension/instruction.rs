@@ -45,6 +45,7 @@ pub struct Operand {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[expect(clippy::large_enum_variant, reason = "an instruction has only a few operands")]
 pub enum OperandKind {
     /// Any of the file's registers in five bits, or one of 8 to 15 in three.
     Register(RegisterFile, Access),
