@@ -14,7 +14,7 @@ mod template;
 mod tests;
 
 pub use self::{
-    extension::{extension_types, instruction_clashes},
+    extension::{extension_file, extension_types, instruction_clashes},
     markers::seal5_markers,
     operands::{Collision, Provision, Wanted, differs_from, operands},
     placement::place,

@@ -104,6 +104,12 @@ impl Stack<'_> {
                 if built_trailers(&commit).is_none() {
                     continue;
                 }
+                // A reset into the series, as before a squash, does not make it a shorter one.
+                if last_command.is_some()
+                    && current.as_ref().is_some_and(|it| it.position(id).is_some())
+                {
+                    return Ok((current, since));
+                }
                 // Rebuilding a recipe is slow, and pointless after a reset to the base.
                 let (_, base, _) = self.built_commits(id)?;
                 let version = if only_stored || !history.may_have_series_on(base) {

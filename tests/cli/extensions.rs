@@ -166,6 +166,35 @@ fn edits_to_the_commit_go_to_the_users_file_or_become_a_patch() {
 }
 
 #[test]
+fn an_instruction_that_is_amended_into_the_users_file_gets_its_hook() {
+    let llvm = with_files(llvm());
+    llvm.write(MANIFEST, format!("{TABLE}{}", llvm.note_patch("a", &[1])));
+    llvm.ok(APPLY);
+    let def =
+        "let Size = 4, DecoderNamespace = \"XOwn\" in def A : RVInst<(outs), (ins), \"a\">;\n";
+    llvm.write(OWN, def);
+    llvm.git("commit -qa --fixup HEAD~1");
+    llvm.git("-c sequence.editor=true rebase -qi --autosquash HEAD~3");
+    llvm.ok("refresh").without_warnings();
+    assert_eq!(llvm.patches()[2..], ["xacme", "a"]);
+    assert!(llvm.read(DISASSEMBLER).contains("DecoderTableXOwn32"));
+    let head = llvm.head();
+    llvm.ok(APPLY);
+    assert_eq!(llvm.head(), head);
+}
+
+#[test]
+fn an_extension_that_is_squashed_into_a_type_stays_generated() {
+    let llvm = with_files(llvm());
+    llvm.ok(APPLY);
+    let head = llvm.head();
+    llvm.git("reset -q --soft HEAD~1");
+    llvm.git("commit -q --amend --no-edit");
+    llvm.ok("refresh").without_warnings();
+    assert_eq!((llvm.head(), llvm.read(MANIFEST)), (head, TABLE.into()));
+}
+
+#[test]
 fn refresh_removes_the_table_of_a_dropped_extension_and_names_an_unlisted_one() {
     let llvm = with_files(llvm());
     llvm.write(MANIFEST, format!("{TABLE}{}", llvm.note_patch("a", &[1])));

@@ -1,6 +1,7 @@
 //! Turns commits back into a recipe: those that the user edited with git, and those whose recipe
 //! is missing. Building that recipe gives the commits' files again.
 
+mod squashed;
 mod types;
 
 use std::collections::{HashMap, HashSet};
@@ -18,7 +19,7 @@ use crate::{
     generate::Wanted,
     git::Repo,
     model::{Header, Name, Notice, Patch, Placement, Recipe, Request, Step, StepState, imm},
-    tree::{Id, Tree},
+    tree::{Changes, Id, Tree},
 };
 
 /// A commit, and the entry of the series that it is, if any.
@@ -69,7 +70,7 @@ pub fn from_commits(
         notices: Vec::new(),
     };
     let mut types = Vec::new();
-    for (id, name) in commits {
+    for (id, name) in &squashed::split_extensions(repo, old, commits)? {
         let original = reader.original(*id, name.as_ref())?;
         if !matches!(original, Original::Type(_)) {
             reader.read_types(std::mem::take(&mut types))?;
@@ -208,6 +209,7 @@ impl Reader<'_> {
         }
         let placed = place_missing(repo, here, llvm, &patch.placements)?;
         let in_diff = Diff::parse(patch.current_diff())?.paths();
+        let mut rewritten = Changes::new();
         for placement in &mut patch.placements {
             if let Placement::Add(add) = placement
                 && self.has_manifest && !in_diff.contains(&add.path)
@@ -215,10 +217,16 @@ impl Reader<'_> {
                 && repo.view(placed).read(&add.path)?.as_ref() == Some(&add.file)
                 && let Some(file) = repo.view(commit.tree).read(&add.path)?
             {
+                rewritten.insert(add.path.clone(), Some(file.clone()));
                 add.file = file;
             }
         }
-        self.lines.push(place_missing(repo, here, llvm, &patch.placements)?, Origin::Insertion);
+        let mut generated = place_missing(repo, here, llvm, &patch.placements)?;
+        // A hook that the new files call for is missing from the commit, but nobody removed it.
+        if patch.extension().is_some() && generated != commit.tree {
+            generated = repo.changed(placed, &rewritten)?;
+        }
+        self.lines.push(generated, Origin::Insertion);
 
         if patch.extension().is_some() && self.lines.tree() != commit.tree {
             let name = patch.name.clone();

@@ -30,11 +30,15 @@ fn include_line(path: &RepoPath) -> String {
     format!("include \"{relative}\"\n")
 }
 
+/// Where the generated instructions go.
+pub fn extension_file(extension: &Extension) -> Result<RepoPath> {
+    let path = format!("{}/RISCVInstrInfo{}.td", paths::BACKEND, extension.name);
+    path.parse::<RepoPath>().map_err(|cause| Problem::new(cause).refused())
+}
+
 /// `tree` has the user's TableGen files already. The error lists all that is in the way.
 pub fn generate(tree: &dyn Tree, extension: &Extension) -> Result<Changes> {
-    let path: RepoPath = format!("{}/RISCVInstrInfo{}.td", paths::BACKEND, extension.name)
-        .parse()
-        .map_err(|cause| Problem::new(format!("{cause}")).refused())?;
+    let path = extension_file(extension)?;
     let vars = variables(extension);
     let header = vars.fill(include_str!("../../../patches/extension/header.td"), 0);
     let includes: String = extension.includes.iter().map(include_line).collect();
