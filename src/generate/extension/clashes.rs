@@ -66,24 +66,23 @@ fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<P
                 .problem(&format!("has 48 bits, and LLVM {llvm} has no such instructions"));
             return Some(problem.hint(format!("use LLVM 20 or later, {SKIP}")));
         }
-        let mut others = by_mnemonic.get(instruction.mnemonic.as_str())?.iter();
-        // A syntax with marks has a parser of its own, which takes over the mnemonic.
-        let (other, cause) = match instruction.has_plain_syntax() {
-            false => (others.next()?, "needs a parser of its own for the mnemonic"),
-            true => {
-                let meets = |it: &InstructionRecord| {
-                    it.xlen().is_none_or(|xlen| instruction.exists_on(xlen))
-                };
-                let other =
-                    others.find(|it| meets(it) && inventory.form(it) == instruction.form())?;
-                (other, "has the same kinds of operands as the instruction")
+        let others = by_mnemonic.get(instruction.mnemonic.as_str())?.iter();
+        let mut meeting =
+            others.clone().filter(|it| it.xlen().is_none_or(|xlen| instruction.exists_on(xlen)));
+        let (other, cause) = match meeting
+            .clone()
+            .find(|it| inventory.form(it) == instruction.form())
+        {
+            // A syntax with marks has a parser of its own, which takes over the mnemonic.
+            _ if !instruction.has_plain_syntax() => {
+                (others.clone().next()?, "needs a parser of its own for the mnemonic")
             }
+            Some(other) => (other, "has the same kinds of operands as the instruction"),
+            None => (meeting.find(|it| it.has_own_parser)?, "would be read by the parser of the"),
         };
-        let cause = format!(
-            "{cause} `{}` that LLVM {llvm} has at {}",
-            other.mnemonic,
-            inventory.place(other)
-        );
+        // The line would be that of a tree that is never written.
+        let file = inventory.place(other).file;
+        let cause = format!("{cause} `{}` that LLVM {llvm} has in {file}", other.mnemonic);
         Some(
             instruction
                 .problem(&cause)

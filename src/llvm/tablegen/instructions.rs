@@ -18,6 +18,8 @@ pub struct InstructionRecord {
     pub syntax: String,
     /// The name of each operand, and that of its type if it could be resolved.
     pub operands: Vec<(String, Option<String>)>,
+    /// Some operand has a parser of its own, which runs for every form of the mnemonic.
+    pub has_own_parser: bool,
     /// In bits; `None` for an alias or a pseudo-instruction.
     pub size: Option<u8>,
     /// `None` if the disassembler does not know the instruction.
@@ -70,8 +72,12 @@ impl<'a> Evaluator<'a> {
         let text = self.string(record, "AsmString").unwrap_or_default();
         let (mnemonic, syntax) = text.trim().split_once([' ', '\t']).unwrap_or((text.trim(), ""));
         let dags = ["OutOperandList", "InOperandList", "ResultInst"].into_iter();
-        let arguments =
-            dags.filter_map(|name| self.dag(&field(name)?)).flat_map(|(_, arguments)| arguments);
+        let arguments: Vec<_> =
+            dags.filter_map(|name| self.dag(&field(name)?)).flat_map(|(_, all)| all).collect();
+        let parser = |ty: &Value<'a>| {
+            let class = self.field(&*self.record(ty)?, b"ParserMatchClass")?;
+            self.string(&*self.record(&class)?, "ParserMethod").filter(|it| !it.is_empty())
+        };
         let operand = |(ty, name): (Value, &[u8])| {
             (name.to_str_lossy().into_owned(), ty.text().map(String::from))
         };
@@ -93,7 +99,8 @@ impl<'a> Evaluator<'a> {
             at,
             mnemonic: mnemonic.to_owned(),
             syntax: syntax.trim().to_owned(),
-            operands: arguments.map(operand).collect(),
+            has_own_parser: arguments.iter().any(|(ty, _)| parser(ty).is_some()),
+            operands: arguments.into_iter().map(operand).collect(),
             size: bytes.and_then(|bytes| u8::try_from(bytes.checked_mul(8)?).ok()),
             namespace,
             features: features.map(|features| features.concat()),
