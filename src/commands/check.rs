@@ -63,8 +63,8 @@ pub fn run(
                 Ok(built) => {
                     let prefixes = prefixes.filter(|_| built.failures.is_empty());
                     let ran = prefixes.map(|prefixes| run_tablegen(stack.repo, &built, prefixes));
-                    tablegen = ran.as_ref().map(Result::is_ok);
-                    let error = built.error().or(ran.and_then(Result::err));
+                    tablegen = ran.iter().flatten().next().map(Result::is_ok);
+                    let error = built.error().or(ran.and_then(|ran| ran.and_then(|it| it).err()));
                     (Some(built.recipe.llvm), built.rows, error, built.notices)
                 }
                 Err(error) => (None, Vec::new(), Some(error), Vec::new()),
@@ -76,7 +76,7 @@ pub fn run(
     Ok(revs.iter().zip(commits).map(forecast).collect())
 }
 
-fn run_tablegen(repo: &Repo, built: &Built, prefixes: &[PathBuf]) -> Result<()> {
+fn run_tablegen(repo: &Repo, built: &Built, prefixes: &[PathBuf]) -> Result<Result<()>> {
     let files = &repo.files(built.head)?;
     // The commits exist only in memory, where `git blame` cannot see them.
     let blame = |path: &RepoPath, line: usize| {

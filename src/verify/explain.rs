@@ -116,8 +116,8 @@ fn first_error(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
              CMakeLists.txt lists, in the prebuilt LLVM, or in an installed system library"
                 .to_owned()
         }
-        None => "no patch of the series added this line; look at your own edits (`git status`), \
-                 and check that the prebuilt LLVM matches the worktree's release"
+        None => "no patch of the series added this line; look at your own edits (`git status`) \
+                 and for a bracket left open before it, and check that the prebuilt LLVM matches the worktree's release"
             .to_owned(),
     });
 

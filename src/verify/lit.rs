@@ -2,7 +2,7 @@
 //! need Python and a configured build directory.
 
 use std::{
-    env,
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -34,7 +34,8 @@ pub struct Runner<'a> {
 /// Each command, with the line on which it starts.
 fn commands(text: &str) -> Vec<(usize, String)> {
     let (mut commands, mut continues) = (Vec::<(usize, String)>::new(), false);
-    for (number, line) in (1..).zip(text.lines()) {
+    for (number, line) in (1..).zip(text.lines().take_while(|it| !it.trim_end().ends_with("END.")))
+    {
         let Some((_, part)) = line.split_once("RUN:") else { continue };
         if !continues {
             commands.push((number, String::new()));
@@ -50,8 +51,10 @@ fn commands(text: &str) -> Vec<(usize, String)> {
 
 /// The programs that a command starts.
 fn programs(command: &str) -> Vec<String> {
-    let words = shlex::split(command).unwrap_or_default();
-    let stages = words.split(|word| ["|", "&&", "||", ";"].contains(&word.as_str()));
+    // A mark needs no blanks around it, and inside quotes more blanks do no harm here.
+    let spaced = command.replace("\\|", "_").replace("\\;", "_").replace("&&", ";");
+    let words = shlex::split(&spaced.replace(['|', ';'], " ; ")).unwrap_or_default();
+    let stages = words.split(|word| word == ";");
     let started = |stage: &[String]| {
         let own = stage.iter().find(|word| !["not", "--crash"].contains(&word.as_str()));
         stage.first().into_iter().chain(own).cloned().collect::<Vec<_>>()
@@ -118,24 +121,30 @@ impl Runner<'_> {
         let directive = DIRECTIVES
             .iter()
             .find(|it| text.lines().any(|line| line.contains(**it) && !is_always_met(&line)));
-        let mut blocker = directive.map(|it| format!("only `lit` reads its `{it}`"));
+        let unread = directive.map(|it| format!("only `lit` reads its `{it}`"));
         let mut result = TestResult { path: path.clone(), commands: 0, skipped: 0, failure: None };
-        let mut warning = None;
+        let (mut warning, mut unwritten) = (None, None);
+        let (mut folder, folder_note) = (scratch.path().to_owned(), scratch.path().join("folder"));
         for (line, command) in &commands {
             let script = substitute(command, &self.worktree.join(path.as_str()), scratch.path());
-            let obstacle = blocker.clone().or_else(|| self.obstacle(command));
+            let uses_files = command.contains("%t") || folder != scratch.path();
+            let obstacle = unread.clone().or_else(|| self.obstacle(command));
+            let obstacle = obstacle.or(unwritten.clone().filter(|_| uses_files));
             let (Some(script), None) = (script, &obstacle) else {
                 let cause = obstacle.unwrap_or("only `lit` knows its substitutions".into());
                 // Later commands may read what this one writes.
-                blocker = blocker.or(command.contains("%t").then(|| cause.clone()));
+                unwritten = unwritten.or(uses_files.then(|| cause.clone()));
                 warning.get_or_insert((*line, cause));
                 result.skipped += 1;
                 continue;
             };
             let mut shell = Command::new("bash");
-            shell.args(["-o", "pipefail", "-c", &script]).current_dir(scratch.path());
+            // A `cd` holds for the later commands too.
+            let script = format!("trap 'printf %s \"$PWD\" > \"$0\"' EXIT\n{script}");
+            shell.args(["-o", "pipefail", "-c", &script]).arg(&folder_note).current_dir(&folder);
             shell.env("PATH", &search_path).env("LLVM_DISABLE_SYMBOLIZATION", "1");
             let output = process::run_with_timeout(&mut shell, "", TIMEOUT)?;
+            folder = fs::read_to_string(&folder_note).map_or(folder, PathBuf::from);
             result.commands += 1;
             if !output.succeeded() {
                 let said = Vec::from_iter(output.stderr.lines().take(6)).join("\n  ");
@@ -167,6 +176,19 @@ mod tests {
         let found = commands("; RUN: not llc %s \\\r\n; RUN:  | sed 's/|/ x/' > %t\n\n# RUN: opt");
         assert_eq!(found, [(1, " not llc %s   | sed 's/|/ x/' > %t".into()), (4, " opt".into())]);
         assert_eq!(programs(&found[0].1), ["not", "llc", "sed", "sed"]);
+    }
+
+    #[test]
+    fn a_test_runs_as_one_script_and_a_skip_spares_only_what_may_depend_on_it() {
+        let runner =
+            Runner { worktree: Path::new("/"), tools: Path::new("/none"), folders: vec![] };
+        let run = |text: &str| {
+            let (result, _) = runner.run(&"t.s".parse().unwrap(), text).unwrap().unwrap();
+            (result.commands, result.skipped, result.failure.is_some())
+        };
+        assert_eq!(run("RUN: echo|opt\nRUN: echo\n# END.\nRUN: cat no"), (1, 1, false));
+        assert_eq!(run("RUN: mkdir %t && cd %t\nRUN: echo >a\nRUN: cat %t/a"), (3, 0, false));
+        assert_eq!(run("RUN: opt >%t\nRUN: cat %t\nRUN: cat no"), (1, 2, true));
     }
 
     #[test]

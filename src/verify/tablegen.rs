@@ -48,13 +48,14 @@ fn sources(tree: &dyn Tree) -> Result<Files> {
     Ok(files)
 }
 
-/// Takes the first of `prefixes` that has the tree's major version, or else an LLVM on `PATH`.
+/// Takes the first of `prefixes` that has the tree's major version, or else an LLVM on `PATH`. The
+/// outer error says why TableGen could not run, and the inner one what it found.
 pub fn run_tablegen(
     tree: &dyn Tree,
     base: &dyn Tree,
     prefixes: &[PathBuf],
     blame: Blame,
-) -> Result<()> {
+) -> Result<Result<()>> {
     let prebuilt = Prebuilt::find(prefixes, true, detect_version(tree)?.major)?;
     let (files, folder) =
         (sources(tree)?, tempfile::tempdir().context(|| "make a temporary folder".into())?);
@@ -75,5 +76,5 @@ pub fn run_tablegen(
         Err::<(), Error>(explain("TableGen failed", &output, (&files, &inventory), &[], blame))
     };
     // The first error is enough, and the same one stops them all.
-    GENERATORS.par_iter().with_max_len(1).try_for_each(run)
+    Ok(GENERATORS.par_iter().with_max_len(1).try_for_each(run))
 }

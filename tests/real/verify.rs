@@ -267,12 +267,43 @@ fn each_missing_case_and_each_range_off_by_one_fails_its_own_type() {
         "TRY_TO_DECODE_FEATURE(RISCV::FeatureVendorXHand, DecoderTableXHand16",
         ";",
     );
+    // Its decoder aborts, which must not spare the instructions after it.
+    edit(
+        &llvm,
+        "XHand/XHand.td",
+        "HAND_OP",
+        "Sched<[]>;",
+        "Sched<[]> { let DecoderMethod = !if(n, \"\", \"decodeAbort\"); }",
+    );
+    edit(
+        &llvm,
+        disassembler,
+        "#include \"RISCVGenDisassemblerTables",
+        "#include",
+        "#define decodeAbort(...) (abort(), S)\n#include",
+    );
+    // These are right: a special case of `HAND_OP1`, and one mnemonic for two register classes.
+    let valid = r#"let rs2 = 0 in
+        def HAND_MV : RVInstR<1, 0, OPC_CUSTOM_1, (outs GPR:$rd), (ins GPR:$rs1), "hand.mv", "$rd, $rs1">;
+        let rs1 = 0, rs2 = 0 in {
+        def HAND_NARROW : RVInstR<2, 0, OPC_CUSTOM_1, (outs GPRC:$rd), (ins), "hand.r", "$rd">;
+        def HAND_WIDE : RVInstR<3, 0, OPC_CUSTOM_1, (outs GPR:$rd), (ins), "hand.r", "$rd">;
+        }
+        def HAND_LD"#;
+    edit(&llvm, "XHand/XHand.td", "def HAND_LD", "def HAND_LD", valid);
     edit(&llvm, "RISCVInstrInfoXKinds.td", "def XKINDS_SD_SPLIT", "0b100", "0b111");
 
     let report = verify(&llvm, 17, &["--json"]).exits(1).json();
     let failure = |name: &str| {
         list(&report, "failures").find(|it| it["type"] == name).expect(name).to_string()
     };
+    assert!(failure("HAND_OP0").contains("aborts"));
+    let result = |name: &str| list(&report, "instructions").find(|it| it["name"] == name).unwrap();
+    // 31 lines, in both directions and on both XLENs.
+    assert_eq!(result("HAND_OP1")["checks"], 124);
+    for name in ["HAND_OP1", "HAND_MV", "HAND_NARROW", "HAND_WIDE"] {
+        assert_eq!(result(name)["failed"], 0, "{name}");
+    }
     assert!(failure("HAND_LD").contains("loses a bit"));
     assert!(failure("HAND_C").contains("nothing in RISCVDisassembler.cpp tries its table"));
     assert!(failure("XKINDS_SD_SPLIT").contains("as its `encoding:` says"));

@@ -13,6 +13,10 @@ use crate::{
 /// Each bit alone, also among the registers 8 to 15.
 const REGISTERS: [u8; 11] = [0, 1, 2, 4, 8, 9, 10, 12, 15, 16, 31];
 
+/// The register classes that are sure to have the register that is tried first.
+const KNOWN_CLASSES: &str = "GPR GPRMem GPRMemZeroOffset GPRNoX0 GPRNoX0X2 GPRC GPRCMem SP SPMem \
+                             VR VRNoV0 FPR16 FPR32 FPR64 FPR32C FPR64C";
+
 /// The spellings of upstream's operands that are neither registers nor numbers.
 const SPELLINGS: [(&str, &[&str]); 4] = [
     ("VMaskOp", &["", ", v0.t"]),
@@ -100,13 +104,11 @@ fn choices(
                 .and_then(|it| it.parse().ok())
                 .unwrap_or([10, 12, 14, 8][position % 4]),
         };
-        let is_whole =
-            ["GPR", "GPRMem", "GPRMemZeroOffset", "GPRC", "VR", "FPR16", "FPR32", "FPR64"]
-                .contains(&ty);
+        let is_known = KNOWN_CLASSES.split(' ').any(|class| class == ty);
         let others = REGISTERS.into_iter().filter(|number| *number != first);
         let others = others.map(|number| (file.name(number), Expected::Either));
         return Some(
-            [(file.name(first), if is_whole { accepted } else { Expected::Either })]
+            [(file.name(first), if is_known { accepted } else { Expected::Either })]
                 .into_iter()
                 .chain(others)
                 .collect(),

@@ -1,6 +1,6 @@
 //! Runs `llvm-mc` on whole instructions, and reads which one it took each for.
 
-use std::path::Path;
+use std::{fmt, path::Path};
 
 use crate::{
     error::Result,
@@ -25,6 +25,22 @@ pub struct Parsed {
     pub text: String,
     /// `[0x13,0x00,0x00,0x00]`
     pub bytes: String,
+}
+
+impl fmt::Display for Parsed {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}, `{}`, {}", self.record, self.text, self.bytes)
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Instruction(parsed) => parsed.fmt(f),
+            Self::Refused(message) => write!(f, "rejected: {message}"),
+            Self::Crashed(cause) => f.write_str(cause),
+        }
+    }
 }
 
 impl From<Crash> for Answer {
@@ -71,6 +87,13 @@ fn read(output: &ProcessOutput, count: usize) -> Option<Vec<Answer>> {
             }
             _ => {}
         }
+    }
+    // A pseudo-instruction may expand to several.
+    if count == 1 && all.len() > 1 {
+        let join =
+            |part: fn(&Parsed) -> &str, mark| Vec::from_iter(all.iter().map(part)).join(mark);
+        let (record, text) = (join(|it| &it.record, " + "), join(|it| &it.text, "; "));
+        all = vec![Parsed { record, text, bytes: join(|it| &it.bytes, ",") }];
     }
     let (mut refused, mut accepted) =
         (rejections(output, 0), all.into_iter().map(Answer::Instruction));

@@ -4,7 +4,7 @@ mod cases;
 mod mc;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     path::Path,
 };
 
@@ -101,15 +101,25 @@ pub fn check(
         .for_each(|it| groups.entry((it.features.as_str(), it.xlen)).or_default().push(it));
     let batches: Vec<_> = groups.values().flat_map(|group| group.chunks(BATCH)).collect();
     let tallies = in_parallel(progress, "instructions", &batches, |batch| {
-        check_batch(batch, &Mc { dir, xlen: batch[0].xlen, features: &batch[0].features })
+        let mc = Mc { dir, xlen: batch[0].xlen, features: &batch[0].features };
+        let together = check_batch(batch, &mc)?;
+        if !together.iter().any(|tally| tally.has_crashed) {
+            return Ok(together);
+        }
+        // After a few aborts the rest of a run is given up, and that must not spare the others.
+        let alone = batch.chunks(1).map(|one| check_batch(one, &mc));
+        Ok(alone.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     })?;
     let (mut found, mut indices) = (Findings::default(), HashMap::new());
-    for (subject, tally) in batches.into_iter().flatten().zip(tallies.into_iter().flatten()) {
+    for (subject, mut tally) in batches.into_iter().flatten().zip(tallies.into_iter().flatten()) {
         let Subject { record, place, xlen, .. } = subject;
         let index = *indices.entry(record).or_insert_with(|| {
             found.results.push(InstructionResult { name: record.clone(), checks: 0, failed: 0 });
             found.results.len() - 1
         });
+        if tally.encodings.is_empty() && tally.first.is_none() && tally.rival.is_some() {
+            (tally.first, tally.failed) = (tally.untaken.take(), 1);
+        }
         found.results[index].checks += tally.checks;
         found.results[index].failed += tally.failed;
         if let Some(Fault { input, expected, happened, hint }) = tally.first {
@@ -130,12 +140,19 @@ pub fn check(
                 hint,
                 place,
             });
-        } else if tally.encodings.is_empty() {
-            let message =
-                format!("skipped {record} on RV{xlen}: no operands were found that it takes");
+        } else if let Some(Fault { input, happened, .. }) =
+            tally.untaken.filter(|_| tally.encodings.is_empty())
+        {
+            let message = format!("skipped {record}: it takes none of the lines that were tried");
+            let hint = format!("the first was to {input}, with the result {happened}");
+            found.warnings.push(Problem::new(message).at(place.clone()).hint(hint));
+        } else if let Some(rival) = tally.rival {
+            let message = format!("{rival} takes some of the lines or encodings of {record}");
             found.warnings.push(Problem::new(message).at(place.clone()));
         }
     }
+    let mut seen = HashSet::new();
+    found.warnings.retain(|warning| seen.insert(warning.message.clone()));
     Ok(found)
 }
 
@@ -150,7 +167,13 @@ struct Fault {
 struct Tally<'a> {
     checks: usize,
     failed: usize,
+    /// The first fault, or the first abort if there is one.
     first: Option<Fault>,
+    has_crashed: bool,
+    /// A narrower instruction that stands in for a hand-written one on some operands.
+    rival: Option<String>,
+    /// The first line that did not give the instruction, though that alone is no fault.
+    untaken: Option<Fault>,
     /// The line that gave each encoding.
     encodings: HashMap<String, &'a str>,
 }
@@ -166,13 +189,10 @@ impl Tally<'_> {
         self.checks += 1;
         let Some((expected, hint)) = expected else { return };
         self.failed += 1;
-        let happened = match answer {
-            Answer::Instruction(Parsed { record, text, bytes }) => {
-                format!("{record}, `{text}`, {bytes}")
-            }
-            Answer::Refused(message) => format!("rejected: {message}"),
-            Answer::Crashed(cause) => cause.clone(),
-        };
+        if matches!(answer, Answer::Crashed(_)) && !self.has_crashed {
+            (self.first, self.has_crashed) = (None, true);
+        }
+        let happened = answer.to_string();
         self.first.get_or_insert_with(|| Fault { input: input(), expected, happened, hint });
     }
 }
@@ -186,20 +206,32 @@ impl Subject {
         tally: &mut Tally<'a>,
     ) -> Option<(String, Option<String>)> {
         let record = &self.record;
+        let mut untaken = |hint| {
+            let (input, happened) = (format!("assemble `{}`", case.text), answer.to_string());
+            tally.untaken.get_or_insert(Fault { input, expected: record.clone(), happened, hint });
+        };
         let parsed = match (answer, case.expected) {
             (Answer::Crashed(_), _) => return Some(("no abort".into(), None)),
             (Answer::Refused(_), Expected::Accepted(_)) => return Some((record.clone(), None)),
-            (Answer::Refused(_), _) => return None,
+            (Answer::Refused(_), _) => {
+                untaken(None);
+                return None;
+            }
             (Answer::Instruction(parsed), _) => parsed,
         };
         let is_compressed = parsed.bytes.split(',').count() < usize::from(self.size / 8);
         match (case.expected, parsed.record == *record) {
             (Expected::Refused, is_it) => is_it.then(|| ("an error".into(), None)),
-            (Expected::Accepted(word), false) if word.is_some() || !is_compressed => {
-                let hint = format!("{} has the same mnemonic, and takes these operands first", parsed.record);
-                Some((record.clone(), Some(hint)))
+            (expected, false) => {
+                let other = &parsed.record;
+                let hint = format!("{other} has the same mnemonic, and takes these operands first");
+                if matches!(expected, Expected::Accepted(Some(_))) {
+                    return Some((record.clone(), Some(hint)));
+                }
+                untaken(Some(hint));
+                tally.rival = tally.rival.take().or_else(|| (!is_compressed).then(|| other.clone()));
+                None
             }
-            (_, false) => None,
             (Expected::Accepted(Some(word)), _) if bytes(word, self.size) != parsed.bytes => {
                 Some((format!("{}, as its `encoding:` says", bytes(word, self.size)), None))
             }
@@ -245,7 +277,7 @@ fn check_batch<'a>(batch: &[&'a Subject], mc: &Mc) -> Result<Vec<Tally<'a>>> {
     }
     let same = |parsed: &Parsed, answer: &Answer| {
         let is_same = matches!(answer, Answer::Instruction(it) if it == parsed);
-        (!is_same).then(|| format!("{}, `{}`, {}", parsed.record, parsed.text, parsed.bytes))
+        (!is_same).then(|| parsed.to_string())
     };
 
     let reworded: Vec<_> =
@@ -260,8 +292,17 @@ fn check_batch<'a>(batch: &[&'a Subject], mc: &Mc) -> Result<Vec<Tally<'a>>> {
     accepted.retain(|(_, case, _)| case.decodes);
     let answers =
         mc.run("-disassemble", &Vec::from_iter(accepted.iter().map(|it| it.2.bytes.as_str())))?;
-    for (&(index, _, parsed), answer) in accepted.iter().zip(&answers) {
-        let fault = same(parsed, answer).map(|it| (it, batch[index].decoding_hint(answer)));
+    for (&(index, case, parsed), answer) in accepted.iter().zip(&answers) {
+        let mut fault = same(parsed, answer).map(|it| (it, batch[index].decoding_hint(answer)));
+        // As `c.jr` is to `c.mv`. A description's special cases are known beforehand.
+        if let Answer::Instruction(other) = answer
+            && !matches!(case.expected, Expected::Accepted(Some(_)))
+            && batch[index].uncalled.is_none()
+            && (other.record != parsed.record && other.bytes == parsed.bytes)
+            && other.text.split(' ').count() < parsed.text.split(' ').count()
+        {
+            (fault, tallies[index].rival) = (None, Some(other.record.clone()));
+        }
         tallies[index].count(|| format!("disassemble {}", parsed.bytes), answer, fault);
     }
     Ok(tallies)
