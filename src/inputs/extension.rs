@@ -164,7 +164,8 @@ fn addition(
 ) -> Result<Addition, Vec<Problem>> {
     check_encoding(&path.display(), &files.read(path).map_err(|error| error.problems)?)
         .map_err(|it| vec![it])?;
-    let text = files.text(path).map_err(|error| error.problems)?;
+    // For TableGen, a lone CR ends a line too.
+    let text = files.text(path).map_err(|error| error.problems)?.replace('\r', "\n");
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let is_plain = has_extension(path, "td")
         && stem.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.".contains(c));

@@ -129,7 +129,7 @@ fn hand_written_instructions_get_a_hook_for_each_table() {
             "let Size = {size}, DecoderNamespace = \"XHand\" in def {name} : RVInst<(outs), (ins simm7:$i), \"{name}\">;\n"
         )
     };
-    llvm.write("../XHand.td", def("A", 2) + &def("B", 4));
+    llvm.write("../XHand.td", format!("// A line end of old.\r{}{}", def("A", 2), def("B", 4)));
     llvm.ok("apply --extension ../XHand.td");
     assert_eq!(llvm.patches(), ["simm7", "xhand"]);
     let text = llvm.read(DISASSEMBLER);
