@@ -286,7 +286,7 @@ fn each_missing_case_and_each_range_off_by_one_fails_its_own_type() {
     let valid = r#"let rs2 = 0 in
         def HAND_MV : RVInstR<1, 0, OPC_CUSTOM_1, (outs GPR:$rd), (ins GPR:$rs1), "hand.mv", "$rd, $rs1">;
         let rs1 = 0, rs2 = 0 in {
-        def HAND_NARROW : RVInstR<2, 0, OPC_CUSTOM_1, (outs GPRC:$rd), (ins), "hand.r", "$rd">;
+        def HAND_NARROW : RVInstR<2, 0, OPC_CUSTOM_1, (outs GPRNoX0:$rd), (ins), "hand.r", "$rd">;
         def HAND_WIDE : RVInstR<3, 0, OPC_CUSTOM_1, (outs GPR:$rd), (ins), "hand.r", "$rd">;
         }
         def HAND_LD"#;
@@ -299,8 +299,8 @@ fn each_missing_case_and_each_range_off_by_one_fails_its_own_type() {
     };
     assert!(failure("HAND_OP0").contains("aborts"));
     let result = |name: &str| list(&report, "instructions").find(|it| it["name"] == name).unwrap();
-    // 31 lines, in both directions and on both XLENs.
-    assert_eq!(result("HAND_OP1")["checks"], 124);
+    // 32 lines, in both directions and on both XLENs.
+    assert_eq!(result("HAND_OP1")["checks"], 128);
     for name in ["HAND_OP1", "HAND_MV", "HAND_NARROW", "HAND_WIDE"] {
         assert_eq!(result(name)["failed"], 0, "{name}");
     }
