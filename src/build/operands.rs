@@ -10,15 +10,14 @@ use crate::{
     error::{Error, Problem, Result},
     generate::{self, Collision, Provision, Wanted},
     llvm::{Inventory, misuse::misuses},
-    model::{Entry, Fate, Header, Name, Notice, Patch, Request, Step, StepState, TypeState},
+    model::{Entry, Fate, Header, Name, Notice, Request, Step, StepState, TypeState},
 };
 
 impl Builder<'_> {
     pub(super) fn operands(&mut self, request: &Request) -> Result<()> {
         let own = TypeUsage::of_commits(self.repo, self.options.own)?;
         let usages = TypeUsage::of_request(request, self.version)?;
-        let patches = request.patches.iter().filter(|patch| patch.applies_to(self.version));
-        let extensions: Vec<_> = patches.filter_map(Patch::extension).collect();
+        let extensions: Vec<_> = request.extensions(self.version).collect();
         let is_taken =
             |name: &str| usages.iter().chain(&own).any(|it| it.names.defined.contains(name));
         let of_extensions =

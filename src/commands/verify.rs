@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::{
     build::Change,
     error::Result,
-    model::{Entry, Patch, StepState, Trailers},
+    model::{Entry, StepState, Trailers},
     stack::Stack,
     tree::RepoPath,
     verify::{self, Job, Progress, Report, TypeToCheck},
@@ -46,13 +46,10 @@ pub fn run(
         Some(Trailers::of(&commit.message).map_or(own, |it| Entry::Patch(it.patch)).to_string())
     };
     let files = &repo.worktree(stack.head.commit)?;
-    let patches = series.iter().flat_map(|series| {
-        let recipe = &series.recipe;
-        recipe.request.patches.iter().filter(|patch| patch.applies_to(recipe.llvm))
-    });
+    let extensions = series.iter().flat_map(|it| it.recipe.request.extensions(it.recipe.llvm));
     let change = Change { before: repo.tree_of(base)?, after: repo.tree_of(stack.head.commit)? };
     let job = Job {
-        extensions: patches.filter_map(Patch::extension).collect(),
+        extensions: extensions.collect(),
         changed: Vec::from_iter(change.paths(repo)?),
         worktree: repo.root().into(),
         files,

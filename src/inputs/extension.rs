@@ -16,7 +16,7 @@ use crate::{
     llvm::{paths::BACKEND, tablegen::check_encoding},
     model::{
         Addition, Patch, Placement,
-        extension::{Extension, ExtensionName},
+        extension::{Extension, ExtensionName, is_in_word},
     },
     tree::File,
 };
@@ -109,8 +109,7 @@ impl ExtensionSource {
             );
         }
         let mut prefix = self.prefix.as_str();
-        if !prefix.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c))
-            || prefix.starts_with(|c: char| !c.is_ascii_alphabetic())
+        if !prefix.chars().all(is_in_word) || prefix.starts_with(|c: char| !c.is_ascii_alphabetic())
         {
             prefix = "x.";
             refuse(

@@ -76,6 +76,11 @@ impl Request {
         replaced
     }
 
+    /// Those that this LLVM gets.
+    pub fn extensions(&self, llvm: Version) -> impl Iterator<Item = &Extension> {
+        self.patches.iter().filter(move |patch| patch.applies_to(llvm)).filter_map(Patch::extension)
+    }
+
     /// Patches build on extensions, so those come first wherever the user lists them.
     pub fn list_extensions_first(&mut self) {
         self.patches.sort_by_key(|patch| patch.extension().is_none());

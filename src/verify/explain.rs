@@ -54,12 +54,17 @@ fn conflicts(output: &str) -> Vec<Vec<&str>> {
         .collect()
 }
 
+/// Who added the line at this place.
+pub fn origin(place: &Place, blame: Blame) -> Option<String> {
+    blame(&place.file.parse().ok()?, place.line?)
+}
+
 fn conflict(names: &[&str], inventory: &Inventory, blame: Blame) -> Problem {
-    let origin = |name: &&str| {
+    let added = |name: &&str| {
         let place = inventory.definition(name)?;
-        Some((format!("{} added {name}", blame(&place.file.parse().ok()?, place.line?)?), place))
+        Some((format!("{} added {name}", origin(&place, blame)?), place))
     };
-    let (origins, places): (Vec<_>, Vec<_>) = names.iter().filter_map(origin).unzip();
+    let (origins, places): (Vec<_>, Vec<_>) = names.iter().filter_map(added).unzip();
     let problem =
         Problem::new(format!("the disassembler cannot tell {} apart", names.join(" and ")));
     let remedy =
@@ -99,7 +104,7 @@ fn first_error(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
     let is_cause = |line: &&&str| line.contains("required from") || line.contains("note: ");
     let context = lines[..next].iter().filter(is_cause).filter_map(|line| place(line, sources));
     let suspects = own.clone().into_iter().chain(mentions(message, sources)).chain(context);
-    let patch = |place: &Place| blame(&place.file.parse().ok()?, place.line?);
+    let patch = |place: &Place| origin(place, blame);
     let culprit = suspects.take(MAX_SUSPECTS).find_map(|place| Some((patch(&place)?, place)));
 
     let mut problem = Problem::new(format!("{step}: {message}"));

@@ -12,7 +12,7 @@ use super::{
     process,
 };
 use crate::{
-    error::{Context, Error, Result},
+    error::{Context, Result},
     llvm::{
         Inventory, detect_version,
         paths::{BACKEND, ROOT},
@@ -71,10 +71,12 @@ pub fn run_tablegen(
         for include in FOLDERS.map(PathBuf::from).iter().chain(&prebuilt.includes) {
             command.arg("-I").arg(include);
         }
-        let Some(output) = step_failure(&process::run(&mut command)?) else { return Ok(()) };
-        let inventory = Inventory::scan_with_uses(tree, base)?;
-        Err::<(), Error>(explain("TableGen failed", &output, (&files, &inventory), &[], blame))
+        process::run(&mut command).map(|output| step_failure(&output)).transpose()
+    };
+    let explained = |output: Result<String>| {
+        let (output, inventory) = (output?, Inventory::scan_with_uses(tree, base)?);
+        Err(explain("TableGen failed", &output, (&files, &inventory), &[], blame))
     };
     // The first error is enough, and the same one stops them all.
-    Ok(GENERATORS.par_iter().with_max_len(1).try_for_each(run))
+    Ok(GENERATORS.par_iter().with_max_len(1).find_map_any(run).map_or(Ok(()), explained))
 }

@@ -10,7 +10,7 @@ use crate::{
         Inventory, paths,
         tablegen::{Focus, InstructionRecord},
     },
-    model::extension::{Access, Extension, Instruction, OperandKind},
+    model::extension::{Access, Extension, Instruction},
     tree::{RepoPath, Tree},
 };
 
@@ -92,13 +92,8 @@ fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<P
     // This is a limit of TableGen itself, of which the backend's files say nothing.
     let most_tied = usize::from(llvm.major >= 21);
     let too_many_tied = |short: &Instruction| {
-        let long = instructions
-            .iter()
-            .find(|it| Some(&it.name) == short.compresses.as_ref().map(|it| &it.long))?;
-        let tied = long
-            .operands
-            .iter()
-            .filter(|it| matches!(it.kind, OperandKind::Register(_, Access::Both)));
+        let (long, _) = short.long_form(instructions)?;
+        let tied = long.operands.iter().filter(|it| it.access() == Access::Both);
         let cause = format!(
             "is the short form of `{}`, which has more tied registers than LLVM {llvm} can compress",
             long.name
@@ -107,6 +102,9 @@ fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<P
             "remove `[[compressed]]`; from LLVM 21, the long form may have one tied register";
         (tied.count() > most_tied).then(|| short.problem(&cause).hint(hint))
     };
-    let short_forms = instructions.iter().filter(|it| it.compresses.is_some());
-    instructions.iter().filter_map(clash).chain(short_forms.filter_map(too_many_tied)).collect()
+    instructions
+        .iter()
+        .filter_map(clash)
+        .chain(instructions.iter().filter_map(too_many_tied))
+        .collect()
 }

@@ -22,7 +22,7 @@ use crate::{
     },
     model::{
         Anchor,
-        extension::{Extension, Word, words},
+        extension::{Extension, Word, is_in_word, words},
     },
     tree::{Changes, RepoPath, Tree},
 };
@@ -44,6 +44,11 @@ fn site(tree: &dyn Tree, path: &'static str, anchors: &[&str]) -> Result<Site> {
     let offset =
         anchors.iter().find_map(find).ok_or_else(|| not_found(&path, &sought).refused())?;
     Ok(Site { path, file, offset, indent: 0, idiom: Vec::new() })
+}
+
+fn site_above(source: &LexedFile, token: usize, sought: &str) -> Result<Site> {
+    let offset = lines::above(source, source.tokens[token].start);
+    Site::new(source, offset, token, sought).map_err(Problem::refused)
 }
 
 /// Puts the line after the last extension's, so that it sees every class and operand.
@@ -154,9 +159,7 @@ impl<'a> Hooks<'a> {
             };
             let sought = format!("the decoder tables for {size} bits");
             let first = first.ok_or_else(|| not_found(&source.path, &sought).refused())?;
-            let site =
-                Site::new(source, lines::above(source, source.tokens[first].start), first, &sought);
-            self.insert(site.map_err(Problem::refused)?, template);
+            self.insert(site_above(source, first, &sought)?, template);
         }
         Ok(())
     }
@@ -166,11 +169,7 @@ impl<'a> Hooks<'a> {
         let mut marked = BTreeMap::<_, BTreeSet<_>>::new();
         for instruction in self.extension.instructions.iter().filter(|it| !it.has_plain_syntax()) {
             let quoted = words(&instruction.syntax).filter_map(|word| match word {
-                Word::Text(text)
-                    if text.starts_with(|c: char| c.is_alphanumeric() || "._".contains(c)) =>
-                {
-                    Some(format!("\"{text}\""))
-                }
+                Word::Text(text) if text.starts_with(is_in_word) => Some(format!("\"{text}\"")),
                 _ => None,
             });
             marked.entry(&instruction.mnemonic).or_default().extend(quoted);
@@ -181,10 +180,7 @@ impl<'a> Hooks<'a> {
         let parser = &self.inventory.backend.parser;
         let source = &parser.source;
         let missing = |sought| not_found(&source.path, sought).refused();
-        let above = |token: usize, sought| {
-            Site::new(source, lines::above(source, source.tokens[token].start), token, sought)
-                .map_err(Problem::refused)
-        };
+        let above = |token, sought| site_above(source, token, sought);
         let function = ["RISCVAsmParser::parseInstruction", "RISCVAsmParser::ParseInstruction"];
         let function = function.into_iter().find_map(|name| parser.function(name).ok());
         let function = function.ok_or_else(|| missing("`parseInstruction`"))?;

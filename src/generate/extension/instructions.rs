@@ -57,15 +57,11 @@ impl<'a> Tables<'a> {
     }
 }
 
-fn access(operand: &Operand) -> Access {
-    if let OperandKind::Register(_, access) = operand.kind { access } else { Access::Read }
-}
-
 /// The indices of the results, and of the other operands: registers, immediates, labels.
 fn operand_order(instruction: &Instruction) -> (Vec<usize>, Vec<usize>) {
     let all = &instruction.operands;
     let (outs, mut ins): (Vec<_>, Vec<_>) =
-        (0..all.len()).partition(|&it| access(&all[it]) != Access::Read);
+        (0..all.len()).partition(|&it| all[it].access() != Access::Read);
     ins.sort_by_key(|&it| (all[it].ty().is_some(), all[it].label().is_some()));
     (outs, ins)
 }
@@ -200,9 +196,9 @@ impl Writer<'_> {
         let Instruction { size, operands, syntax, effects, .. } = instruction;
         let (fixed, (outs, ins)) = (fixed_runs(instruction), operand_order(instruction));
         let tied: Vec<_> =
-            outs.iter().map(|&it| &operands[it]).filter(|it| access(it) == Access::Both).collect();
+            outs.iter().map(|&it| &operands[it]).filter(|it| it.access() == Access::Both).collect();
         let result =
-            |it: &Operand| self.typed(it) + if access(it) == Access::Both { "_wb" } else { "" };
+            |it: &Operand| self.typed(it) + if it.access() == Access::Both { "_wb" } else { "" };
         let dag = |operator: &str, items: Vec<String>| {
             format!("({})", format!("{operator} {}", items.join(", ")).trim_end())
         };
@@ -321,7 +317,7 @@ impl Writer<'_> {
     }
 
     fn compress_pattern(&self, short: &Instruction) -> Option<String> {
-        let (long, partners) = self.extension.long_form(short)?;
+        let (long, partners) = short.long_form(&self.extension.instructions)?;
         let dags = [
             self.dag(long, |it| &short.operands[partners[it]]),
             self.dag(short, |it| &short.operands[it]),
@@ -335,7 +331,7 @@ impl Writer<'_> {
 fn control_flags(instruction: &Instruction, count: usize) -> &'static [&'static str] {
     let Instruction { operands, effects, size, .. } = instruction;
     let label = operands.iter().filter_map(Operand::label).next_back();
-    let links = !effects.defs.is_empty() || operands.iter().any(|it| access(it) == Access::Write);
+    let links = !effects.defs.is_empty() || operands.iter().any(|it| it.access() == Access::Write);
     match (effects.flow, label) {
         (Flow::Continues, _) => &[],
         (Flow::Jumps, _) if links => &["isCall"],

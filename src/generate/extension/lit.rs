@@ -53,8 +53,8 @@ fn invalid(instruction: &Instruction) -> String {
 fn compressed(extension: &Extension, xlen: u8) -> String {
     let mut seen = HashSet::new();
     let case = |short: &Instruction| {
-        let (long, partners) = extension
-            .long_form(short)
+        let (long, partners) = short
+            .long_form(&extension.instructions)
             .filter(|(long, _)| long.exists_on(xlen) && seen.insert(long.name.clone()))?;
         let values = sample(short, false);
         let text = long.text(&Vec::from_iter(partners.iter().map(|&index| values[index])));

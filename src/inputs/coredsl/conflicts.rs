@@ -216,10 +216,7 @@ fn compression(draft: &Draft, long: &str, all: &[Draft]) -> Result<Compression, 
             hint,
         )
     };
-    let is_it = |it: &&Draft| {
-        it.name == long
-            && it.instruction.xlen.is_none_or(|xlen| short.xlen.is_none_or(|own| own == xlen))
-    };
+    let is_it = |it: &&Draft| it.name == long && it.instruction.meets(short);
     let [long] = Vec::from_iter(all.iter().filter(is_it).map(|it| &it.instruction))[..] else {
         return Err(refuse(
             "which is not one instruction of the extension",
@@ -240,9 +237,7 @@ fn compression(draft: &Draft, long: &str, all: &[Draft]) -> Result<Compression, 
     let partner = |operand: &Operand| {
         let named = only(&|it| it.name == operand.name);
         let index = named.or_else(|| match operand.kind {
-            OperandKind::Register(..) => {
-                only(&|it| matches!(it.kind, OperandKind::Register(_, Access::Both)))
-            }
+            OperandKind::Register(..) => only(&|it| it.access() == Access::Both),
             OperandKind::Immediate(_) => only(&|it| it.ty().is_some()),
         });
         index.filter(|&index| fits(&short.operands[index], operand)).ok_or_else(|| {
@@ -254,10 +249,10 @@ fn compression(draft: &Draft, long: &str, all: &[Draft]) -> Result<Compression, 
     };
     let operands = long.operands.iter().map(partner).collect::<Result<Vec<_>, _>>()?;
     // Each result and each input of the short form must stand for exactly one of the long form's.
-    let roles = |operand: &Operand| match operand.kind {
-        OperandKind::Register(_, Access::Both) => [1, 1],
-        OperandKind::Register(_, Access::Write) => [0, 1],
-        _ => [1, 0],
+    let roles = |operand: &Operand| match operand.access() {
+        Access::Both => [1, 1],
+        Access::Write => [0, 1],
+        Access::Read => [1, 0],
     };
     for (index, own) in short.operands.iter().enumerate() {
         let partners = long.operands.iter().zip(&operands).filter(|(_, it)| **it == index);

@@ -125,8 +125,7 @@ fn drafts<'a>(
             };
             let fields = match Fields::read(&scope, source) {
                 Ok(fields) => fields,
-                Err(mut fault) => {
-                    fault.message = format!("in `{name}`: {}", fault.message);
+                Err(fault) => {
                     problems.extend(not_coredsl(path, fault).problems);
                     continue;
                 }

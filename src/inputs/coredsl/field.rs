@@ -28,6 +28,10 @@ pub struct Unfit {
     pub hint: &'static str,
 }
 
+pub fn unfit<T>(cause: String, hint: &'static str) -> Result<T, Unfit> {
+    Err(Unfit { cause, hint })
+}
+
 /// Why the result may not be the one that the author meant.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Doubt<'a> {
@@ -50,7 +54,10 @@ pub enum Doubt<'a> {
 
 impl<'t, 'a> Fields<'t, 'a> {
     pub fn read(scope: &Scope<'a>, instruction: &Instruction<'t, 'a>) -> Result<Self, SyntaxError> {
-        let encoding = Encoding::read(scope, instruction)?;
+        let encoding = Encoding::read(scope, instruction).map_err(|fault| SyntaxError {
+            message: format!("in `{}`: {}", instruction.name, fault.message),
+            ..fault
+        })?;
         let unused = |field: &Field<'t, 'a>| {
             (
                 field.name,
@@ -121,16 +128,13 @@ impl Field<'_, '_> {
         for (low, high) in pieces {
             if low > next {
                 let cause = format!("has a hole: `{name}[{}:{next}]` is not encoded", low - 1);
-                return Err(Unfit {
-                    cause,
-                    hint: "encode those bits, or split it into two fields",
-                });
+                return unfit(cause, "encode those bits, or split it into two fields");
             } else if low < next {
                 let cause = format!(
                     "has pieces that overlap: `{name}[{}:{low}]` is encoded twice",
                     high.min(next - 1)
                 );
-                return Err(Unfit { cause, hint: "encode each bit once" });
+                return unfit(cause, "encode each bit once");
             }
             next = high.saturating_add(1);
         }
@@ -138,7 +142,6 @@ impl Field<'_, '_> {
     }
 
     pub fn ty(&self, width: Option<u32>, signed: bool) -> Result<ImmType, Unfit> {
-        let unfit = |cause: String, hint| Err(Unfit { cause, hint });
         let Some(width) = width else {
             return unfit("has no known width".into(), "declare its width as a number");
         };

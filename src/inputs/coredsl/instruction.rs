@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     encoding::Content,
-    field::{Doubt, Fields, Unfit},
+    field::{Doubt, Fields, Unfit, unfit},
     outline,
     scope::Scope,
     syntax,
@@ -24,10 +24,6 @@ pub struct Maker<'s> {
     pub prefix: &'s str,
     /// The label types so far, each of which has one layout.
     pub labels: Vec<ImmType>,
-}
-
-fn unfit<T>(cause: String, hint: &'static str) -> Result<T, Unfit> {
-    Err(Unfit { cause, hint })
 }
 
 /// The size, the fixed bits, and for each field the place of each of its bits.

@@ -2,18 +2,16 @@
 
 use super::{
     assembly::Piece,
-    field::{Fields, Unfit},
+    field::{Fields, Unfit, unfit},
     outline,
 };
-use crate::model::extension::{Access, Operand, OperandKind, RegisterFile, Word, words};
+use crate::model::extension::{
+    Access, Operand, OperandKind, RegisterFile, Word, is_in_word, words,
+};
 
 /// What may stand between operands. LLVM's lexer or TableGen gives the rest a meaning of its own.
 const MARKS: &str = ",()[]!+-*=:";
 const MAX_MNEMONIC: usize = 100;
-
-fn unfit<T>(cause: String, hint: &'static str) -> Result<T, Unfit> {
-    Err(Unfit { cause, hint })
-}
 
 pub fn mnemonic(prefix: &str, instruction: &outline::Instruction) -> Result<String, Unfit> {
     let parts =
@@ -21,7 +19,7 @@ pub fn mnemonic(prefix: &str, instruction: &outline::Instruction) -> Result<Stri
     let own = instruction.mnemonic.map_or_else(parts, |stated| stated.trim().to_owned());
     let mnemonic = format!("{prefix}{own}").to_ascii_lowercase();
     let is_valid = mnemonic.starts_with(|c: char| c.is_ascii_alphabetic())
-        && mnemonic.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c))
+        && mnemonic.chars().all(is_in_word)
         && !own.is_empty()
         && mnemonic.len() <= MAX_MNEMONIC;
     if !is_valid {
@@ -85,8 +83,7 @@ pub fn printed(fields: &Fields, operands: &[Operand]) -> Result<String, Unfit> {
         match piece {
             Piece::Placeholder(_) => syntax.extend(names.next().map(|name| format!("${{{name}}}"))),
             Piece::Text(text) => {
-                let is_allowed =
-                    |c: char| c.is_ascii_alphanumeric() || " \t._".contains(c) || MARKS.contains(c);
+                let is_allowed = |c: char| is_in_word(c) || " \t".contains(c) || MARKS.contains(c);
                 if let Some(c) = text.chars().find(|c| !is_allowed(*c)) {
                     return unfit(
                         format!("has {c:?} in its assembly"),
@@ -114,12 +111,8 @@ fn check(syntax: &str, operands: &[Operand]) -> Result<(), Unfit> {
     let is_number = |word| matches!(word, Word::Operand(name) if operands.iter().any(|it| it.name == name && it.ty().is_some()));
     let is_value = |word| matches!(word, Word::Operand(_) | Word::Register(..));
     let all: Vec<_> = words(syntax).collect();
-    let touches = syntax.match_indices("${").any(|(at, _)| {
-        syntax[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || "._".contains(c))
-    }) || syntax
-        .split('}')
-        .skip(1)
-        .any(|rest| rest.starts_with(|c: char| c.is_ascii_alphanumeric() || "._".contains(c)));
+    let touches = syntax.match_indices("${").any(|(at, _)| syntax[..at].ends_with(is_in_word))
+        || syntax.split('}').skip(1).any(|rest| rest.starts_with(is_in_word));
     if touches || all.windows(2).any(|pair| is_value(pair[0]) && is_value(pair[1])) {
         return unfit(
             "has an operand that runs into its neighbour in the assembly".into(),

@@ -89,10 +89,7 @@ impl<'a> Reader<'a> {
             match Fields::read(scope, instruction) {
                 Ok(fields) => instructions
                     .push(Instruction { name, fields: self.needs(instruction, &fields) }),
-                Err(mut fault) => {
-                    fault.message = format!("in `{}`: {}", instruction.name, fault.message);
-                    self.problems.extend(not_coredsl(self.path, fault).problems);
-                }
+                Err(fault) => self.problems.extend(not_coredsl(self.path, fault).problems),
             }
         }
         instructions

@@ -108,6 +108,11 @@ impl Operand {
         if let OperandKind::Immediate(ty) = &self.kind { Some(ty) } else { None }
     }
 
+    /// An immediate is read.
+    pub fn access(&self) -> Access {
+        if let OperandKind::Register(_, access) = self.kind { access } else { Access::Read }
+    }
+
     pub fn label(&self) -> Option<Layout> {
         self.ty()?.shape()?.label()
     }
@@ -154,6 +159,12 @@ impl Instruction {
 
     pub fn operand(&self, name: &str) -> Option<&Operand> {
         self.operands.iter().find(|operand| operand.name == name)
+    }
+
+    /// The one of `all` of which this is the short form, and [`Compression::operands`].
+    pub fn long_form<'a>(&'a self, all: &'a [Self]) -> Option<(&'a Self, &'a [usize])> {
+        let Compression { long, operands } = self.compresses.as_ref()?;
+        Some((all.iter().find(|it| it.name == *long)?, operands))
     }
 
     /// The encoding for one value of each operand.

@@ -11,7 +11,7 @@ pub use self::{
     instruction::{
         Access, Compression, Effects, Flow, Instruction, MAX_OVERLAPS, Operand, OperandKind, bytes,
     },
-    syntax::{Form, RegisterFile, Word, fill, words},
+    syntax::{Form, RegisterFile, Word, fill, is_in_word, words},
 };
 use super::{Name, imm::ImmType};
 use crate::tree::RepoPath;
@@ -34,15 +34,6 @@ impl Extension {
     pub fn types(&self) -> BTreeSet<&ImmType> {
         let operands = self.instructions.iter().flat_map(|instruction| &instruction.operands);
         operands.filter_map(Operand::ty).collect()
-    }
-
-    /// The instruction of which `short` is the short form, and [`Compression::operands`].
-    pub fn long_form<'a>(
-        &'a self,
-        short: &'a Instruction,
-    ) -> Option<(&'a Instruction, &'a [usize])> {
-        let Compression { long, operands } = short.compresses.as_ref()?;
-        Some((self.instructions.iter().find(|it| it.name == *long)?, operands))
     }
 
     /// For each instruction, the others that take some of its encodings.

@@ -60,6 +60,11 @@ pub enum Word<'a> {
     Text(&'a str),
 }
 
+/// Whether the assembler takes it for part of a mnemonic or a name.
+pub fn is_in_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "._".contains(c)
+}
+
 /// Splits off the first word, and returns its spelling too.
 fn first_word(text: &str) -> Option<(Word<'_>, &str)> {
     let run = |text: &str, more: char| {

@@ -12,7 +12,7 @@ use self::{
     cases::{Case, Expected},
     mc::{Answer, Mc, Parsed},
 };
-use super::{Blame, Failure, InstructionResult, OnProgress, in_parallel};
+use super::{Blame, Failure, InstructionResult, OnProgress, explain::origin, in_parallel};
 use crate::{
     error::{Place, Problem, Result},
     llvm::Inventory,
@@ -103,7 +103,7 @@ pub fn check(
     let tallies = in_parallel(progress, "instructions", &batches, |batch| {
         let mc = Mc { dir, xlen: batch[0].xlen, features: &batch[0].features };
         let together = check_batch(batch, &mc)?;
-        if !together.iter().any(|tally| tally.has_crashed) {
+        if batch.len() == 1 || !together.iter().any(|tally| tally.has_crashed) {
             return Ok(together);
         }
         // After a few aborts the rest of a run is given up, and that must not spare the others.
@@ -123,11 +123,9 @@ pub fn check(
         found.results[index].checks += tally.checks;
         found.results[index].failed += tally.failed;
         if let Some(Fault { input, expected, happened, hint }) = tally.first {
-            let origin =
-                place.file.parse().ok().zip(place.line).and_then(|(path, line)| blame(&path, line));
             let hints: Vec<_> = hint
                 .into_iter()
-                .chain(origin.map(|it| format!("{it} added the instruction")))
+                .chain(origin(place, blame).map(|it| format!("{it} added the instruction")))
                 .collect();
             let (hint, place) =
                 ((!hints.is_empty()).then(|| hints.join("\n")), Some(place.clone()));
@@ -207,8 +205,10 @@ impl Subject {
     ) -> Option<(String, Option<String>)> {
         let record = &self.record;
         let mut untaken = |hint| {
-            let (input, happened) = (format!("assemble `{}`", case.text), answer.to_string());
-            tally.untaken.get_or_insert(Fault { input, expected: record.clone(), happened, hint });
+            tally.untaken.get_or_insert_with(|| {
+                let (input, happened) = (format!("assemble `{}`", case.text), answer.to_string());
+                Fault { input, expected: record.clone(), happened, hint }
+            });
         };
         let parsed = match (answer, case.expected) {
             (Answer::Crashed(_), _) => return Some(("no abort".into(), None)),
