@@ -1,6 +1,7 @@
 //! The real tier: the binary on real LLVM releases. `scripts/test` gets them and runs these tests.
 
 mod extensions;
+mod fork;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod journey;
