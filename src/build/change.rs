@@ -22,6 +22,16 @@ pub struct Change {
 pub struct LineCounts(HashMap<Vec<u8>, i64>);
 
 impl LineCounts {
+    /// A merge may have to add or leave out the comma at the end of a list.
+    pub fn without_commas(self) -> Self {
+        let mut counts = HashMap::new();
+        for (line, count) in self.0 {
+            *counts.entry(line.replace(",", "")).or_default() += count;
+        }
+        counts.retain(|_, count| *count != 0);
+        Self(counts)
+    }
+
     pub fn adds_line_starting(&self, start: &[u8]) -> bool {
         self.0.iter().any(|(line, count)| *count > 0 && line.starts_with(start))
     }

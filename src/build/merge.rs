@@ -3,16 +3,18 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use similar::DiffTag;
+use similar::{DiffOp, DiffTag};
 
 use super::{
     Change,
-    generated_lines::{GeneratedLines, Origin, line_ops, lines},
+    by_construct::{self, Kept},
+    generated_lines::{GeneratedLines, Origin, Stripped, line_ops, lines},
 };
 use crate::{
     diff::Diff,
-    error::{Problem, Result},
-    git::{Merged, Repo},
+    error::{Error, Problem, Result},
+    git::{Markers, Merged, Repo},
+    model::MergeNotes,
     tree::{Bytes, Changes, File, Id, RepoPath, Tree},
 };
 
@@ -25,6 +27,34 @@ pub struct Applied {
     pub tree: Id,
     /// No hunk could have gone anywhere else.
     pub certain: bool,
+}
+
+/// The result of a three-way merge.
+pub struct Merge {
+    pub merged: Merged,
+    /// What conflicted for git, and was merged by construct.
+    pub kept: Vec<Kept>,
+}
+
+impl Merge {
+    pub fn clean(tree: Id) -> Self {
+        Self { merged: Merged { tree, conflicts: <_>::default() }, kept: Vec::new() }
+    }
+
+    /// Where a reviewer should look in `tree`, which is this merge after any resolution by the user.
+    pub fn notes(&self, repo: &Repo, tree: Id, is_resolved: bool) -> Result<MergeNotes> {
+        let by_construct = self.kept.iter().map(|kept| kept.place(repo, tree));
+        let mut resolved = Change { before: self.merged.tree, after: tree }.paths(repo)?;
+        resolved.extend(self.merged.conflicts.keys().cloned());
+        Ok(MergeNotes {
+            by_construct: by_construct.collect::<Result<_>>()?,
+            resolved: is_resolved.then(|| Vec::from_iter(resolved)),
+        })
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.merged.conflicts.is_empty()
+    }
 }
 
 pub struct Merger<'a> {
@@ -65,18 +95,25 @@ impl Merger<'_> {
     }
 
     /// Merges three-way. If that conflicts, tries again without the generated lines of either
-    /// side; `old_lines` returns those of `change.before`.
+    /// side, and then both ways by construct. `old_lines` returns those of `change.before`.
     pub fn merge(
         &self,
         change: Change,
         old_lines: &dyn Fn() -> Result<GeneratedLines>,
-    ) -> Result<Merged> {
+    ) -> Result<Merge> {
         let (repo, labels) = (self.repo, ["HEAD", self.label]);
         let merged = repo.merge(change.before, self.onto.tree(), change.after, labels)?;
         if merged.conflicts.is_empty() {
-            return Ok(merged);
+            return Ok(Merge { merged, kept: Vec::new() });
         }
         let (old_lines, paths) = (old_lines()?, change.paths(repo)?);
+        let restored = |Merge { merged, kept }, ours: &Stripped, theirs: &Stripped| {
+            let tree =
+                merged.conflicts.is_empty().then(|| ours.restore(repo, merged.tree, Some(theirs)));
+            let tree = tree.transpose()?.flatten();
+            Ok::<_, Error>(tree.map(|tree| Merge { merged: Merged { tree, ..merged }, kept }))
+        };
+        let mut attempts = Vec::new();
         for level in LEVELS {
             let base = old_lines.strip(repo, &paths, level)?;
             let theirs = old_lines.then(change.after).strip(repo, &paths, level)?;
@@ -85,13 +122,21 @@ impl Merger<'_> {
                 continue;
             }
             let plain = repo.merge(base.tree, ours.tree, theirs.tree, labels)?;
-            if plain.conflicts.is_empty()
-                && let Some(tree) = ours.restore(repo, plain.tree, Some(&theirs))?
-            {
-                return Ok(Merged { tree, ..plain });
+            let by_git = Merge { merged: plain.clone(), kept: Vec::new() };
+            if let Some(merge) = restored(by_git, &ours, &theirs)? {
+                return Ok(merge);
+            }
+            attempts.push((plain, ours, theirs));
+        }
+
+        let whole = by_construct::resolve(repo, merged, labels)?;
+        for (plain, ours, theirs) in attempts.into_iter().filter(|_| !whole.is_clean()) {
+            let merge = by_construct::resolve(repo, plain, labels)?;
+            if let Some(merge) = restored(merge, &ours, &theirs)? {
+                return Ok(merge);
             }
         }
-        Ok(merged)
+        Ok(whole)
     }
 
     /// A diff that gives `tree`. Where possible its context has no generated operand lines, which
@@ -111,37 +156,60 @@ impl Merger<'_> {
     }
 
     /// Makes a conflict of a change that git would accept, with markers around what it does to
-    /// `paths`. The user then decides what of it stays.
-    pub fn as_conflict(&self, change: Change, paths: &BTreeSet<RepoPath>) -> Result<Merged> {
+    /// `paths`, or only around the parts that have one of `names`. The user then decides what stays.
+    pub fn as_conflict(
+        &self,
+        change: Change,
+        paths: &BTreeSet<RepoPath>,
+        names: &[String],
+    ) -> Result<Merge> {
         let (repo, mut marked) = (self.repo, Changes::new());
+        let shows_base = repo.users_markers()? != Markers::Plain;
         for path in paths {
             if let Some(old) = repo.view(change.before).read(path)?
                 && let Some(new) = repo.view(change.after).read(path)?
                 && !new.data.contains(&0)
             {
-                let data = with_markers(&old.data, &new.data, self.label).into();
+                let data = with_markers(&old.data, &new.data, names, self.label, shows_base).into();
                 marked.insert(path.clone(), Some(File { data, ..new }));
             }
         }
         let conflicts = repo.stages(paths, [change.before, change.before, change.after])?;
-        Ok(Merged { tree: repo.changed(change.after, &marked)?, conflicts })
+        let merged = Merged { tree: repo.changed(change.after, &marked)?, conflicts };
+        Ok(Merge { merged, kept: Vec::new() })
     }
 }
 
-fn with_markers(ours: &[u8], theirs: &[u8], label: &str) -> Vec<u8> {
+fn with_markers(
+    ours: &[u8],
+    theirs: &[u8],
+    names: &[String],
+    label: &str,
+    shows_base: bool,
+) -> Vec<u8> {
     let end = if ours.contains_str("\r\n") { "\r\n" } else { "\n" };
     let (ours, theirs, mut text) = (lines(ours), lines(theirs), Vec::new());
     let marker = |text: &mut Vec<u8>, line: &str| {
         let gap = if text.last().is_none_or(|last| *last == b'\n') { "" } else { end };
         text.extend(format!("{gap}{line}{end}").bytes());
     };
-    for op in line_ops(&ours, &theirs) {
-        if op.tag() == DiffTag::Equal {
-            text.extend(ours[op.old_range()].concat());
+    let ops = line_ops(&ours, &theirs);
+    let has_name = |op: &DiffOp| {
+        let added = theirs[op.new_range()].concat();
+        op.tag() != DiffTag::Equal && names.iter().any(|name| added.contains_str(name))
+    };
+    let marks_all = !ops.iter().any(has_name);
+    for op in ops {
+        if op.tag() == DiffTag::Equal || !marks_all && !has_name(&op) {
+            text.extend(theirs[op.new_range()].concat());
             continue;
         }
         marker(&mut text, "<<<<<<< HEAD");
         text.extend(ours[op.old_range()].concat());
+        if shows_base {
+            marker(&mut text, &format!("||||||| parent of {label}"));
+            text.extend(ours[op.old_range()].concat());
+        }
         marker(&mut text, "=======");
         text.extend(theirs[op.new_range()].concat());
         marker(&mut text, &format!(">>>>>>> {label}"));

@@ -2,7 +2,9 @@
 //!
 //! It never looks at the worktree or at refs. It goes on past a failure, so one run finds them all.
 
+mod by_construct;
 mod change;
+mod collisions;
 mod combine;
 mod from_commits;
 mod generated_lines;
@@ -31,16 +33,20 @@ pub use self::{
     type_transition::changed_meanings,
     type_usage::{TypeUsage, check_unused},
 };
-use self::{generated_lines::GeneratedLines, merge::Merger, previous_series::PreviousSeries};
+use self::{
+    generated_lines::GeneratedLines,
+    merge::{Merge, Merger},
+    previous_series::PreviousSeries,
+};
 use crate::{
     diff::Diff,
     error::{Error, Kind, Place, Problem, Result},
     generate,
     git::{Commit, Merged, Repo, Signature},
-    llvm::detect_version,
+    llvm::{Inventory, detect_version},
     model::{
-        Entry, Fate, Header, Name, Notice, Patch, Placement, Recipe, Request, Row, RowState, Step,
-        Trailers, Version,
+        Entry, Fate, Header, MergeNotes, Name, Notice, Patch, Placement, Recipe, Request, Row,
+        RowState, Step, Trailers, Version,
     },
     tree::{Id, RepoPath},
 };
@@ -154,6 +160,8 @@ struct Builder<'a> {
     patches: Vec<&'a Patch>,
     /// Their diffs, parsed only if some patch does not apply.
     diffs: OnceCell<Vec<Diff>>,
+    /// What the base defines, read only if a patch that moves defines something too.
+    inventory: OnceCell<Inventory>,
     /// The newest commit. Between steps, `lines` is at its tree.
     tip: Id,
     lines: GeneratedLines,
@@ -178,6 +186,7 @@ pub fn build(repo: &Repo, options: &BuildOptions<'_>) -> Result<Built> {
         time: base.committer.time(),
         patches: options.request.ordered(),
         diffs: OnceCell::new(),
+        inventory: OnceCell::new(),
         tip: options.base,
         lines: GeneratedLines::new(base.tree),
         steps: Vec::new(),
@@ -237,7 +246,7 @@ impl<'a> Builder<'a> {
         Merger { repo: self.repo, onto: &self.lines, label }
     }
 
-    fn merge(&self, label: &str, change: Change) -> Result<Merged> {
+    fn merge(&self, label: &str, change: Change) -> Result<Merge> {
         self.merger(label).merge(change, &|| {
             for previous in &self.previous {
                 if let Some(lines) = previous.generated_lines(self.options.own, change.before)? {
@@ -273,31 +282,28 @@ impl<'a> Builder<'a> {
     }
 
     /// Records a failure, and discards what its step had done to the tree.
-    fn fail(
-        &mut self,
-        entry: Entry,
-        fate: Fate,
-        error: Error,
-        merged: Option<Merged>,
-    ) -> Result<()> {
+    fn fail(&mut self, entry: Entry, fate: Fate, error: Error, merge: Option<Merge>) -> Result<()> {
         let before = self.repo.tree_of(self.tip)?;
-        let mut conflict = None;
-        if let Some(merged) = merged {
+        let (mut conflict, mut notes) = (None, MergeNotes::default());
+        if let Some(merge) = merge {
+            notes = merge.notes(self.repo, merge.merged.tree, false)?;
+            let merged = merge.merged;
             let mut paths = Change { before, after: merged.tree }.paths(self.repo)?;
             paths.extend(merged.conflicts.keys().cloned());
             conflict = Some(Conflict { parent: self.tip, merged, paths: Vec::from_iter(paths) });
         }
         let cause = error.problems.first().cloned().unwrap_or_else(|| Problem::new(""));
-        self.rows.push(Row::new(entry.clone(), RowState::Failed(cause), fate));
+        self.rows
+            .push(Row { merge: notes, ..Row::new(entry.clone(), RowState::Failed(cause), fate) });
         self.failures.push(Failure { entry, error, conflict });
         self.lines.rewind(before);
         Ok(())
     }
 
-    fn fail_merge(&mut self, entry: Entry, cause: &str, merged: Merged) -> Result<()> {
+    fn fail_merge(&mut self, entry: Entry, cause: &str, merge: Merge) -> Result<()> {
         let problem = |path| Problem::new(format!("{entry} {cause}")).at(Place::file(path));
-        let problems = merged.conflicts.keys().map(problem).collect();
-        self.fail(entry, Fate::Conflict, Error { kind: Kind::Refused, problems }, Some(merged))
+        let problems = merge.merged.conflicts.keys().map(problem).collect();
+        self.fail(entry, Fate::Conflict, Error { kind: Kind::Refused, problems }, Some(merge))
     }
 
     /// Whether the user lets this type change its meaning.

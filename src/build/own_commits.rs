@@ -33,10 +33,9 @@ impl Builder<'_> {
 
     fn own_commit(&mut self, id: Id) -> Result<()> {
         let (repo, commit) = (self.repo, self.repo.commit(id)?);
-        let label = format!("{} {}", id.short(), commit.subject());
         let entry = Entry::Commit { id, subject: commit.subject() };
         if commit.parents.first() == Some(&self.tip) {
-            self.keep(entry, id, commit.tree, Fate::Clean);
+            self.keep(Row::new(entry, RowState::Kept, Fate::Clean), id, commit.tree);
             return Ok(());
         }
         if let [below, _, ..] = commit.parents[..] {
@@ -51,28 +50,38 @@ impl Builder<'_> {
         };
 
         let (change, here) = (Change::of(repo, source)?, self.lines.tree());
-        let merged = self.merge(&label, change)?;
-        if !merged.conflicts.is_empty() {
-            return self.fail_merge(entry, "conflicts", merged);
+        let merge = self.merge(&entry.label(), change)?;
+        let tree = merge.merged.tree;
+        if !merge.is_clean() {
+            return self.fail_merge(entry, "conflicts", merge);
         }
-        if merged.tree == here && answer.is_some() {
+        let origin = Some(change).filter(|_| answer.is_none());
+        if !self.check_collisions(&entry, origin, Change { before: here, after: tree })? {
+            return Ok(());
+        }
+        if tree == here && answer.is_some() {
             self.rows.push(Row::new(entry, RowState::RemovedByResolution, Fate::Skipped));
-        } else if merged.tree == here && change.before != change.after {
+        } else if tree == here && change.before != change.after {
             self.rows.push(Row::new(entry, RowState::Removed, Fate::NowUpstream));
         } else {
             let files = |old, new| repo.deltas(old, new).map(|all| all.into_iter().map(|d| d.new));
-            let is_clean = answer.is_none()
-                && files(change.before, change.after)?.eq(files(here, merged.tree)?);
-            let new =
-                repo.add_commit(Commit { tree: merged.tree, parents: vec![self.tip], ..commit })?;
-            self.keep(entry, new, merged.tree, if is_clean { Fate::Clean } else { Fate::Merged });
+            let is_clean =
+                answer.is_none() && files(change.before, change.after)?.eq(files(here, tree)?);
+            let fate = if is_clean { Fate::Clean } else { Fate::Merged };
+            let automatic = match answer {
+                Some(_) => self.merge(&entry.label(), Change::of(repo, id)?)?,
+                None => merge,
+            };
+            let merge = automatic.notes(repo, tree, answer.is_some())?;
+            let new = repo.add_commit(Commit { tree, parents: vec![self.tip], ..commit })?;
+            self.keep(Row { merge, ..Row::new(entry, RowState::Kept, fate) }, new, tree);
         }
         Ok(())
     }
 
-    fn keep(&mut self, entry: Entry, commit: Id, tree: Id, fate: Fate) {
+    fn keep(&mut self, row: Row, commit: Id, tree: Id) {
         self.lines.push(tree, Origin::Other);
         self.tip = commit;
-        self.rows.push(Row { commit: Some(commit), ..Row::new(entry, RowState::Kept, fate) });
+        self.rows.push(Row { commit: Some(commit), ..row });
     }
 }

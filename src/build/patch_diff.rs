@@ -5,32 +5,40 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::{
-    Builder, Change,
+    Builder, Change, by_construct,
     generated_lines::Origin,
-    merge::Applied,
+    merge::{Applied, Merge},
     previous_series::{PreviousSeries, diff_change},
     upstream::{self, Findings, Presence},
 };
 use crate::{
     diff::Diff,
     error::{Problem, Result},
-    git::Merged,
     model::{Patch, Step, StepState},
     tree::{Id, RepoPath, Tree},
 };
 
 pub enum DiffResult {
-    /// It applied, or merged cleanly, and gave this tree.
-    Done(Id),
+    /// It applied, or merged cleanly.
+    Done(Merge),
     /// The base has it.
     Upstream,
     /// An earlier base had it, and this one has an edited version.
     ModifiedUpstream,
     /// The base has some of it, or may have. The markers show what a merge would add.
-    PartlyUpstream(Merged),
-    Conflict(Merged),
+    PartlyUpstream(Merge),
+    Conflict(Merge),
     /// It does not apply, and there is nothing to merge it from.
     Rejected(Vec<Problem>),
+}
+
+impl DiffResult {
+    pub fn merge(&self) -> Option<&Merge> {
+        match self {
+            Self::Done(merge) | Self::PartlyUpstream(merge) | Self::Conflict(merge) => Some(merge),
+            Self::Upstream | Self::ModifiedUpstream | Self::Rejected(_) => None,
+        }
+    }
 }
 
 /// One patch's diff on its way onto the tree that the build has reached.
@@ -74,7 +82,7 @@ impl<'a> PatchDiff<'a> {
             return self.merge(change);
         }
         if diff.is_empty() {
-            return Ok(DiffResult::Done(self.here()));
+            return Ok(DiffResult::Done(Merge::clean(self.here())));
         }
         let Some(previous) = self.previous else { return self.apply() };
         let change = previous.change_of(patch, diff)?;
@@ -88,6 +96,17 @@ impl<'a> PatchDiff<'a> {
             }
             (None, _) => self.apply(),
             (Some(change), false) => self.rebuild(change),
+        }
+    }
+
+    /// What the patch did where it comes from, if that is another base or another person's series.
+    pub fn origin(&self) -> Result<Option<Change>> {
+        let Builder { repo, previous, .. } = self.builder;
+        let moves = |series: &&PreviousSeries| self.builder.moves(series) || previous.len() > 1;
+        let commit = self.previous.filter(moves).and(self.old).and_then(Step::last_commit);
+        match commit.map(|id| repo.find_commit(id)).transpose()?.flatten() {
+            Some(_) => commit.map(|id| Change::of(repo, id)).transpose(),
+            None => Ok(None),
         }
     }
 
@@ -105,7 +124,7 @@ impl<'a> PatchDiff<'a> {
         let stays = self.previous.is_none_or(|previous| !self.builder.moves(previous));
         Ok(match &self.applied {
             _ if self.had_nothing_to_do() && stays => DiffResult::Upstream,
-            Ok(applied) => DiffResult::Done(applied.tree),
+            Ok(applied) => DiffResult::Done(Merge::clean(applied.tree)),
             Err(_) if self.text_is_upstream()? => DiffResult::Upstream,
             Err(problems) => DiffResult::Rejected(problems.clone()),
         })
@@ -131,7 +150,7 @@ impl<'a> PatchDiff<'a> {
             return self.rebase(change);
         }
         if let Some(tree) = self.certain_tree(change)? {
-            return Ok(DiffResult::Done(tree));
+            return Ok(DiffResult::Done(Merge::clean(tree)));
         }
         Ok(match self.merge(change)? {
             DiffResult::Conflict(_) if self.text_is_upstream()? => DiffResult::Upstream,
@@ -146,47 +165,52 @@ impl<'a> PatchDiff<'a> {
         let is_untouched = !findings.context_changed && !findings.has_missing_file;
         match (findings.presence(), self.certain_tree(change)?) {
             (Presence::Present, _) => return Ok(DiffResult::Upstream),
-            (Presence::Absent, Some(tree)) if is_untouched => return Ok(DiffResult::Done(tree)),
+            (Presence::Absent, Some(tree)) if is_untouched => {
+                return Ok(DiffResult::Done(Merge::clean(tree)));
+            }
             _ if self.applied.is_err() && self.follow_ups_are_upstream()? => {
                 return Ok(DiffResult::Upstream);
             }
             _ => {}
         }
 
-        let merged = builder.merge(self.patch.name.as_str(), change)?;
-        let made = Change { before: here, after: merged.tree };
+        let merge = builder.merge(self.patch.name.as_str(), change)?;
+        let made = Change { before: here, after: merge.merged.tree };
+        let renames = self.renames(change, made)?;
         if findings.has_missing_file {
-            findings = self.findings(change, &self.renames(change, made)?)?;
+            findings = self.findings(change, &renames)?;
         }
-        let (is_clean, is_empty) = (merged.conflicts.is_empty(), merged.tree == here);
+        let mut presence = findings.presence();
+        if presence == Presence::Partial && !merge.kept.is_empty() {
+            let rest = by_construct::without_named(repo, change, &merge.kept)?;
+            presence = self.findings(rest, &renames)?.presence();
+        }
+        let (is_clean, is_empty) = (merge.is_clean(), made.after == here);
         if is_clean && is_empty && !findings.lacks_a_hunk() {
             return Ok(DiffResult::Upstream);
         }
         if is_clean
             && !is_empty
-            && findings.presence() == Presence::Absent
-            && change.line_counts(repo)? == made.line_counts(repo)?
+            && presence == Presence::Absent
+            && change.line_counts(repo)?.without_commas()
+                == made.line_counts(repo)?.without_commas()
         {
-            return Ok(DiffResult::Done(merged.tree));
+            return Ok(DiffResult::Done(merge));
         }
         if findings.looks_modified() && self.was_upstream_earlier()? {
             return Ok(DiffResult::ModifiedUpstream);
         }
         if !is_clean {
-            return Ok(DiffResult::Conflict(merged));
+            return Ok(DiffResult::Conflict(merge));
         }
         let paths = if is_empty { change } else { made }.paths(repo)?;
-        let marked = builder.merger(self.patch.name.as_str()).as_conflict(made, &paths)?;
+        let marked = builder.merger(self.patch.name.as_str()).as_conflict(made, &paths, &[])?;
         Ok(DiffResult::PartlyUpstream(marked))
     }
 
     fn merge(&self, change: Change) -> Result<DiffResult> {
-        let merged = self.builder.merge(self.patch.name.as_str(), change)?;
-        Ok(if merged.conflicts.is_empty() {
-            DiffResult::Done(merged.tree)
-        } else {
-            DiffResult::Conflict(merged)
-        })
+        let merge = self.builder.merge(self.patch.name.as_str(), change)?;
+        Ok(if merge.is_clean() { DiffResult::Done(merge) } else { DiffResult::Conflict(merge) })
     }
 
     /// The tree from applying the diff, if each hunk had only one place to go, then and now. One

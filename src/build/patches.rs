@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Builder, Change, TypeUsage,
+    Builder, Change,
     generated_lines::Origin,
+    merge::Merge,
     patch_diff::{DiffResult, PatchDiff},
     place_missing,
     previous_series::PreviousSeries,
@@ -12,8 +13,7 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
-    llvm::Inventory,
-    model::{Entry, Fate, Notice, Patch, Revision, Row, RowState, Step, StepState, imm::ImmType},
+    model::{Entry, Fate, MergeNotes, Notice, Patch, Revision, Row, RowState, Step, StepState},
     tree::{Bytes, Id, Tree},
 };
 
@@ -22,6 +22,7 @@ struct Patched {
     tree: Id,
     /// The patch's text gives it with no merge.
     is_as_written: bool,
+    merge: MergeNotes,
 }
 
 impl<'a> Builder<'a> {
@@ -59,10 +60,14 @@ impl<'a> Builder<'a> {
             Some(_) if old.is_some_and(|old| old.commit.is_none()) => {
                 (StepState::Applied, Fate::NewlyNeeded)
             }
-            Some(_) if patched.is_as_written => (StepState::Applied, Fate::Clean),
+            Some(_) if patched.is_as_written && answer.is_none() => {
+                (StepState::Applied, Fate::Clean)
+            }
             Some(_) => (StepState::Applied, Fate::Merged),
         };
-        self.record(Step { name, commit, state }, fate);
+        let step = Step { name, commit, state };
+        self.rows.push(Row { merge: patched.merge, ..Row::of(&step, fate) });
+        self.steps.push(step);
         Ok(patch.revision)
     }
 
@@ -86,19 +91,24 @@ impl<'a> Builder<'a> {
 
         let diff = PatchDiff::new(self, index)?;
         let result = diff.result(resolution)?;
-        let tree = if let DiffResult::Done(tree) = result { tree } else { self.lines.tree() };
+        let unchanged = Merge::clean(self.lines.tree());
+        let tree = result.merge().unwrap_or(&unchanged).merged.tree;
         let is_as_written = diff.text_gives(tree)?;
+        let unresolved = resolution.map(|_| diff.result(None)).transpose()?;
+        let automatic = unresolved.as_ref().unwrap_or(&result).merge().unwrap_or(&unchanged);
+        let merge = automatic.notes(self.repo, tree, resolution.is_some())?;
+        let origin = diff.origin()?;
         match result {
             DiffResult::Done(_) | DiffResult::Upstream => {}
             DiffResult::ModifiedUpstream => {
                 self.notices.push(Notice::ModifiedUpstream(patch.name.clone()));
             }
-            DiffResult::PartlyUpstream(merged) => {
+            DiffResult::PartlyUpstream(merge) => {
                 let cause = "is partly upstream; the markers show what it would still change";
-                return self.fail_merge(entry, cause, merged).map(|()| None);
+                return self.fail_merge(entry, cause, merge).map(|()| None);
             }
-            DiffResult::Conflict(merged) => {
-                return self.fail_merge(entry, "conflicts", merged).map(|()| None);
+            DiffResult::Conflict(merge) => {
+                return self.fail_merge(entry, "conflicts", merge).map(|()| None);
             }
             DiffResult::Rejected(problems) => {
                 let error = Error { kind: Kind::Refused, problems }
@@ -109,8 +119,10 @@ impl<'a> Builder<'a> {
         }
         let change = Change { before: start, after: tree };
         let is_fine = resolution.is_some()
-            || self.check_redefinitions(patch, change)? && self.check_repeats(patch, change)?;
-        Ok(is_fine.then_some(Patched { tree, is_as_written }))
+            || self.check_redefined_types(patch, change)?
+                && self.check_repeats(patch, change)?
+                && self.check_collisions(&entry, origin, change)?;
+        Ok(is_fine.then_some(Patched { tree, is_as_written, merge }))
     }
 
     /// Makes the patch's text give its tree on this base with no merge, as a fresh build needs.
@@ -156,38 +168,8 @@ impl<'a> Builder<'a> {
         if problems.is_empty() {
             return Ok(true);
         }
-        let merged = self.merger(patch.name.as_str()).as_conflict(change, &paths)?;
+        let merged = self.merger(patch.name.as_str()).as_conflict(change, &paths, &[])?;
         let error = Error { kind: Kind::Refused, problems };
         self.fail(entry, Fate::Conflict, error, Some(merged)).map(|()| false)
-    }
-
-    /// Fails the patch if it defines a type that the new base has gained. Returns whether it passed.
-    fn check_redefinitions(&mut self, patch: &Patch, change: Change) -> Result<bool> {
-        let previous = self.previous_for(patch).filter(|previous| self.moves(previous));
-        let Some(old_base) = previous.map(|previous| previous.recipe.base) else { return Ok(true) };
-        let usages = TypeUsage::of_patch(patch, self.version)?;
-        let defined = usages.iter().flat_map(|usage| &usage.names.defined);
-        let types: Vec<_> = defined.filter(|name| name.parse::<ImmType>().is_ok()).collect();
-        if types.is_empty() || change.before == change.after {
-            return Ok(true);
-        }
-        let scan = |base| Inventory::scan(&self.repo.files(base)?);
-        let (old, new) = (scan(old_base)?, scan(self.options.base)?);
-        let gained = types.into_iter().filter(|name| old.operand_or_leaf(name).is_none());
-        let mut gained = gained.filter_map(|name| new.operand_or_leaf(name));
-        let Some(theirs) = gained.find(|theirs| !self.accepts(&theirs.name)) else {
-            return Ok(true);
-        };
-        let (name, entry) = (&theirs.name, Entry::Patch(patch.name.clone()));
-        let message = format!(
-            "name collision: {entry} defines `{name}`, and so does the new base: {}",
-            theirs.meaning
-        );
-        let hint = format!(
-            "remove the def from the patch, so that it is generated where it is missing; \
-             or rebase with `--accept {name}` and fix the patch afterwards"
-        );
-        let error = Problem::new(message).at(theirs.place.clone()).hint(hint).refused();
-        self.fail(entry, Fate::NameCollision, error, None).map(|()| false)
     }
 }

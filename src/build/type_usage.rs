@@ -25,7 +25,7 @@ pub struct TypeUsage {
 }
 
 /// Other targets have types of the same names, which are not ours to generate.
-fn is_backend_tablegen(path: &RepoPath) -> bool {
+pub fn is_backend_tablegen(path: &RepoPath) -> bool {
     path.as_str()
         .strip_prefix(llvm::paths::BACKEND)
         .is_some_and(|rest| rest.starts_with('/') && rest.ends_with(".td"))

@@ -1,13 +1,13 @@
 //! The words for each warning about a series.
 
-use super::{output::git_command, rows};
+use super::output::git_command;
 use crate::{
     error::{Place, Problem},
     model::{CommitsBelow, Notice},
 };
 
 fn list(commits: &CommitsBelow) -> String {
-    let lines = commits.newest.iter().map(|entry| format!("\n  {}", rows::name(entry)));
+    let lines = commits.newest.iter().map(|entry| format!("\n  {}", entry.label()));
     let more = if commits.count > commits.newest.len() { "\n  …" } else { "" };
     format!("{} in all):{}{more}", commits.count, String::from_iter(lines))
 }
@@ -75,6 +75,11 @@ pub fn describe(notice: Notice) -> Problem {
             format!("the patch {name} had no commit, and does not apply where the series is now, so it is left out"),
             "a manifest keeps it; update the patch or its `llvm` range, and apply it again",
         ),
+        Notice::ResolutionReused(path) => hinted(
+            "git rerere has resolved this file as you did before".into(),
+            "check it, and `git add` it",
+        )
+        .at(Place::file(path)),
         Notice::ResolutionSetAside(id) => hinted(
             "your edits to the files that conflicted are set aside".into(),
             &format!("until the next `git gc`, `git show {}` has them", id.short()),

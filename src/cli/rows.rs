@@ -7,26 +7,45 @@ use super::{
     table::table,
 };
 use crate::{
-    error::Problem,
-    model::{Entry, Fate, Row, RowState, StepState, TypeState, imm::Meaning},
+    error::{Place, Problem},
+    model::{Entry, Fate, MergeNotes, MergedBy, Row, RowState, StepState, TypeState, imm::Meaning},
+    tree::RepoPath,
 };
 
 const DROPPED_BY_RESOLUTION: &str = "dropped by the conflict resolution";
 
-pub fn name(entry: &Entry) -> String {
-    match entry {
-        Entry::Operand(name) | Entry::Patch(name) => name.to_string(),
-        Entry::Commit { id, subject } => format!("{} {subject}", id.short()),
-    }
-}
-
-pub fn fate(fate: Fate) -> String {
-    let style = match fate {
+/// The fate, and for a merge who made it.
+pub fn fate(row: &Row) -> String {
+    let style = match row.fate {
         Fate::Clean => GOOD,
-        _ if fate.is_failure() => BAD,
+        fate if fate.is_failure() => BAD,
         _ => NOTABLE,
     };
-    paint(style, json!(fate).as_str().unwrap_or_default().replace('-', " "))
+    let words = match row.merged_by().filter(|_| row.fate == Fate::Merged) {
+        Some(MergedBy::Construct) => "merged by construct".to_owned(),
+        Some(MergedBy::User) => "resolved by you".to_owned(),
+        _ => json!(row.fate).as_str().unwrap_or_default().replace('-', " "),
+    };
+    paint(style, words)
+}
+
+/// The places that git could not merge, one on each line.
+fn places_to_review(rows: &[Row]) -> String {
+    let list = |title: &str, places: &dyn Fn(&Row) -> Vec<String>| {
+        let lines = rows.iter().flat_map(|row| {
+            places(row).into_iter().map(|place| format!("  {place} ({})\n", row.entry.label()))
+        });
+        Some(String::from_iter(lines))
+            .filter(|it| !it.is_empty())
+            .map(|it| format!("{title}:\n{it}"))
+    };
+    let by_construct = list("Merged by construct", &|row| {
+        row.merge.by_construct.iter().map(Place::to_string).collect()
+    });
+    let resolved = list("Resolved by you", &|row| {
+        row.merge.resolved.iter().flatten().map(RepoPath::to_string).collect()
+    });
+    by_construct.into_iter().chain(resolved).collect()
 }
 
 /// The row's state, its detail, and the meaning if it is a type.
@@ -76,11 +95,17 @@ pub fn to_json(row: &Row) -> Value {
         Entry::Patch(_) => "patch",
         Entry::Commit { .. } => "commit",
     };
+    let MergeNotes { by_construct, resolved } = &row.merge;
+    let merge = (row.merged_by().is_some() || !by_construct.is_empty()).then(|| {
+        let resolved = resolved.as_deref().unwrap_or_default();
+        json!({ "by": row.merged_by(), "by_construct": by_construct, "resolved": resolved })
+    });
     json!({
-        "name": name(&row.entry),
+        "name": row.entry.label(),
         "kind": kind,
         "state": state,
         "fate": row.fate,
+        "merge": merge,
         "detail": detail,
         "meaning": meaning,
         "commit": row.commit,
@@ -100,9 +125,9 @@ pub fn to_table(rows: &[Row], fates: bool) -> String {
         if fates && meaning.is_some() && row.fate != Fate::Aliased {
             detail = format!("{state}: {detail}");
         }
-        let verdict =
-            if fates || row.fate == Fate::Merged { fate(row.fate) } else { state.to_owned() };
-        vec![name(&row.entry), verdict, tag.to_owned(), detail]
+        let verdict = if fates || row.fate == Fate::Merged { fate(row) } else { state.to_owned() };
+        vec![row.entry.label(), verdict, tag.to_owned(), detail]
     };
     table(&["ENTRY", if fates { "FATE" } else { "STATE" }, "TAG", "DETAIL"], rows.iter().map(line))
+        + &places_to_review(rows)
 }

@@ -103,7 +103,7 @@ pub fn status(status: &Status) -> Result<Output> {
     };
     if !status.commits.is_empty() {
         text += "Your own commits on top:\n";
-        text.extend(status.commits.iter().map(|row| format!("  {}\n", rows::name(&row.entry))));
+        text.extend(status.commits.iter().map(|row| format!("  {}\n", row.entry.label())));
     }
     if !status.edited.is_empty() {
         let edited = paint(NOTABLE, status.edited.join(", "));
@@ -172,9 +172,9 @@ pub fn forecasts(forecasts: Vec<Forecast>, terminal: &Terminal) -> Result<Output
     let lines = all_rows.filter(|row| seen.insert(row.entry.key())).map(|first| {
         let cells = forecasts.iter().map(|forecast| {
             let row = forecast.rows.iter().find(|row| row.entry == first.entry);
-            row.map_or("-".into(), |row| rows::fate(row.fate))
+            row.map_or("-".into(), rows::fate)
         });
-        std::iter::once(rows::name(&first.entry)).chain(cells).collect()
+        std::iter::once(first.entry.label()).chain(cells).collect()
     });
     let tablegen = forecasts.iter().any(|forecast| forecast.tablegen.is_some()).then(|| {
         let cells = forecasts.iter().map(|forecast| match forecast.tablegen {

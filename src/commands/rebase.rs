@@ -4,7 +4,7 @@
 use crate::{
     build::{Answers, BuildOptions, Built, build, combine},
     error::{Problem, Result},
-    model::{Name, Notice},
+    model::{Entry, Fate, Name, Notice, Row},
     stack::{Branch, RebaseState, Report, Resume, Series, Stack, Update, label_rows},
 };
 
@@ -135,6 +135,15 @@ fn build_on_new_base(stack: &Stack, rebase: &RebaseState, series: &Series) -> Re
         let mut again = build(repo, &BuildOptions::replacing(&built.recipe, &built.own, request))?;
         if again.head != built.head {
             again.notices.append(&mut built.notices);
+            for row in again.rows.iter_mut().filter(|row| row.fate == Fate::Clean) {
+                let is_same = |first: &&Row| match row.entry {
+                    Entry::Commit { id, .. } => first.commit == Some(id),
+                    _ => first.entry == row.entry,
+                };
+                if let Some(first) = built.rows.iter().find(is_same) {
+                    *row = Row { state: row.state.clone(), commit: row.commit, ..first.clone() };
+                }
+            }
             return Ok(again);
         }
     }

@@ -1,23 +1,25 @@
 //! Three-way merges and diffs of trees, with the same result under any git configuration.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use bstr::ByteSlice;
 
 use super::{Commit, Delta, Id, Repo, Staged, TreeEntry, process::Call};
 use crate::{
     error::{Context, Problem, Result},
-    tree::{Bytes, Changes, RepoPath, Tree},
+    tree::{Bytes, Changes, File, Mode, RepoPath, Tree},
 };
 
-const PINNED: [&str; 12] = [
+const PINNED: [&str; 11] = [
     "core.attributesFile=",
     "core.bigFileThreshold=512m",
     "core.compression=1",
     "core.quotePath=true",
     "diff.algorithm=histogram",
     "diff.suppressBlankEmpty=false",
-    "merge.conflictStyle=merge",
     "merge.default=text",
     "merge.directoryRenames=false",
     "merge.renameLimit=32767",
@@ -25,6 +27,15 @@ const PINNED: [&str; 12] = [
     "merge.renormalize=false",
 ];
 
+/// The values of `merge.conflictStyle`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Markers {
+    Plain,
+    Diff3,
+    ZealousDiff3,
+}
+
+#[derive(Clone)]
 pub struct Merged {
     /// With markers in the files that conflict.
     pub tree: Id,
@@ -33,9 +44,20 @@ pub struct Merged {
 
 impl Repo {
     /// Runs git in an empty worktree with no index, so that no attributes file affects the result.
-    fn pinned<T>(&self, args: &[&str], run: impl FnOnce(Call<'_>) -> Result<T>) -> Result<T> {
+    fn pinned<T>(
+        &self,
+        markers: Markers,
+        args: &[&str],
+        run: impl FnOnce(Call<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let style = match markers {
+            Markers::Plain => "merge.conflictStyle=merge",
+            Markers::Diff3 => "merge.conflictStyle=diff3",
+            Markers::ZealousDiff3 => "merge.conflictStyle=zdiff3",
+        };
+        let settings = [&PINNED[..], &[style]].concat();
         let empty = tempfile::tempdir().context(|| "make a temporary folder".into())?;
-        let call = self.git.configured(&PINNED, args).env("GIT_ATTR_NOSYSTEM", "1");
+        let call = self.git.configured(&settings, args).env("GIT_ATTR_NOSYSTEM", "1");
         run(call.inside(empty.path()).index(&empty.path().join("index")))
     }
 
@@ -60,17 +82,58 @@ impl Repo {
         if pairs().all(in_place) {
             let small = only(None, &|_, mine| mine)?;
             let (base, theirs) = (only(None, &|d, _| d.old)?, only(None, &|d, _| d.new)?);
-            let merged = self.merge_trees(base, small, theirs, labels)?;
+            let merged = self.merge_trees([base, small, theirs], labels, Markers::Plain)?;
             let made = self.deltas(small, merged.tree)?;
             let edits = made.iter().map(|delta| (delta.path.as_bytes(), delta.new)).collect();
             if let Ok(tree) = self.edited(Some(ours), edits) {
                 return Ok(Merged { tree, ..merged });
             }
         }
-        self.merge_trees(base, ours, theirs, labels)
+        self.merge_trees([base, ours, theirs], labels, Markers::Plain)
     }
 
-    fn merge_trees(&self, base: Id, ours: Id, theirs: Id, labels: [&str; 2]) -> Result<Merged> {
+    pub fn users_markers(&self) -> Result<Markers> {
+        let ask = ["config", "--default=merge", "--get", "merge.conflictStyle"];
+        Ok(match self.git.call(&ask).text()?.as_str() {
+            "diff3" => Markers::Diff3,
+            "zdiff3" => Markers::ZealousDiff3,
+            _ => Markers::Plain,
+        })
+    }
+
+    /// The base's, our and their version of a file that conflicts, if all three are ordinary files.
+    pub fn conflicting_texts(
+        &self,
+        merged: &Merged,
+        path: &RepoPath,
+    ) -> Result<Option<[Bytes; 3]>> {
+        let mut texts = Vec::new();
+        for (_, entry) in merged.conflicts.get(path).into_iter().flatten() {
+            let file = self.file(Some(*entry))?.filter(|file| file.mode != Mode::Symlink);
+            texts.extend(file.map(|file| file.data));
+        }
+        Ok(texts.try_into().ok())
+    }
+
+    /// Merges the base's, our and their version of each file.
+    pub fn merge_texts(
+        &self,
+        files: BTreeMap<RepoPath, [Bytes; 3]>,
+        labels: [&str; 2],
+        markers: Markers,
+    ) -> Result<BTreeMap<RepoPath, Bytes>> {
+        let tree = |side: usize| {
+            let file = |texts: &[Bytes; 3]| Some(File::regular(texts[side].clone()));
+            let all = files.iter().map(|(path, texts)| (path.clone(), file(texts)));
+            self.changed(self.edited(None, Vec::new())?, &all.collect())
+        };
+        let merged = self.merge_trees([tree(0)?, tree(1)?, tree(2)?], labels, markers)?;
+        let read = |path: &RepoPath| Ok((path.clone(), self.view(merged.tree).data(path)?));
+        files.keys().map(read).collect()
+    }
+
+    fn merge_trees(&self, trees: [Id; 3], labels: [&str; 2], markers: Markers) -> Result<Merged> {
+        let [base, ours, theirs] = trees;
         let commit = |tree, parents, title: &str| {
             self.add_commit(Commit::by_tool(tree, parents, (0, 0), title.into()))
         };
@@ -79,7 +142,7 @@ impl Repo {
         self.objects.save(sides)?;
         let sides = sides.map(|id| id.to_string());
         let merge = ["merge-tree", "--write-tree", "-z", "--no-messages", &sides[0], &sides[1]];
-        let output = self.pinned(&merge, |mut call| match call.output()? {
+        let output = self.pinned(markers, &merge, |mut call| match call.output()? {
             output if matches!(output.status.code(), Some(0 | 1)) && !output.stdout.is_empty() => {
                 Ok(output)
             }
@@ -103,8 +166,17 @@ impl Repo {
         let mut labelled = Changes::new();
         for path in conflicts.keys() {
             let Some(mut file) = self.view(tree).read(path)? else { continue };
-            file.data =
-                file.data.replace(&sides[0], labels[0]).replace(&sides[1], labels[1]).into();
+            let text = file.data.replace(&sides[0], labels[0]).replace(&sides[1], labels[1]);
+            // Git names the base by an abbreviated id, of whatever length is configured.
+            let lines = text.lines_with_terminator().map(|line| {
+                match line.strip_prefix(b"||||||| ").map(<[u8]>::trim_ascii_end) {
+                    Some(id) if !id.is_empty() && base.to_string().as_bytes().starts_with(id) => {
+                        line.replace(id, format!("parent of {}", labels[1]))
+                    }
+                    _ => line.to_vec(),
+                }
+            });
+            file.data = bstr::concat(lines).into();
             labelled.insert(path.clone(), Some(file));
         }
         Ok(Merged { tree: self.changed(tree, &labelled)?, conflicts })
@@ -138,7 +210,7 @@ impl Repo {
     fn diff_trees(&self, trees: [Id; 2], env: &[(&str, &Path)]) -> Result<Bytes> {
         let options = "diff-tree -r -p -U3 --binary --full-index -M -l0 --indent-heuristic \
                        --no-ext-diff --no-textconv --no-color";
-        self.pinned(&super::words(options), |call| {
+        self.pinned(Markers::Plain, &super::words(options), |call| {
             let call = env.iter().fold(call, |call, (key, value)| call.env(key, value));
             call.args(trees.map(|id| id.to_string())).run().map(Bytes::from)
         })

@@ -13,6 +13,7 @@ mod process;
 mod record;
 mod recover;
 mod refs;
+mod rewriting;
 mod state;
 mod transaction;
 mod trees;
@@ -24,7 +25,7 @@ use bstr::ByteSlice;
 pub use self::{
     commit::{Commit, Signature},
     log::LogEntry,
-    merge::Merged,
+    merge::{Markers, Merged},
     record::Record,
     refs::{Head, Move, Reflog, Refs},
     state::{Staged, State},

@@ -23,6 +23,13 @@ impl Language {
             _ => Self::Cpp,
         }
     }
+
+    /// `None` unless the name is that of a source file.
+    pub fn of_source(path: &RepoPath) -> Option<Self> {
+        const SUFFIXES: [&str; 10] =
+            [".td", ".h", ".hpp", ".c", ".cc", ".cpp", ".def", ".inc", ".cmake", "CMakeLists.txt"];
+        SUFFIXES.iter().any(|suffix| path.as_str().ends_with(suffix)).then(|| Self::of(path))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

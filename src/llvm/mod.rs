@@ -2,6 +2,7 @@
 
 pub mod anchor;
 pub mod backend;
+pub mod constructs;
 pub mod cpp;
 pub mod formats;
 mod inventory;
@@ -13,6 +14,7 @@ pub mod paths;
 pub mod remedies;
 mod renames;
 pub mod tablegen;
+mod twice;
 mod type_names;
 mod version;
 
@@ -20,6 +22,7 @@ pub use self::{
     inventory::{BANNER, Inventory, Operand},
     parts::Part,
     renames::other_names,
+    twice::{DefinedTwice, defined_twice},
     type_names::{TypeNames, is_named_type, named_type, type_names},
     version::detect_version,
 };

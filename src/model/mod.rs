@@ -19,7 +19,7 @@ pub use self::{
     placement::{Addition, Insertion, Placement},
     recipe::{Recipe, Step, StepState, TypeState},
     request::{Author, Header, OperandPosition, Patch, Request, Revision, Seal5Flow},
-    row::{Entry, Fate, Row, RowState},
+    row::{Entry, Fate, MergeNotes, MergedBy, Row, RowState},
     trailers::{Trailers, without_trailers},
     version::{Version, VersionRange},
 };

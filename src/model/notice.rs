@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Entry, Name, Version, imm::ImmType};
 use crate::{
     error::{Place, Problem},
-    tree::Id,
+    tree::{Id, RepoPath},
 };
 
 #[derive(Clone, Debug)]
@@ -35,6 +35,8 @@ pub enum Notice {
     NothingToAccept(String),
     /// A rebase does not take these along.
     LeftBehind(CommitsBelow),
+    /// `git rerere` resolved this file as the user did before.
+    ResolutionReused(RepoPath),
     /// A commit that has the user's half-resolved files.
     ResolutionSetAside(Id),
     /// Two people changed this patch in different ways.

@@ -5,7 +5,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Name, Step, StepState};
-use crate::{error::Problem, tree::Id};
+use crate::{
+    error::{Place, Problem},
+    tree::{Id, RepoPath},
+};
 
 /// A type or a patch of the series, or one of the user's own commits on top of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +27,14 @@ impl Entry {
             Self::Commit { id, .. } => format!("git rebase --onto {0}^ {0}", id.short()),
         };
         format!("nothing was changed; edit {self}, or remove it first with `{command}`")
+    }
+
+    /// How a table and a conflict marker name it.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Operand(name) | Self::Patch(name) => name.to_string(),
+            Self::Commit { id, subject } => format!("{} {subject}", id.short()),
+        }
     }
 
     /// The name, or the commit's id: unique within one series.
@@ -83,11 +94,29 @@ pub enum RowState {
     Failed(Problem),
 }
 
+/// The parts of a merge that git could not do.
+#[derive(Clone, Debug, Default)]
+pub struct MergeNotes {
+    pub by_construct: Vec<Place>,
+    /// The files that the user resolved or edited, if the rebase stopped here.
+    pub resolved: Option<Vec<RepoPath>>,
+}
+
+/// Who had the last word in a merge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MergedBy {
+    Git,
+    Construct,
+    User,
+}
+
 #[derive(Clone, Debug)]
 pub struct Row {
     pub entry: Entry,
     pub state: RowState,
     pub fate: Fate,
+    pub merge: MergeNotes,
     pub commit: Option<Id>,
     /// Without `refs/tags/`.
     pub tag: Option<String>,
@@ -95,7 +124,19 @@ pub struct Row {
 
 impl Row {
     pub fn new(entry: Entry, state: RowState, fate: Fate) -> Self {
-        Self { entry, state, fate, commit: None, tag: None }
+        Self { entry, state, fate, merge: MergeNotes::default(), commit: None, tag: None }
+    }
+
+    /// `None` if it was not merged, or has failed.
+    pub fn merged_by(&self) -> Option<MergedBy> {
+        match &self.merge {
+            _ if self.fate.is_failure() => None,
+            MergeNotes { resolved: Some(_), .. } => Some(MergedBy::User),
+            MergeNotes { by_construct, .. } if !by_construct.is_empty() => {
+                Some(MergedBy::Construct)
+            }
+            _ => (self.fate == Fate::Merged).then_some(MergedBy::Git),
+        }
     }
 
     pub fn of(step: &Step, fate: Fate) -> Self {

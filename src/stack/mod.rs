@@ -46,7 +46,7 @@ use crate::{
 pub struct Stack<'a> {
     pub repo: &'a Repo,
     pub head: Head,
-    /// Branches, remote-tracking branches, tags and our private refs.
+    /// Branches, remote-tracking branches, tags, notes and our private refs.
     refs: Refs,
     /// The command line, for the undo log and the reflog.
     command: String,
@@ -74,7 +74,8 @@ impl<'a> Stack<'a> {
         progress: &'a dyn Fn(usize, usize),
     ) -> Result<Self> {
         notices.borrow_mut().extend(repo.recover()?.into_iter().map(Notice::from));
-        let patterns = ["refs/heads", "refs/remotes", "refs/tags", "refs/seal5-patch"];
+        let patterns =
+            ["refs/heads", "refs/notes", "refs/remotes", "refs/tags", "refs/seal5-patch"];
         let (head, refs) = rayon::join(|| repo.head(), || repo.refs(&patterns));
         let (head, refs) = (head?, refs?);
         let (records, recipes, worktrees) = Default::default();
@@ -88,6 +89,11 @@ impl<'a> Stack<'a> {
 
     pub fn warn(&self, notices: impl IntoIterator<Item = impl Into<Notice>>) {
         self.notices.borrow_mut().extend(notices.into_iter().map(Into::into));
+    }
+
+    /// For a step that is not worth stopping the command for.
+    fn warn_if_failed(&self, result: Result<()>) {
+        self.warn(result.err().into_iter().flat_map(|error| error.problems));
     }
 
     pub fn check_no_git_command(&self) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The one way from a build to a transaction, and the report of what it changes.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     path::PathBuf,
 };
 
@@ -16,7 +16,7 @@ use crate::{
     build::Built,
     error::{Context, Error, Result},
     git::{Head, Logging, State, Transaction},
-    model::{Name, Notice, Recipe, Row, RowState, Version},
+    model::{Entry, Name, Notice, Recipe, Row, RowState, Version},
     tree::{Bytes, Id},
 };
 
@@ -78,6 +78,8 @@ pub struct Report {
 #[must_use = "nothing happens until it is published"]
 pub struct Plan {
     pub(super) transaction: Transaction,
+    /// Each commit that is replaced, with its successor.
+    pub(super) rewritten: Vec<(Id, Id)>,
     pub report: Report,
 }
 
@@ -182,7 +184,14 @@ impl Stack<'_> {
             written,
             failure: None,
         };
-        Ok(Plan { transaction, report })
+        let rewritten = old.map(|old| rewritten(old, &report.rows)).unwrap_or_default();
+        Ok(Plan { transaction, rewritten, report })
+    }
+
+    pub(super) fn copy_notes(&self, rewritten: &[(Id, Id)]) {
+        if !rewritten.is_empty() && self.refs_under("refs/notes/").next().is_some() {
+            self.warn_if_failed(self.repo.copy_notes(rewritten));
+        }
     }
 
     /// The manifest of the new series: the one that describes it, or else the old series'.
@@ -261,9 +270,10 @@ impl Stack<'_> {
     }
 
     /// Carries out a plan. If the user can see any change, it is one entry of the undo log.
-    pub fn publish(&self, Plan { transaction, report }: Plan) -> Result<Report> {
+    pub fn publish(&self, Plan { transaction, rewritten, report }: Plan) -> Result<Report> {
         if report.changed {
             self.run(transaction, Logging::Record(None))?;
+            self.copy_notes(&rewritten);
         } else if transaction.moved_refs().next().is_some() {
             self.run(transaction, Logging::Skip)?;
         }
@@ -271,8 +281,18 @@ impl Stack<'_> {
     }
 
     /// The diff that a plan would make. Fails where publishing it would.
-    pub fn dry_run(&self, Plan { transaction, report }: Plan) -> Result<(Report, Bytes)> {
+    pub fn dry_run(&self, Plan { transaction, report, .. }: Plan) -> Result<(Report, Bytes)> {
         transaction.dry_run(self.repo)?;
         Ok((report, self.repo.preview_diff(transaction.before.tree, transaction.after.tree)?))
     }
+}
+
+fn rewritten(old: &Series, rows: &[Row]) -> Vec<(Id, Id)> {
+    let named = old.commits().commits.into_iter().filter_map(|(id, name)| Some((name?, id)));
+    let named: HashMap<_, _> = named.collect();
+    let pairs = rows.iter().filter_map(|row| match &row.entry {
+        Entry::Operand(name) | Entry::Patch(name) => named.get(name).copied().zip(row.commit),
+        Entry::Commit { id, .. } => Some(*id).zip(row.commit),
+    });
+    pairs.filter(|(old, new)| old != new).collect()
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Report, Stack, format_1, plan::Plan};
 use crate::{
-    build::{Answers, Conflict},
+    build::{Answers, Change, Conflict},
     error::{Error, Kind, Place, Problem, Result},
     git::{Commit, Head, Logging, Record, State, Transaction},
     model::{Entry, Name, Notice},
@@ -161,6 +161,7 @@ impl Stack<'_> {
                 .push(Problem::new(message).at(Place { file: path.to_string(), line }).hint(hint));
         }
         Error::check(Kind::Refused, problems)?;
+        self.warn_if_failed(self.repo.rerere());
 
         let resolution = Commit::by_tool(now.tree, vec![parent], (0, 0), "Resolution\n".into());
         rebase.answers.resolved.insert(at.key(), Some(self.repo.add_commit(resolution)?));
@@ -183,6 +184,7 @@ impl Stack<'_> {
         let staged = self.repo.staged_changes()?.into_keys();
         stopped.unrelated.extend(staged.filter(|path| !stopped.paths.contains(path)));
         let now = self.set_aside_resolution(&stopped)?;
+        self.warn_if_failed(self.repo.clear_rerere());
         stopped.rebase.answers.resolved.insert(stopped.at.key(), None);
         Ok((stopped.rebase, Resume { now, unrelated: stopped.unrelated }))
     }
@@ -230,6 +232,7 @@ impl Stack<'_> {
         transaction.after = State::at(self.repo, back.clone())?;
         self.set_ref(&mut transaction, &self.repo.private_ref("rebase"), None);
         self.run(transaction, if logged { Logging::Record(None) } else { Logging::Skip })?;
+        self.warn_if_failed(self.repo.clear_rerere());
         let series = self.find(&self.branch_at(back.clone())?).ok().flatten();
         Ok(Report { changed: true, ..self.report(back.commit, series.as_ref()) })
     }
@@ -257,15 +260,33 @@ impl Stack<'_> {
         let record = self.repo.add_record("A stopped rebase", (0, 0), &stopped, keep)?;
 
         let head = Head { branch: None, commit: parent };
-        let after = State { head, tree: merged.tree, staged: merged.conflicts, ..now.clone() };
+        let conflicts: Vec<_> = merged.conflicts.keys().cloned().collect();
+        let after = State {
+            head: head.clone(),
+            tree: merged.tree,
+            staged: merged.conflicts,
+            ..now.clone()
+        };
         let mut transaction = Transaction { command: self.command.clone(), before: now, after };
         self.set_ref(&mut transaction, &self.repo.private_ref("rebase"), Some(record));
-        self.run(transaction, Logging::Skip)
+        self.run(transaction, Logging::Skip)?;
+        self.warn_if_failed(self.reuse_resolutions(head, &conflicts));
+        Ok(())
+    }
+
+    /// Runs `git rerere` at a stop, and names the files that it resolved.
+    fn reuse_resolutions(&self, head: Head, conflicts: &[RepoPath]) -> Result<()> {
+        let on_disk = || self.repo.snapshot(head.clone(), conflicts).map(|state| state.tree);
+        let before = on_disk()?;
+        self.repo.rerere()?;
+        let resolved = Change { before, after: on_disk()? }.paths(self.repo)?;
+        self.warn(resolved.into_iter().map(Notice::ResolutionReused));
+        Ok(())
     }
 
     /// Publishes the result of a rebase that had stopped. `undo` takes it back as a whole.
     pub fn finish_rebase(&self, plan: Plan, rebase: RebaseState, resume: Resume) -> Result<Report> {
-        let Plan { mut transaction, report } = plan;
+        let Plan { mut transaction, rewritten, report } = plan;
         let undo_to = Box::new(transaction.before.clone());
         transaction.before = State { refs: transaction.before.refs, ..resume.now };
         if let Some(branch) = rebase.from.branch {
@@ -275,6 +296,7 @@ impl Stack<'_> {
         transaction.command = rebase.command;
         self.set_ref(&mut transaction, &self.repo.private_ref("rebase"), None);
         self.run(transaction, Logging::Record(Some(undo_to)))?;
+        self.copy_notes(&rewritten);
         Ok(Report { changed: true, ..report })
     }
 }

@@ -3,10 +3,12 @@
 mod apply;
 mod branches;
 mod check;
+mod constructs;
 mod crashes;
 mod extensions;
 mod fixture;
 mod formats;
+mod git_settings;
 mod guards;
 #[path = "../harness/mod.rs"]
 mod harness;

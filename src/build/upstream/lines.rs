@@ -7,9 +7,6 @@ use crate::{
     tree::RepoPath,
 };
 
-const SOURCE_SUFFIXES: [&str; 10] =
-    [".td", ".h", ".hpp", ".c", ".cc", ".cpp", ".def", ".inc", ".cmake", "CMakeLists.txt"];
-
 /// Two lines are equal if they differ at most in their line end and the depth of their indentation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Line<'a> {
@@ -31,7 +28,7 @@ pub fn is_significant(line: &[u8]) -> bool {
 }
 
 pub fn lines<'a>(path: &RepoPath, data: &'a [u8]) -> Vec<Line<'a>> {
-    let is_source = SOURCE_SUFFIXES.iter().any(|suffix| path.as_str().ends_with(suffix));
+    let is_source = Language::of_source(path).is_some();
     let tokens = Lexer::new(if is_source { data } else { &[] }, Language::of(path));
     // A directive's token includes all that it disables.
     let mut code = tokens

@@ -16,7 +16,7 @@ use super::{
 };
 
 /// The nesting limit for blocks and calls. Anything deeper is not read.
-const MAX_DEPTH: usize = 64;
+pub const MAX_DEPTH: usize = 64;
 
 /// A function's definition.
 #[derive(Clone)]

@@ -1,0 +1,119 @@
+//! Moves a patch's additions to one file from the patch's version into upstream's.
+
+use bstr::ByteSlice;
+
+use super::{
+    additions::{Addition, each_addition},
+    version::Version,
+};
+use crate::{
+    llvm::{
+        constructs::{self, Span},
+        lex::{Language, Lexer},
+        lexed_file::LexedFile,
+    },
+    tree::{Bytes, RepoPath},
+};
+
+/// One addition, as the edits that take it out of the patched file and put it into upstream's.
+#[derive(Clone)]
+pub struct Move {
+    /// Its lines.
+    pub text: Bytes,
+    /// The first of them that is code.
+    pub first_line: Bytes,
+    /// All of it has names, none of which upstream has added.
+    pub is_named: bool,
+    /// A part of the patched file, and what is left of that without the addition.
+    pub removal: [Bytes; 2],
+    removed_at: usize,
+    insertions: Vec<(usize, Bytes)>,
+}
+
+/// The additions that have a sure place in upstream's file, in the order of the file.
+pub fn moves(path: &RepoPath, versions: &[Bytes; 3]) -> Vec<Move> {
+    let Some(language) = Language::of_source(path) else { return Vec::new() };
+    let [base, upstream, patched] =
+        versions.each_ref().map(|text| LexedFile::new(path.clone(), text.clone(), language));
+    let files = [&base, &patched, &upstream];
+    let (lists, mut moves) = (files.map(constructs::of_file), Vec::new());
+    let versions = [0, 1, 2].map(|i| Version { file: files[i], list: &lists[i] });
+    each_addition(versions, &mut |addition| moves.extend(addition.to_move()));
+    moves
+}
+
+/// Upstream's file with the additions, and the patched file without them.
+pub fn after_moves(moves: &[Move], upstream: &[u8], patched: &[u8]) -> [Bytes; 2] {
+    let insertions = moves.iter().flat_map(|it| &it.insertions);
+    let removals = moves.iter().map(|Move { removal: [old, new], removed_at, .. }| {
+        (*removed_at..removed_at + old.len(), &new[..])
+    });
+    [
+        edited(upstream, insertions.map(|(at, text)| (*at..*at, &text[..])).collect()),
+        edited(patched, removals.collect()),
+    ]
+}
+
+fn edited(text: &[u8], mut edits: Vec<(Span, &[u8])>) -> Bytes {
+    edits.sort_by_key(|(span, _)| span.start);
+    let (mut result, mut done) = (Vec::with_capacity(text.len()), 0);
+    for (span, new) in edits {
+        result.extend([&text[done..span.start], new].concat());
+        done = span.end;
+    }
+    result.extend(&text[done..]);
+    result.into()
+}
+
+impl Addition<'_> {
+    fn to_move(&self) -> Option<Move> {
+        let Self { base, patched, upstream, .. } = *self;
+        let place = self.place()?;
+        let mut text = patched.text(&self.lines).to_vec();
+        let (mut comma_above, mut insertions) = (self.lines.start..self.lines.start, Vec::new());
+        if base.list.has_commas {
+            // The last of a list needs no comma, so one may have to be added on either side.
+            let without_comma = |version: Version, index: Option<usize>| {
+                version.last_token(index?).filter(|token| !token.is(b','))
+            };
+            if without_comma(base, base.code_before(self.index)).is_some() {
+                let comma = patched.last_token(patched.code_before(self.constructs.start)?)?;
+                comma_above = comma.is(b',').then_some(comma.span())?;
+            }
+            let above = without_comma(upstream, upstream.code_before(place.index));
+            insertions.extend(above.map(|token| (token.end, Bytes::from(","))));
+            if let Some(last) = without_comma(patched, Some(self.constructs.end - 1))
+                && upstream.code_from(place.index).is_some()
+            {
+                text.insert(last.end - self.lines.start, b',');
+            }
+        }
+        let first_line = patched.text(&patched.get(self.constructs.start).span).lines().next()?;
+        let text = Bytes::from(text);
+        insertions.push((place.offset, text.clone()));
+        let removal = [comma_above.start..self.lines.end, comma_above.end..self.lines.start];
+        let moved = Move {
+            text,
+            first_line: first_line.into(),
+            is_named: self.ours().all(|it| !it.names.is_empty()),
+            removal: removal.map(|span| patched.text(&span).into()),
+            removed_at: comma_above.start,
+            insertions,
+        };
+        self.fits(&moved, place.offset).then_some(moved)
+    }
+
+    /// Whether it is whole lines with the file's line ends, and neither lands in a comment nor
+    /// leaves one open.
+    fn fits(&self, moved: &Move, offset: usize) -> bool {
+        let LexedFile { text, language, .. } = self.upstream.file;
+        let tokens = |text: &[u8]| Lexer::new(text, *language).count();
+        let (above, below) = text.split_at(offset);
+        let is_crlf = |text: &[u8]| text.ends_with(b"\r\n");
+        moved.text.ends_with(b"\n")
+            && (above.is_empty()
+                || above.ends_with(b"\n") && is_crlf(above) == is_crlf(&moved.text))
+            && tokens(&[above, &moved.text, below].concat())
+                == self.upstream.file.tokens.len() + tokens(&moved.text)
+    }
+}

@@ -1,0 +1,157 @@
+//! Resolves the conflicts in which a patch only adds whole constructs to a list: beside upstream's
+//! own additions, or beside lines that upstream has edited.
+//!
+//! Such an addition is moved from the patch's version of the file into upstream's. Git then merges
+//! what is left of the patch, so any conflict that remains is one of git's, with its markers.
+
+mod additions;
+mod align;
+mod file;
+mod place;
+mod version;
+
+use std::collections::BTreeMap;
+
+use bstr::ByteSlice;
+
+use self::file::{Move, after_moves, moves};
+use super::{Change, merge::Merge};
+use crate::{
+    error::{Place, Result},
+    git::{Markers, Merged, Repo},
+    tree::{Bytes, Changes, File, Id, RepoPath, Tree},
+};
+
+/// Lines that were merged by construct.
+#[derive(Clone)]
+pub struct Kept {
+    path: RepoPath,
+    addition: Move,
+}
+
+impl Kept {
+    /// Where `tree` has them.
+    pub fn place(&self, repo: &Repo, tree: Id) -> Result<Place> {
+        let data = repo.view(tree).data(&self.path)?;
+        Ok(match data.find(self.addition.text.trim_ascii()) {
+            Some(offset) => Place::offset(&self.path, &data, offset),
+            None => Place::file(&self.path),
+        })
+    }
+}
+
+/// The change without the additions that upstream is known to lack, because it lacks their names.
+/// That their other lines look like upstream's own additions says nothing then.
+pub fn without_named(repo: &Repo, change: Change, kept: &[Kept]) -> Result<Change> {
+    let mut rest = Changes::new();
+    for path in change.paths(repo)? {
+        let Some(mut file) = repo.view(change.after).read(&path)? else { continue };
+        for Kept { addition, .. } in kept.iter().filter(|it| it.addition.is_named) {
+            file.data = file.data.replacen(&*addition.removal[0], &*addition.removal[1], 1).into();
+        }
+        rest.insert(path, Some(file));
+    }
+    Ok(Change { after: repo.changed(change.after, &rest)?, ..change })
+}
+
+/// A file whose text conflicts.
+struct Conflicting {
+    /// On the old base, on the new one, and with the patch.
+    versions: [Bytes; 3],
+    moves: Vec<Move>,
+}
+
+impl Conflicting {
+    fn sides(&self) -> [Bytes; 3] {
+        let [base, upstream, patched] = &self.versions;
+        let [upstream, patched] = after_moves(&self.moves, upstream, patched);
+        [base.clone(), upstream, patched]
+    }
+}
+
+/// Takes from git's merge the conflicts that can be resolved. The rest get the user's kind of markers.
+pub fn resolve(repo: &Repo, mut merged: Merged, labels: [&str; 2]) -> Result<Merge> {
+    let mut files = BTreeMap::new();
+    for path in merged.conflicts.keys() {
+        let marked = repo.view(merged.tree).data(path)?;
+        let marked = Marked::read(&marked, labels);
+        if let Some(versions) = repo.conflicting_texts(&merged, path)?
+            && marked.has_conflicts()
+        {
+            let mut moves = moves(path, &versions);
+            moves.retain(|it| marked.involves(it));
+            files.insert(path.clone(), Conflicting { versions, moves });
+        }
+    }
+
+    // An addition that is caught in a conflict anyway goes back, so that it stands on its own side.
+    let merge = |files: &BTreeMap<RepoPath, Conflicting>, markers| {
+        let sides = files.iter().map(|(path, file)| (path.clone(), file.sides()));
+        repo.merge_texts(sides.collect(), labels, markers)
+    };
+    let mut results = BTreeMap::new();
+    let mut is_settled = files.values().all(|file| file.moves.is_empty());
+    while !is_settled {
+        (results, is_settled) = (merge(&files, Markers::Plain)?, true);
+        for (file, text) in files.values_mut().zip(results.values()) {
+            let (marked, count) = (Marked::read(text, labels), file.moves.len());
+            file.moves.retain(|it| !marked.involves(it));
+            is_settled &= file.moves.len() == count;
+        }
+    }
+
+    let mut kept = Vec::new();
+    files.retain(|path, file| {
+        kept.extend(file.moves.iter().map(|it| Kept { path: path.clone(), addition: it.clone() }));
+        let remains = results.get(path).is_none_or(|it| Marked::read(it, labels).has_conflicts());
+        if !remains {
+            merged.conflicts.remove(path);
+        }
+        remains
+    });
+    if !files.is_empty()
+        && let Some(markers) = Some(repo.users_markers()?).filter(|it| *it != Markers::Plain)
+    {
+        results.extend(merge(&files, markers)?);
+    }
+    let mut changes = Changes::new();
+    for (path, data) in results {
+        let file = repo.view(merged.tree).read(&path)?.map(|file| File { data, ..file });
+        changes.insert(path, file);
+    }
+    merged.tree = repo.changed(merged.tree, &changes)?;
+    Ok(Merge { merged, kept })
+}
+
+/// A merged file, split at its conflict markers.
+struct Marked<'a> {
+    merged: Vec<&'a [u8]>,
+    conflicts: Vec<&'a [u8]>,
+}
+
+impl<'a> Marked<'a> {
+    fn read(text: &'a [u8], [ours, theirs]: [&str; 2]) -> Self {
+        let (open, close) = (format!("<<<<<<< {ours}"), format!(">>>>>>> {theirs}"));
+        let (mut marked, mut rest) = (Self { merged: Vec::new(), conflicts: Vec::new() }, text);
+        while let Some((merged, after)) = rest.split_once_str(&open)
+            && let Some((conflict, after)) = after.split_once_str(&close)
+        {
+            marked.merged.push(merged);
+            marked.conflicts.push(conflict);
+            rest = after;
+        }
+        marked.merged.push(rest);
+        marked
+    }
+
+    fn has_conflicts(&self) -> bool {
+        !self.conflicts.is_empty()
+    }
+
+    /// Whether any of the addition is inside a conflict.
+    fn involves(&self, addition: &Move) -> bool {
+        let mut lines = self.conflicts.iter().flat_map(|conflict| conflict.lines());
+        lines.any(|line| line == &addition.first_line[..])
+            || !self.merged.iter().any(|part| part.contains_str(addition.text.trim_ascii()))
+    }
+}

@@ -1,0 +1,48 @@
+//! Knows which of LLVM's calls only register something, so that their order does not matter.
+//!
+//! Any other call may depend on the one before it, as `addPass` and `addOperand` do.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::joined;
+use crate::llvm::lexed_file::LexedFile;
+
+/// Functions whose name starts like this register one pass or target each.
+const PREFIXES: [&str; 5] =
+    ["initialize", "LLVMInitialize", "register", "Register", "TRY_TO_DECODE"];
+
+/// Methods that add their argument to a set.
+const SET_METHODS: [&str; 3] = ["addRequired", "addPreserved", "defineMacro"];
+
+/// What the statement registers, if it is such a call. Two calls that share one of these names may
+/// overwrite each other.
+pub fn registered(file: &LexedFile, statement: Range<usize>) -> Option<Vec<String>> {
+    let open = file.level(statement.clone()).find(|&i| file.is(i, b'('))?;
+    let arguments = file.inside(open, b'(')?;
+    if arguments.end + 2 != statement.end || statement.clone().any(|i| file.is(i, b'=')) {
+        return None;
+    }
+    let head = statement.start..open;
+    let callee = head.clone().take_while(|&i| !file.is(i, b'<')).last()?;
+    let (name, first) = (file.word(callee), file.items(arguments.clone()).into_iter().next());
+    let is_function = callee == head.start || file.is(callee - 1, b':');
+    if SET_METHODS.iter().any(|method| name == method.as_bytes()) {
+        return Some(vec![joined(file, callee..open) + &joined(file, first.unwrap_or_default())]);
+    }
+    if !is_function {
+        return None;
+    }
+    if PREFIXES.iter().any(|prefix| name.starts_with_str(prefix)) {
+        let takes_code = arguments.clone().any(|i| file.is(i, b'{'));
+        return (!takes_code).then(|| vec![joined(file, statement)]);
+    }
+    // These fill in a table, at the opcodes or types of their first argument.
+    let fills_table = name.starts_with(b"set") && name.ends_with(b"Action")
+        || matches!(name, b"addRegisterClass" | b"setTargetDAGCombine");
+    let first = first.filter(|_| fills_table)?;
+    let keys = file.inside(first.start, b'{').map_or(vec![first], |list| file.items(list));
+    let is_constant = |key: &Range<usize>| key.len() == 4 && file.is_scope(key.start + 1);
+    keys.iter().all(is_constant).then(|| keys.into_iter().map(|key| joined(file, key)).collect())
+}
