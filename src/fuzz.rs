@@ -10,6 +10,7 @@ use std::{
 use bstr::ByteSlice;
 
 use crate::{
+    build,
     diff::{self, Diff},
     generate::{self, Wanted},
     inputs::{self, Files, Options, collect},
@@ -86,6 +87,21 @@ pub fn cpp(data: &[u8]) {
         placements.push(Placement::Insert(insertion));
     }
     _ = generate::place(&tree, VERSION, &placements);
+}
+
+/// Merges by construct. A line that starts with `+` is the patch's, `^` upstream's, and `-` one that
+/// upstream removes.
+pub fn merges(data: &[u8]) {
+    for (path, text) in Bundle(data).files() {
+        let Ok(path) = path.parse::<RepoPath>() else { continue };
+        let versions = [&b"+^"[..], b"+-", b"^"].map(|absent| {
+            let lines = text.lines_with_terminator().filter(|line| !absent.contains(&line[0]));
+            bstr::concat(lines.map(|line| &line[1..])).into()
+        });
+        let moves = build::moves(&path, &versions);
+        let [upstream, _] = build::after_moves(&moves, &versions[1], &versions[2]);
+        llvm::defined_twice(&path, &upstream);
+    }
 }
 
 /// Collects the types of `a.core_desc`, and generates it as an extension.

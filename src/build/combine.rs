@@ -51,7 +51,6 @@ pub fn combine(
     ancestor: Option<&Side>,
 ) -> Result<Combined> {
     let (old, sides) = (ancestor.map(|side| &side.recipe), [&ours.recipe, &theirs.recipe]);
-    let [our, their] = sides.map(|recipe| &recipe.request);
     let mut combined = Combined {
         name: pick(sides.map(|recipe| &recipe.name), old.map(|old| &old.name)).clone(),
         base: pick(sides.map(|recipe| recipe.base), old.map(|old| old.base)),
@@ -66,12 +65,13 @@ pub fn combine(
         combined.base = newer.base;
         combined.notices.push(Notice::RebasedOnBothSides(newer.llvm, newer.base));
     }
+    // Variants are compared as one LLVM gets them.
+    let request = |recipe: &Recipe| recipe.request.clone().with_variants_for(theirs.recipe.llvm);
+    let ([our, their], was) = (&sides.map(request), &old.map(request).unwrap_or_default());
     // A push cannot notice an entry that has no commit, so the other side may never have seen it.
     let had_commit = |name: &str| {
         old.iter().flat_map(|old| old.commits()).any(|(step, _)| step.name.as_str() == name)
     };
-    let nothing = Request::default();
-    let was = old.map_or(&nothing, |old| &old.request);
     let kept = our.operands.union(&their.operands).filter(|ty| {
         !was.operands.contains(ty)
             || !had_commit(ty.name())
@@ -126,7 +126,9 @@ pub fn combine(
 fn merge_patch(sides: [&Patch; 2], was: Option<&Patch>) -> (Patch, bool) {
     let content = |patch: &Patch| (patch.current_diff().clone(), patch.placements.clone());
     let header = |patch: &Patch| patch.current_header().clone();
-    let keys = |patch: &Patch| (patch.stage, patch.priority, patch.llvm.clone());
+    let keys = |Patch { stage, priority, llvm, is_disabled, variants, .. }: &Patch| {
+        (*stage, *priority, llvm.clone(), *is_disabled, variants.clone())
+    };
     let [ours, theirs] = sides;
     let mut patch =
         if was.map(content) == Some(content(theirs)) && content(ours) != content(theirs) {
@@ -135,7 +137,8 @@ fn merge_patch(sides: [&Patch; 2], was: Option<&Patch>) -> (Patch, bool) {
             theirs
         }
         .clone();
-    (patch.stage, patch.priority, patch.llvm) = pick(sides.map(keys), was.map(keys));
+    (patch.stage, patch.priority, patch.llvm, patch.is_disabled, patch.variants) =
+        pick(sides.map(keys), was.map(keys));
     patch.set_revision(pick(sides.map(header), was.map(header)), patch.current_diff().clone());
     let lost = |same: &dyn Fn(&Patch) -> bool| !same(&patch) && !was.is_some_and(same);
     let lost_ours = lost(&|other| content(other) == content(ours))

@@ -2,6 +2,7 @@
 //!
 //! It never looks at the worktree or at refs. It goes on past a failure, so one run finds them all.
 
+mod as_written;
 mod by_construct;
 mod change;
 mod collisions;
@@ -25,6 +26,8 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(fuzzing)]
+pub use self::by_construct::{after_moves, moves};
 pub use self::{
     change::Change,
     combine::{Side, combine},
@@ -67,6 +70,8 @@ pub struct BuildOptions<'a> {
     /// The series as it was, from which patches that no longer apply are merged. There are two
     /// when two people's versions are combined.
     pub previous: Vec<&'a Recipe>,
+    /// The commits that the patches name as their `base`.
+    pub bases: BTreeMap<String, Id>,
     /// The user's commits on top of `previous`, oldest first.
     pub own: &'a [Id],
     pub answers: Answers,
@@ -76,8 +81,8 @@ pub struct BuildOptions<'a> {
 
 impl<'a> BuildOptions<'a> {
     pub fn new(name: Name, request: Request, base: Id) -> Self {
-        let (previous, own, answers) = Default::default();
-        Self { name, request, base, previous, own, answers, report_only: false }
+        let (previous, bases, own, answers) = Default::default();
+        Self { name, request, base, previous, bases, own, answers, report_only: false }
     }
 
     /// For building `request` in place of `previous`, on the same base and under the same name.
@@ -160,6 +165,9 @@ struct Builder<'a> {
     patches: Vec<&'a Patch>,
     /// Their diffs, parsed only if some patch does not apply.
     diffs: OnceCell<Vec<Diff>>,
+    /// For each patch, what it was written for. Worked out only if one of them needs it.
+    changes_on_bases: OnceCell<Result<Vec<Option<Change>>>>,
+    indexed_blobs: OnceCell<Result<Vec<BTreeMap<RepoPath, Id>>>>,
     /// What the base defines, read only if a patch that moves defines something too.
     inventory: OnceCell<Inventory>,
     /// The newest commit. Between steps, `lines` is at its tree.
@@ -178,14 +186,17 @@ struct Builder<'a> {
 pub fn build(repo: &Repo, options: &BuildOptions<'_>) -> Result<Built> {
     let base = repo.commit(options.base)?;
     let version = detect_version(&repo.view(base.tree))?;
+    let wanted = options.request.clone().with_variants_for(version);
     let mut builder = Builder {
         repo,
         options,
         previous: options.previous.iter().map(|recipe| PreviousSeries::new(repo, recipe)).collect(),
         version,
         time: base.committer.time(),
-        patches: options.request.ordered(),
+        patches: wanted.ordered(),
         diffs: OnceCell::new(),
+        changes_on_bases: OnceCell::new(),
+        indexed_blobs: OnceCell::new(),
         inventory: OnceCell::new(),
         tip: options.base,
         lines: GeneratedLines::new(base.tree),
@@ -197,11 +208,11 @@ pub fn build(repo: &Repo, options: &BuildOptions<'_>) -> Result<Built> {
         failures: Vec::new(),
     };
 
-    let mut request = options.request.clone();
+    let mut request = wanted.clone();
     let is_skipped = |name: &Name| options.answers.resolved.get(name.as_str()) == Some(&None);
     request.patches.retain(|patch| !is_skipped(&patch.name));
     let (mut stage_tips, mut revisions) = (BTreeMap::new(), BTreeMap::new());
-    let (operand_stage, operands_at) = options.request.operand_position();
+    let (operand_stage, operands_at) = wanted.operand_position();
     for at in 0..=builder.patches.len() {
         if at == operands_at {
             builder.operands(&request)?;
@@ -240,6 +251,15 @@ impl<'a> Builder<'a> {
     /// Whether this series was built on another base.
     fn moves(&self, previous: &PreviousSeries) -> bool {
         previous.recipe.base != self.options.base
+    }
+
+    /// The patches' diffs; empty for one that is out of range, or that will fail to parse.
+    fn diffs(&self) -> &[Diff] {
+        let parse = |patch: &&Patch| {
+            let diff = Diff::parse(patch.last_diff()).ok();
+            diff.filter(|_| patch.applies_to(self.version)).unwrap_or_default()
+        };
+        self.diffs.get_or_init(|| self.patches.iter().map(parse).collect::<Vec<_>>())
     }
 
     fn merger<'b>(&'b self, label: &'b str) -> Merger<'b> {

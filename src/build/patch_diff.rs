@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::{
-    Builder, Change, by_construct,
+    Builder, Change, as_written, by_construct,
     generated_lines::Origin,
     merge::{Applied, Merge},
     previous_series::{PreviousSeries, diff_change},
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     diff::Diff,
-    error::{Problem, Result},
+    error::{Error, Problem, Result},
     model::{Patch, Step, StepState},
     tree::{Id, RepoPath, Tree},
 };
@@ -84,30 +84,76 @@ impl<'a> PatchDiff<'a> {
         if diff.is_empty() {
             return Ok(DiffResult::Done(Merge::clean(self.here())));
         }
-        let Some(previous) = self.previous else { return self.apply() };
-        let change = previous.change_of(patch, diff)?;
-        match (change, builder.moves(previous)) {
-            (Some(change), true) => self.rebase(change),
-            (None, true) if self.applied.is_err() => {
-                match previous.change_as_written(diff, self.here())? {
-                    Some(change) => self.rebase(change),
-                    None => self.apply(),
-                }
-            }
-            (None, _) => self.apply(),
-            (Some(change), false) => self.rebuild(change),
+        let change = self.previous.map(|previous| previous.change_of(patch, diff)).transpose()?;
+        match change.flatten() {
+            Some(change) if self.moves() => self.rebase(change),
+            Some(change) => self.rebuild(change),
+            None if self.had_nothing_to_do() && !self.moves() => Ok(DiffResult::Upstream),
+            None => self.first_time(),
         }
+    }
+
+    fn moves(&self) -> bool {
+        self.previous.is_some_and(|previous| self.builder.moves(previous))
+    }
+
+    /// For a patch with no commit to go by. One with a `base` is rebased from there; any other is
+    /// merged only if it does not apply, as by `git am -3`.
+    fn first_time(&self) -> Result<DiffResult> {
+        if let Some(change) = self.change_on_base()? {
+            return self.rebase(change);
+        }
+        let result = self.apply()?;
+        if !matches!(result, DiffResult::Rejected(_)) {
+            return Ok(result);
+        }
+        let mut change = self.change_on_blobs()?;
+        if let Some(previous) = self.previous.filter(|_| change.is_none() && self.moves()) {
+            let repo = self.builder.repo;
+            change = as_written::applied_to(repo, &self.diff, repo.tree_of(previous.recipe.tip)?)?;
+        }
+        change.map_or(Ok(result), |change| self.rebase(change))
+    }
+
+    /// `None` unless the patch names another base than this one, and applies there.
+    fn change_on_base(&self) -> Result<Option<Change>> {
+        let Builder { repo, options, patches, changes_on_bases, .. } = self.builder;
+        let base = self.patch.base.as_ref().and_then(|name| options.bases.get(name));
+        if base.is_none_or(|base| *base == options.base) {
+            return Ok(None);
+        }
+        let all = || as_written::changes_on_bases(repo, patches, &options.bases);
+        Ok(changes_on_bases.get_or_init(all).as_ref().map_err(Error::clone)?[self.index])
+    }
+
+    /// `None` unless its `index` lines name other files than these, and it applies to them.
+    fn change_on_blobs(&self) -> Result<Option<Change>> {
+        let (repo, here) = (self.builder.repo, self.here());
+        let is_here = |(path, hex): (&RepoPath, &str)| {
+            repo.blob_at(here, path).is_some_and(|id| id.to_string().starts_with(hex))
+        };
+        if self.diff.sources().all(is_here) {
+            return Ok(None);
+        }
+        let all = || as_written::indexed_blobs(repo, self.builder.diffs());
+        let blobs = &self.builder.indexed_blobs.get_or_init(all).as_ref().map_err(Error::clone)?
+            [self.index];
+        if blobs.is_empty() {
+            return Ok(None);
+        }
+        as_written::change_on_blobs(repo, &self.diff, blobs, here)
     }
 
     /// What the patch did where it comes from, if that is another base or another person's series.
     pub fn origin(&self) -> Result<Option<Change>> {
         let Builder { repo, previous, .. } = self.builder;
-        let moves = |series: &&PreviousSeries| self.builder.moves(series) || previous.len() > 1;
-        let commit = self.previous.filter(moves).and(self.old).and_then(Step::last_commit);
-        match commit.map(|id| repo.find_commit(id)).transpose()?.flatten() {
-            Some(_) => commit.map(|id| Change::of(repo, id)).transpose(),
-            None => Ok(None),
-        }
+        let Some(commit) = self.old.and_then(Step::last_commit) else {
+            return self
+                .change_on_base()?
+                .map_or_else(|| self.change_on_blobs(), |it| Ok(Some(it)));
+        };
+        let is_known = (self.moves() || previous.len() > 1) && repo.find_commit(commit)?.is_some();
+        is_known.then(|| Change::of(repo, commit)).transpose()
     }
 
     fn here(&self) -> Id {
@@ -121,9 +167,7 @@ impl<'a> PatchDiff<'a> {
 
     /// With only the patch's text to go by, as `git apply` does.
     fn apply(&self) -> Result<DiffResult> {
-        let stays = self.previous.is_none_or(|previous| !self.builder.moves(previous));
         Ok(match &self.applied {
-            _ if self.had_nothing_to_do() && stays => DiffResult::Upstream,
             Ok(applied) => DiffResult::Done(Merge::clean(applied.tree)),
             Err(_) if self.text_is_upstream()? => DiffResult::Upstream,
             Err(problems) => DiffResult::Rejected(problems.clone()),
@@ -273,13 +317,7 @@ impl<'a> PatchDiff<'a> {
     }
 
     fn follow_ups_are_upstream(&self) -> Result<bool> {
-        let Builder { patches, diffs, version, .. } = self.builder;
-        // A diff that does not parse fails in its own turn.
-        let parse = |patch: &&Patch| {
-            let diff = Diff::parse(patch.last_diff()).ok();
-            diff.filter(|_| patch.applies_to(*version)).unwrap_or_default()
-        };
-        let later = &diffs.get_or_init(|| patches.iter().map(parse).collect())[self.index + 1..];
+        let later = &self.builder.diffs()[self.index + 1..];
         let follow_ups = upstream::follow_ups(&self.diff, later);
         Ok(!follow_ups.is_empty()
             && self.holds_for_tree(|tree| {

@@ -40,8 +40,11 @@ impl<'a> Builder<'a> {
             return Ok(None);
         }
         if !patch.applies_to(self.version) {
-            let state = StepState::OutOfRange { last };
-            self.record(Step { name, commit: None, state }, Fate::OutOfRange);
+            let (state, fate) = match patch.is_disabled {
+                true => (StepState::Disabled { last }, Fate::Disabled),
+                false => (StepState::OutOfRange { last }, Fate::OutOfRange),
+            };
+            self.record(Step { name, commit: None, state }, fate);
             return Ok(patch.revision);
         }
 

@@ -15,7 +15,7 @@ use crate::{
     git::Repo,
     llvm::{Inventory, detect_version},
     model::{Name, Patch, Recipe, Step, StepState, TypeState},
-    tree::{Changes, File, Id, Tree},
+    tree::Id,
 };
 
 pub struct PreviousSeries<'a> {
@@ -78,25 +78,6 @@ impl<'a> PreviousSeries<'a> {
         };
         let before = undone.map(|undone| self.repo.changed(after, &undone.changes)).transpose()?;
         Ok(before.map(|before| Change { before, after }))
-    }
-
-    /// What a diff that never had a commit does to the files that it was made from, if this
-    /// repository has them, or else to the old series. Other files are those of `here`.
-    pub fn change_as_written(&self, diff: &Diff, here: Id) -> Result<Option<Change>> {
-        let repo = self.repo;
-        let mut sources = Changes::new();
-        for (path, id) in diff.sources() {
-            sources.extend(repo.blob_named(id)?.map(|data| {
-                let mode = repo.view(here).read(path).ok().flatten().map(|file| file.mode);
-                (path.clone(), Some(File { mode: mode.unwrap_or_default(), data }))
-            }));
-        }
-        for before in [repo.changed(here, &sources)?, repo.tree_of(self.recipe.tip)?] {
-            if let Ok(applied) = diff.apply(&repo.view(before))? {
-                return Ok(Some(Change { before, after: repo.changed(before, &applied.changes)? }));
-            }
-        }
-        Ok(None)
     }
 
     /// The generated lines of `tree`, if that is a tree of this series or of `own` on top of it.

@@ -3,7 +3,7 @@
 use super::output::git_command;
 use crate::{
     error::{Place, Problem},
-    model::{CommitsBelow, Notice},
+    model::{CommitsBelow, Name, Notice},
 };
 
 fn list(commits: &CommitsBelow) -> String {
@@ -41,6 +41,17 @@ pub fn describe(notice: Notice) -> Problem {
         Notice::NoManifest => hinted(
             "no manifest is known for this series, so only the recipe has the changed patches".into(),
             "name one with -m to have its files written",
+        ),
+        Notice::UnknownBase(name) => hinted(
+            format!("the base `{}` is not in this repository, so its patches are not merged from there", name.escape_debug()),
+            "fetch it, or correct `base` in the manifest",
+        ),
+        Notice::NoLongerAppliesTo(llvm, names) => hinted(
+            format!(
+                "the manifest no longer applies to LLVM {llvm} as it stands, because of the changes to {}",
+                Vec::from_iter(names.iter().map(Name::as_str)).join(", ")
+            ),
+            "to keep the old files for that LLVM: `seal5-patch undo`, then `seal5-patch refresh --keep-old`",
         ),
         Notice::ManifestOfOtherBranch { path, branch } => hinted(
             format!("not written, because the branch {branch} was applied from it and it would lose entries"),

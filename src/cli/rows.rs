@@ -72,6 +72,9 @@ fn describe(state: &RowState) -> (&'static str, String, Option<Meaning>) {
         RowState::Built(StepState::OutOfRange { .. }) => {
             plain("left out", "out of its version range")
         }
+        RowState::Built(StepState::Disabled { .. }) => {
+            plain("left out", "disabled in the manifest")
+        }
         RowState::Built(StepState::Dropped { .. }) | RowState::RemovedByResolution => {
             plain("dropped", DROPPED_BY_RESOLUTION)
         }
@@ -88,13 +91,16 @@ fn describe(state: &RowState) -> (&'static str, String, Option<Meaning>) {
     }
 }
 
-pub fn to_json(row: &Row) -> Value {
-    let (state, detail, meaning) = describe(&row.state);
-    let kind = match row.entry {
+pub fn kind(entry: &Entry) -> &'static str {
+    match entry {
         Entry::Operand(_) => "operand",
         Entry::Patch(_) => "patch",
         Entry::Commit { .. } => "commit",
-    };
+    }
+}
+
+pub fn to_json(row: &Row) -> Value {
+    let (state, detail, meaning) = describe(&row.state);
     let MergeNotes { by_construct, resolved } = &row.merge;
     let merge = (row.merged_by().is_some() || !by_construct.is_empty()).then(|| {
         let resolved = resolved.as_deref().unwrap_or_default();
@@ -102,7 +108,7 @@ pub fn to_json(row: &Row) -> Value {
     });
     json!({
         "name": row.entry.label(),
-        "kind": kind,
+        "kind": kind(&row.entry),
         "state": state,
         "fate": row.fate,
         "merge": merge,

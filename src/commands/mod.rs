@@ -3,6 +3,7 @@
 pub mod apply;
 pub mod check;
 pub mod collect;
+pub mod diff;
 pub mod export;
 pub mod rebase;
 pub mod refresh;

@@ -109,10 +109,8 @@ fn build_on_new_base(stack: &Stack, rebase: &RebaseState, series: &Series) -> Re
     let mut built = match theirs {
         None => {
             let options = BuildOptions::replacing(&series.recipe, &series.own, series.request());
-            build(
-                repo,
-                &BuildOptions { name: rebase.name.clone(), base: rebase.onto, answers, ..options },
-            )?
+            let (name, bases) = (rebase.name.clone(), stack.patch_bases(&options.request));
+            build(repo, &BuildOptions { name, base: rebase.onto, bases, answers, ..options })?
         }
         Some(theirs) => {
             let shared =

@@ -84,6 +84,11 @@ impl Diff {
         self.sections.iter().filter_map(|s| Some((s.action.source()?, s.ids.as_ref()?[0].as_str())))
     }
 
+    /// The files that must be there before it applies.
+    pub fn old_paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.sections.iter().filter_map(|section| section.action.source())
+    }
+
     /// The text that each file gains.
     pub fn added_lines(&self) -> BTreeMap<RepoPath, Vec<u8>> {
         let mut added = BTreeMap::<_, Vec<u8>>::new();

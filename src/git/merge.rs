@@ -125,7 +125,7 @@ impl Repo {
         let tree = |side: usize| {
             let file = |texts: &[Bytes; 3]| Some(File::regular(texts[side].clone()));
             let all = files.iter().map(|(path, texts)| (path.clone(), file(texts)));
-            self.changed(self.edited(None, Vec::new())?, &all.collect())
+            self.changed(self.empty_tree()?, &all.collect())
         };
         let merged = self.merge_trees([tree(0)?, tree(1)?, tree(2)?], labels, markers)?;
         let read = |path: &RepoPath| Ok((path.clone(), self.view(merged.tree).data(path)?));

@@ -182,10 +182,16 @@ impl Repo {
     }
 
     /// The blob that a diff's `index` line names, perhaps abbreviated.
-    pub fn blob_named(&self, hex: &str) -> Result<Option<Bytes>> {
-        let ask = ["rev-parse", "--quiet", "--verify", "--end-of-options", hex];
-        let Ok(id) = self.git.call(&ask).text().and_then(|id| id.parse()) else { return Ok(None) };
-        Ok(self.objects.local(id)?.filter(|(kind, _)| *kind == Kind::Blob).map(|(_, data)| data))
+    pub fn blob_named(&self, hex: &str) -> Option<Id> {
+        let mut handle = locked(&self.objects.store).to_handle_arc();
+        handle.refresh_never();
+        let id =
+            Id(handle.lookup_prefix(gix_hash::Prefix::from_hex(hex).ok()?, None).ok()??.ok()?);
+        matches!(self.objects.local(id), Ok(Some((Kind::Blob, _)))).then_some(id)
+    }
+
+    pub fn empty_tree(&self) -> Result<Id> {
+        self.objects.add(Kind::Tree, Bytes::default())
     }
 
     /// Writes a new commit that no ref will point to.

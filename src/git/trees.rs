@@ -104,6 +104,10 @@ impl Repo {
         file.map(|(mode, id)| Ok(File { mode, data: self.blob(id)? })).transpose()
     }
 
+    pub fn blob_at(&self, tree: Id, path: &RepoPath) -> Option<Id> {
+        Some(self.entry(tree, path.as_str().as_bytes()).ok()??.id)
+    }
+
     /// In a partial clone, gets a file's siblings of its kind in one round trip, as they are
     /// read next. Git fetches in one batch whatever a diff needs.
     fn fetch_files_like(&self, tree: Id, path: &RepoPath) -> Result<()> {
@@ -156,7 +160,7 @@ impl Repo {
     ) -> Result<Id> {
         match self.edit_folder(tree, 0, edits)? {
             Some(id) => Ok(id),
-            None => self.objects.add(Kind::Tree, <_>::default()),
+            None => self.empty_tree(),
         }
     }
 

@@ -22,6 +22,10 @@ pub enum Notice {
     /// The entry left the series, but the manifest still lists it.
     StillInManifest(Name, Place),
     NoManifest,
+    /// A patch's `base` names no commit of this repository.
+    UnknownBase(String),
+    /// `refresh` has rewritten these patches, and they no longer apply to an earlier LLVM.
+    NoLongerAppliesTo(Version, Vec<Name>),
     /// `refresh` would have removed entries from a manifest that another branch uses.
     ManifestOfOtherBranch {
         path: PathBuf,

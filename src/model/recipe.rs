@@ -60,6 +60,9 @@ pub enum StepState {
     OutOfRange {
         last: Option<Id>,
     },
+    Disabled {
+        last: Option<Id>,
+    },
 }
 
 /// How a tree comes to have an operand type.
@@ -94,7 +97,8 @@ impl Step {
         match self.state {
             StepState::Upstream { last }
             | StepState::Dropped { last }
-            | StepState::OutOfRange { last } => last,
+            | StepState::OutOfRange { last }
+            | StepState::Disabled { last } => last,
             _ => self.commit,
         }
     }

@@ -27,6 +27,11 @@ impl Request {
         patches
     }
 
+    pub fn with_variants_for(mut self, version: Version) -> Self {
+        self.patches.iter_mut().for_each(|patch| patch.choose_variant(version));
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.operands.is_empty() && self.patches.is_empty()
     }
@@ -127,6 +132,14 @@ pub struct Patch {
     pub diff: Bytes,
     /// What a merge, a resolved conflict or an amended commit made of the patch.
     pub revision: Option<Revision>,
+    /// The revision of LLVM that the diff was written against, as the user named it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_disabled: bool,
+    /// The patches of this name for other LLVM versions. They have no variants of their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<Patch>,
 }
 
 impl Patch {
@@ -142,7 +155,26 @@ impl Patch {
             placements: Vec::new(),
             diff: Bytes::default(),
             revision: None,
+            base: None,
+            is_disabled: false,
+            variants: Vec::new(),
         }
+    }
+
+    /// Makes this the variant for `version`, if there is one. The result depends on the set of
+    /// variants alone.
+    pub fn choose_variant(&mut self, version: Version) {
+        if self.variants.is_empty() {
+            return;
+        }
+        let mut all = std::mem::take(&mut self.variants);
+        all.push(self.clone());
+        all.sort_by_cached_key(|it| {
+            let in_range = it.llvm.as_ref().is_none_or(|range| range.contains(version));
+            (!in_range, it.is_disabled, it.llvm.as_ref().map(ToString::to_string), it.diff.to_vec())
+        });
+        *self = all.remove(0);
+        self.variants = all;
     }
 
     pub fn extension(&self) -> Option<&Extension> {
@@ -162,7 +194,7 @@ impl Patch {
     }
 
     pub fn applies_to(&self, version: Version) -> bool {
-        self.llvm.as_ref().is_none_or(|range| range.contains(version))
+        !self.is_disabled && self.llvm.as_ref().is_none_or(|range| range.contains(version))
     }
 
     pub fn current_header(&self) -> &Header {

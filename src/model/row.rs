@@ -67,6 +67,7 @@ pub enum Fate {
     NewlyNeeded,
     Aliased,
     OutOfRange,
+    Disabled,
     Skipped,
     NameCollision,
     MeaningChanged,

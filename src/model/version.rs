@@ -70,6 +70,37 @@ impl VersionRange {
             }
         })
     }
+
+    /// Whether some version is in both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        // If there is one, there is one at a bound or right after it.
+        let bounds = self.0.iter().chain(&other.0).map(|(_, bound)| bound);
+        let near = bounds.flat_map(|bound| {
+            let after = bound
+                .iter()
+                .enumerate()
+                .map(|(i, n)| n.saturating_add((i + 1 == bound.len()).into()));
+            [bound.clone(), after.collect()]
+        });
+        near.chain([Vec::new()]).any(|numbers| {
+            let [major, minor, patch] = [0, 1, 2].map(|i| numbers.get(i).copied().unwrap_or(0));
+            [self, other].iter().all(|range| range.contains(Version { major, minor, patch }))
+        })
+    }
+
+    /// Splits a range, or all versions, between `old` and `new`: the part with each of them.
+    pub fn split(range: Option<&Self>, old: Version, new: Version) -> [Self; 2] {
+        let mut bound = vec![new.major, new.minor, new.patch];
+        bound.truncate(if old.major == new.major { 3 } else { 1 });
+        let operators = if old < new { ["<", ">="] } else { [">", "<="] };
+        operators.map(|operator| {
+            // The range has both versions, so the new comparison outdoes any in its direction.
+            let mut all = range.map_or(Vec::new(), |range| range.0.clone());
+            all.retain(|(other, _)| other.get(..1) != operator.get(..1));
+            all.push((operator, bound.clone()));
+            Self(all)
+        })
+    }
 }
 
 impl FromStr for VersionRange {

@@ -73,6 +73,13 @@ impl Branch {
         Self { head, name: String::new(), record: BranchRecord::default(), reflog }
     }
 
+    /// The branch at `head`, without what its last few commands recorded.
+    pub(super) fn as_it_was(&self, head: Head, commands_back: usize) -> Self {
+        let versions = self.record.versions.iter().skip(commands_back).cloned().collect();
+        let record = BranchRecord { versions, ..self.record.clone() };
+        Self { head, name: self.name.clone(), record, reflog: Reflog::default().into() }
+    }
+
     pub(super) fn current(&self) -> Option<&BranchVersion> {
         self.record.versions.first()
     }

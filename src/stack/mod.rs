@@ -15,6 +15,7 @@ mod remote;
 mod series;
 mod tags;
 mod undo;
+mod versions;
 
 use std::{
     cell::{OnceCell, RefCell},

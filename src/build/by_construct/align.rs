@@ -1,6 +1,6 @@
 //! Pairs the constructs of a list with those of another version of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use similar::{Algorithm, DiffTag};
 
@@ -17,6 +17,7 @@ pub fn align(old: Version, new: Version) -> Vec<Option<usize>> {
     let (old_code, new_code) = (code(old), code(new));
     let old_keys: Vec<_> = old_code.iter().map(|&i| old.key(i)).collect();
     let new_keys: Vec<_> = new_code.iter().map(|&i| new.key(i)).collect();
+    let [in_old, in_new] = [&old_keys, &new_keys].map(HashSet::<_>::from_iter);
     let mut pairs = vec![None; old.len()];
     for op in similar::capture_diff_slices(Algorithm::Patience, &old_keys, &new_keys) {
         let (from, to) = (&old_code[op.old_range()], &new_code[op.new_range()]);
@@ -24,10 +25,10 @@ pub fn align(old: Version, new: Version) -> Vec<Option<usize>> {
             from.iter().zip(to).for_each(|(&from, &to)| pairs[from] = Some(to));
         } else if from.len() * to.len() <= MAX_PAIRS {
             // One that stands elsewhere in the other version was moved, and not edited.
-            let unmoved = |run: &[usize], version: Version, others: &[Vec<&[u8]>]| {
+            let unmoved = |run: &[usize], version: Version, others: &HashSet<&Vec<&[u8]>>| {
                 Vec::from_iter(run.iter().copied().filter(|&i| !others.contains(&version.key(i))))
             };
-            let (from, to) = (unmoved(from, old, &new_keys), unmoved(to, new, &old_keys));
+            let (from, to) = (unmoved(from, old, &in_new), unmoved(to, new, &in_old));
             for (from, to) in best_pairs(&from, &to, |from, to| likeness(old, from, new, to)) {
                 pairs[from] = Some(to);
             }

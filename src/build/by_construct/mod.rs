@@ -13,8 +13,9 @@ mod version;
 use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
+use rayon::prelude::*;
 
-use self::file::{Move, after_moves, moves};
+pub use self::file::{Move, after_moves, moves};
 use super::{Change, merge::Merge};
 use crate::{
     error::{Place, Result},
@@ -71,18 +72,18 @@ impl Conflicting {
 
 /// Takes from git's merge the conflicts that can be resolved. The rest get the user's kind of markers.
 pub fn resolve(repo: &Repo, mut merged: Merged, labels: [&str; 2]) -> Result<Merge> {
-    let mut files = BTreeMap::new();
-    for path in merged.conflicts.keys() {
+    let read = |path: &RepoPath| {
         let marked = repo.view(merged.tree).data(path)?;
         let marked = Marked::read(&marked, labels);
-        if let Some(versions) = repo.conflicting_texts(&merged, path)?
-            && marked.has_conflicts()
-        {
+        let versions = repo.conflicting_texts(&merged, path)?.filter(|_| marked.has_conflicts());
+        Ok(versions.map(|versions| {
             let mut moves = moves(path, &versions);
             moves.retain(|it| marked.involves(it));
-            files.insert(path.clone(), Conflicting { versions, moves });
-        }
-    }
+            (path.clone(), Conflicting { versions, moves })
+        }))
+    };
+    let files = merged.conflicts.par_iter().filter_map(|(path, _)| read(path).transpose());
+    let mut files: BTreeMap<_, _> = files.collect::<Result<_>>()?;
 
     // An addition that is caught in a conflict anyway goes back, so that it stands on its own side.
     let merge = |files: &BTreeMap<RepoPath, Conflicting>, markers| {

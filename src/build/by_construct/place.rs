@@ -122,13 +122,21 @@ impl Addition<'_> {
         });
         !is_rewritten
             && match (above, below) {
+                _ if self.ours().any(|it| it.kind == Kind::Label) => {
+                    above == Neighbour::Kept && below == Neighbour::Kept && self.labels_lead_on()
+                }
                 (Neighbour::Kept, Neighbour::Kept) => true,
-                // The other labels may now lead to other statements.
-                _ if self.ours().any(|it| it.kind == Kind::Label) => false,
                 (Neighbour::OneGone, Neighbour::Kept) => true,
                 (Neighbour::Kept, _) => continues_a_list,
                 _ => false,
             }
+    }
+
+    /// Whether a label at the end of its list still leads to the same first line.
+    fn labels_lead_on(&self) -> bool {
+        let [old, new] = [self.base, self.upstream]
+            .map(|version| version.file.text[version.list.lines.end..].lines().next());
+        self.base.code_from(self.index).is_some() || old == new
     }
 
     /// Whether there is only one order, or it cannot matter. `gap` is what upstream has there now.

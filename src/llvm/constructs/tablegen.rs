@@ -48,7 +48,7 @@ fn construct(file: &LexedFile, statement: &Statement, own: Range<usize>) -> Cons
         Form::Directive | Form::TooDeep => kind = Kind::Other,
         _ => {}
     });
-    names.retain(|name| !name.is_empty());
+    names.retain(|name| !name.is_empty() && name != "\"\"");
     match statement.form {
         Form::Include(_) => kind = Kind::Include,
         // The defs inside have only a part of their names.

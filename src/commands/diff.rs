@@ -1,0 +1,228 @@
+//! `diff`: what changed in each entry between two versions of a series.
+//!
+//! It compares what the user asked for, so generated code and trailers never count.
+
+use std::collections::{BTreeSet, HashMap};
+
+use bstr::ByteSlice;
+use serde::Serialize;
+use similar::TextDiff;
+
+use crate::{
+    build::{Change, Side},
+    error::{Problem, Result},
+    git::Repo,
+    model::{Entry, Header, Name, Patch, Placement, Version, extension::Instruction},
+    stack::{Stack, Summary},
+    tree::Id,
+};
+
+pub struct Comparison {
+    /// The command that made the change, if no versions were named.
+    pub command: Option<String>,
+    /// `None` where there was no series.
+    pub series: [Option<Summary>; 2],
+    pub entries: Vec<EntryDiff>,
+}
+
+pub struct EntryDiff {
+    pub entry: Entry,
+    pub change: EntryChange,
+    /// For one that has changed, a unified diff of its two texts.
+    pub diff: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EntryChange {
+    Unchanged,
+    /// It adds and removes the same lines, between other neighbours.
+    SameLines,
+    Changed,
+    /// The same, but at another position among the patches.
+    Reordered,
+    Added,
+    Removed,
+    /// It is in both, and has a commit in only one of them.
+    NoLongerApplied,
+    NewlyApplied,
+}
+
+/// One entry of one version, as lines to compare.
+struct Described {
+    entry: Entry,
+    has_commit: bool,
+    lines: Vec<Line>,
+}
+
+#[derive(PartialEq, Eq)]
+struct Line {
+    text: String,
+    is_context: bool,
+}
+
+pub fn run(stack: &Stack, old: Option<&str>, new: Option<&str>) -> Result<Comparison> {
+    let branch = stack.working_branch()?;
+    let (command, sides) = match old {
+        Some(old) => {
+            let new = new.map_or(Ok(branch.head.commit), |new| stack.repo.resolve(new))?;
+            (None, [stack.version_at(stack.repo.resolve(old)?)?, stack.version_at(new)?])
+        }
+        None => {
+            let (command, sides) = stack.last_change(&branch)?.ok_or_else(|| {
+                Problem::new("no command has changed this branch in this worktree")
+                    .hint("name the version to compare with, as in `seal5-patch diff origin/main`")
+                    .refused()
+            })?;
+            (Some(command), sides)
+        }
+    };
+    if sides.iter().all(Option::is_none) {
+        let hint = "name commits, branches or tags at which a series is applied";
+        return Err(Problem::new("neither version has a series").hint(hint).refused());
+    }
+    let [old, new] = sides.each_ref().map(|side| side.as_ref().map(|it| describe(stack.repo, it)));
+    let entries =
+        compare(old.transpose()?.unwrap_or_default(), new.transpose()?.unwrap_or_default());
+    let series = sides.map(|side| side.map(|side| Summary::from(&side.recipe)));
+    Ok(Comparison { command, series, entries })
+}
+
+/// Pairs patches and types by name. An own commit is paired by its subject.
+fn compare(old: Vec<Described>, new: Vec<Described>) -> Vec<EntryDiff> {
+    let key = |it: &Described| match &it.entry {
+        Entry::Commit { subject, .. } => format!("commit {subject}"),
+        entry => entry.to_string(),
+    };
+    let mut positions = HashMap::<_, Vec<_>>::new();
+    (0..old.len()).rev().for_each(|at| positions.entry(key(&old[at])).or_default().push(at));
+    let pairs: Vec<_> = new.iter().map(|it| positions.get_mut(&key(it))?.pop()).collect();
+    let kept: Vec<_> = pairs.iter().flatten().copied().collect();
+    let sorted = Vec::from_iter(BTreeSet::from_iter(kept.iter().copied()));
+    let ops = similar::capture_diff_slices(similar::Algorithm::Myers, &sorted, &kept);
+    let in_order = ops.iter().filter(|op| op.tag() == similar::DiffTag::Equal);
+    let in_order: BTreeSet<_> = in_order.flat_map(|op| &kept[op.new_range()]).collect();
+
+    let row =
+        |it: &Described, change| EntryDiff { entry: it.entry.clone(), change, diff: String::new() };
+    let compared = new.iter().zip(&pairs).map(|(new, at)| {
+        let Some(at) = at else { return row(new, EntryChange::Added) };
+        let old = &old[*at];
+        if own_lines(old) != own_lines(new) && (old.has_commit == new.has_commit || new.has_commit)
+        {
+            let [before, after] =
+                [old, new].map(|it| String::from_iter(it.lines.iter().map(|line| &*line.text)));
+            let diff = TextDiff::from_lines(&before, &after).unified_diff().to_string();
+            return EntryDiff { diff, ..row(new, EntryChange::Changed) };
+        }
+        row(
+            new,
+            match (old.has_commit, new.has_commit) {
+                (true, false) => EntryChange::NoLongerApplied,
+                (false, true) => EntryChange::NewlyApplied,
+                _ if !in_order.contains(at) => EntryChange::Reordered,
+                _ if old.lines != new.lines => EntryChange::SameLines,
+                _ => EntryChange::Unchanged,
+            },
+        )
+    });
+    let removed = (0..old.len()).filter(|at| sorted.binary_search(at).is_err());
+    compared.chain(removed.map(|at| row(&old[at], EntryChange::Removed))).collect()
+}
+
+fn own_lines(described: &Described) -> Vec<&Line> {
+    described.lines.iter().filter(|line| !line.is_context).collect()
+}
+
+fn describe(repo: &Repo, Side { recipe, own }: &Side) -> Result<Vec<Described>> {
+    let committed: BTreeSet<_> = recipe.commits().map(|(step, _)| &step.name).collect();
+    let types = recipe.request.operands.iter().map(|ty| Described {
+        entry: Entry::Operand(Name::from_words(ty.name())),
+        has_commit: true,
+        lines: plain_lines(&format!("{:#}", serde_json::json!(ty))),
+    });
+    let patches = recipe.request.ordered().into_iter().map(|patch| Described {
+        entry: Entry::Patch(patch.name.clone()),
+        has_commit: committed.contains(&patch.name),
+        lines: patch_lines(patch, recipe.llvm),
+    });
+    let own = own.iter().map(|&id| own_commit(repo, id));
+    types.chain(patches).map(Ok).chain(own).collect()
+}
+
+fn own_commit(repo: &Repo, id: Id) -> Result<Described> {
+    let Change { before, after } = Change::of(repo, id)?;
+    let mut lines = header_lines(&repo.commit(id)?.header());
+    lines.extend(diff_lines(&repo.preview_diff(before, after)?));
+    Ok(Described { entry: repo.commit_entry(id)?, has_commit: true, lines })
+}
+
+fn plain_lines(text: &str) -> Vec<Line> {
+    text.lines().map(|line| Line { text: format!("{line}\n"), is_context: false }).collect()
+}
+
+fn header_lines(Header { author, message, .. }: &Header) -> Vec<Line> {
+    let author = author.as_ref().map(|it| format!("Author: {} <{}>\n", it.name, it.email));
+    plain_lines(&(author.unwrap_or_default() + message.as_deref().unwrap_or_default().trim_end()))
+}
+
+fn patch_lines(patch: &Patch, llvm: Version) -> Vec<Line> {
+    let mut lines = header_lines(patch.current_header());
+    let added =
+        |text: &[u8]| String::from_iter(text.lines().map(|it| format!("+{}\n", it.as_bstr())));
+    for placement in &patch.placements {
+        lines.extend(plain_lines(&match placement {
+            Placement::Add(add) => {
+                format!("## add {} ({:?})\n{}", add.path, add.file.mode, added(&add.file.data))
+            }
+            Placement::Insert(insert) if !insert.applies_to(llvm) => String::new(),
+            Placement::Insert(insert) => {
+                let place = serde_json::json!({ "path": insert.paths, "at": insert.at });
+                format!("## insert {place}\n{}", added(&insert.text))
+            }
+            Placement::Extension(extension) => {
+                let (major, minor) = extension.version;
+                let instructions =
+                    String::from_iter(extension.instructions.iter().map(instruction));
+                format!("## extension {major}.{minor}: {}\n{instructions}", extension.description)
+            }
+        }));
+    }
+    lines.extend(diff_lines(patch.last_diff()));
+    lines
+}
+
+/// A line for each of its fields, without where it is defined.
+fn instruction(instruction: &Instruction) -> String {
+    let mut fields = serde_json::json!(instruction);
+    fields["opcode"] = format!("{:#x}", instruction.opcode).into();
+    let fields = fields.as_object().into_iter().flatten();
+    let fields = fields.filter(|(key, _)| !["file", "line", "name"].contains(&key.as_str()));
+    fields.map(|(key, value)| format!("{} {key}: {value}\n", instruction.name)).collect()
+}
+
+/// A diff in git's format without its line numbers and blob ids, except those of binary files.
+fn diff_lines(diff: &[u8]) -> Vec<Line> {
+    let (mut lines, mut in_hunks, mut ids) = (Vec::new(), false, "".into());
+    for line in diff.lines_with_terminator().map(|line| line.to_str_lossy().into_owned()) {
+        let (text, is_context) = match line.split_once(' ').unwrap_or_default() {
+            ("diff", paths) => {
+                in_hunks = false;
+                (format!("## {}", paths.rsplit_once(" b/").map_or(paths, |(_, new)| new)), false)
+            }
+            ("@@", rest) => {
+                in_hunks = true;
+                (format!("@@{}", rest.split_once("@@").unwrap_or_default().1), true)
+            }
+            _ if in_hunks => (line.clone(), line.starts_with(' ')),
+            ("GIT", _) => (format!("binary {ids}"), false),
+            ("old" | "new" | "deleted" | "rename" | "copy", _) => (line.clone(), false),
+            (word, rest) => {
+                ids = if word == "index" { rest.to_owned() } else { ids };
+                continue;
+            }
+        };
+        lines.push(Line { text, is_context });
+    }
+    lines
+}
