@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
-use crate::model::Name;
+use crate::{diff::Directory, model::Name};
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 could not be done on this tree (a conflict, a \
 collision, local edits in the way, a failed check); 2 bad usage or bad input.";
@@ -140,6 +140,9 @@ pub struct Apply {
     /// a folder of patches; may be repeated
     #[arg(long, value_name = "FILE")]
     pub from: Vec<PathBuf>,
+    /// The folder that the paths in those patches start in, such as `llvm`
+    #[arg(long, value_name = "DIR", requires = "from")]
+    pub directory: Option<Directory>,
     /// Add an ISA extension with the instructions of this CoreDSL or TableGen file, named after the
     /// file; may be repeated
     #[arg(long = "extension", value_name = "FILE")]

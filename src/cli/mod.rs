@@ -140,6 +140,7 @@ fn apply(args: args::Apply, terminal: &Terminal) -> Result<Output> {
     let options = ApplyOptions {
         types: args.types,
         from: args.from,
+        directory: args.directory,
         extensions: args.extensions,
         prefix: args.prefix.unwrap_or_default(),
         manifest: args.manifest,

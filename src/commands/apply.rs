@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::collect::wrongly_supported;
 use crate::{
     build::{BuildOptions, Built, Failure, TypeUsage, build, check_unused},
+    diff::Directory,
     error::{Error, Kind, Problem, Result},
     generate,
     inputs::{self, Disk, ExtensionSource, Input, Options},
@@ -17,6 +18,7 @@ use crate::{
 pub struct ApplyOptions {
     pub types: Vec<String>,
     pub from: Vec<PathBuf>,
+    pub directory: Option<Directory>,
     pub extensions: Vec<PathBuf>,
     pub prefix: String,
     pub manifest: Option<PathBuf>,
@@ -79,6 +81,21 @@ pub fn check_names(stack: &Stack, input: &Input, commits: &[Id]) -> Result<()> {
     Error::check(Kind::BadInput, problems)
 }
 
+/// Refuses the patches whose new files belong in a folder below the root, or warns if in doubt.
+fn check_new_files(stack: &Stack, input: &Input) -> Result<()> {
+    let tree = stack.repo.tree_of(stack.head.commit)?;
+    let is_folder = |path: &str| stack.repo.has_folder(tree, path).unwrap_or(false);
+    let mut problems = Vec::new();
+    for (place, files) in &input.unchecked {
+        let misplaced = files.iter().filter_map(|file| file.misplaced(&is_folder));
+        if let Some(worst) = misplaced.min_by_key(|it| !it.is_certain) {
+            let problem = worst.problem.at(place.clone());
+            if worst.is_certain { problems.push(problem) } else { stack.warn([problem]) }
+        }
+    }
+    Error::check(Kind::Refused, problems)
+}
+
 pub fn default_manifest() -> Option<PathBuf> {
     Some(PathBuf::from(MANIFEST)).filter(|path| path.exists())
 }
@@ -104,7 +121,7 @@ pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)
         args.extensions.iter().map(|path| ExtensionSource::of_file(path, &args.sets, &args.prefix));
     let extensions: Vec<_> =
         sources.map(|source| inputs::extension(&source, &mut readable)).collect();
-    let from = [inputs::from_all(&args.from, &options)];
+    let from = [inputs::from_all(&args.from, args.directory.as_ref(), &options)];
     let example = args
         .example
         .then(|| inputs::example::read(&options).map(|input| Input { name: None, ..input }));
@@ -117,7 +134,7 @@ pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)
     if named.is_err() {
         input.request.operands.retain(|ty| ty.shape().is_some());
     }
-    let merged = Error::gather([merged.map(drop), named]);
+    let merged = Error::gather([merged.map(drop), named, check_new_files(stack, &input)]);
     if !args.stages.is_empty() {
         if manifest.is_none() && input.request.seal5.is_none() && merged.is_ok() {
             let problem = Problem::new("--stage is given, but nothing here has stages");

@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 
 use super::{
     Action, Body, Diff, Section,
+    folder::hint_for_missing,
     hunk::{Hunk, Sign},
     is_id_of,
     locate::{HunkSide, LineEnds, LineIndex, split_end},
@@ -228,12 +229,16 @@ impl Diff {
                     arrived.insert(path);
                 }
             }
+            let missing = action.source().filter(|_| old.is_none());
             match section.rewrite(old) {
                 Ok((file, sure)) => {
                     certain &= sure;
                     now.changes.extend(action.target().map(|path| (path.clone(), Some(file))));
                 }
-                Err(mismatchs) => problems.extend(mismatchs),
+                Err(mismatches) => problems.extend(mismatches.into_iter().map(|problem| {
+                    let hint = missing.and_then(|path| hint_for_missing(tree, path));
+                    Problem { hint: hint.or(problem.hint), ..problem }
+                })),
             }
         }
         let applied = Applied { changes: now.changes, certain };

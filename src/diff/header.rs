@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::{Action, Body, Section, cursor::Cursor};
+use super::{Action, Body, ParseOptions, Section, cursor::Cursor, folder::has_prefix};
 use crate::{
     error::Problem,
     tree::{Mode, RepoPath},
@@ -78,43 +78,46 @@ fn strip_components(name: &str, folders: usize) -> Option<&str> {
     (0..folders).try_fold(name, |name, _| Some(name.split_once('/')?.1.trim_start_matches('/')))
 }
 
-/// Whether `name` starts with a prefix such as `a/`. LLVM's root has no `lib/`, so `llvm/lib/…` is
-/// a complete path.
-fn has_prefix(name: &str) -> bool {
-    let Some((first, rest)) = name.split_once('/') else { return false };
-    let inner = ["lib/", "include/", "test/", "tools/", "unittests/", "docs/"];
-    let is_whole = ["llvm", "clang", "lld"].contains(&first)
-        && inner.iter().any(|folder| rest.starts_with(folder));
-    !first.is_empty() && !is_whole
-}
-
-fn path(top: &Cursor, name: &str, strip: Option<usize>) -> Result<RepoPath, Problem> {
-    let folders = strip.unwrap_or(has_prefix(name).into());
+/// The path that `name` stands for, and the folder that it lost if we chose to strip one.
+fn path(top: &Cursor, name: &str, options: &ParseOptions) -> Result<(RepoPath, String), Problem> {
+    let guess = options.strip.is_none() && has_prefix(name, options.directory);
+    let folders = options.strip.unwrap_or(guess.into());
     let rest = strip_components(name, folders).ok_or_else(|| {
         top.problem(format!("{name:?} has fewer than {folders} folders to strip"))
             .hint("lower the patch's `-p` option")
     })?;
-    rest.trim_start_matches("./").parse().map_err(|cause: String| top.problem(cause))
+    let directory = options.directory.map(ToString::to_string).unwrap_or_default();
+    let path = format!("{directory}{}", rest.trim_start_matches("./"));
+    let prefix = name.split('/').next().filter(|_| guess).unwrap_or_default();
+    Ok((path.parse().map_err(|cause: String| top.problem(cause))?, prefix.to_owned()))
 }
 
-fn action(
+/// A section with no modes and no body.
+fn bare(action: Action, prefix: String) -> Section {
+    let body = Body::Text(Vec::new());
+    Section { action, prefix, old_mode: None, new_mode: None, similarity: None, ids: None, body }
+}
+
+fn section_of(
     top: &Cursor,
-    sides: [Option<String>; 2],
-    strip: Option<usize>,
-) -> Result<Action, Problem> {
-    match sides {
-        [None, None] => Err(top.damaged("the header names no file")),
-        [None, Some(new)] => path(top, &new, strip).map(Action::Create),
-        [Some(old), None] => path(top, &old, strip).map(Action::Delete),
-        [Some(old), Some(new)] => {
+    [old, new]: [Option<String>; 2],
+    options: &ParseOptions,
+) -> Result<Section, Problem> {
+    let name = new.as_ref().or(old.as_ref());
+    let name = name.ok_or_else(|| top.damaged("the header names no file"))?;
+    let (named, prefix) = path(top, name, options)?;
+    let action = match (old, &new) {
+        (None, _) => Action::Create(named),
+        (_, None) => Action::Delete(named),
+        (Some(old), _) => {
             // As in git, a diff of `x` and `x.new`, or of `x.orig` and `x`, edits `x`.
-            let new = path(top, &new, strip)?;
-            let old = path(top, &old, strip).ok();
-            Ok(Action::Edit(
-                old.filter(|old| new.as_str().starts_with(old.as_str())).unwrap_or(new),
-            ))
+            let old = path(top, &old, options).ok().map(|(old, _)| old);
+            Action::Edit(
+                old.filter(|old| named.as_str().starts_with(old.as_str())).unwrap_or(named),
+            )
         }
-    }
+    };
+    Ok(bare(action, prefix))
 }
 
 fn mode(cursor: &mut Cursor, prefix: &str) -> Result<Option<Mode>, Problem> {
@@ -149,18 +152,10 @@ fn index(cursor: &mut Cursor) -> Result<(Option<[String; 2]>, Option<Mode>), Pro
 
 /// Reads a `---` and `+++` pair, or a `diff --git` line and its extended headers. The section's
 /// body is left empty.
-pub fn parse(cursor: &mut Cursor, strip: Option<usize>) -> Result<Section, Problem> {
-    let top = cursor.clone();
-    let section = |action| Section {
-        action,
-        old_mode: None,
-        new_mode: None,
-        similarity: None,
-        ids: None,
-        body: Body::Text(Vec::new()),
-    };
+pub fn parse(cursor: &mut Cursor, options: &ParseOptions) -> Result<Section, Problem> {
+    let (top, strip) = (cursor.clone(), options.strip);
     let Some(line) = cursor.take("diff --git ") else {
-        return action(&top, sides(cursor)?, strip).map(section);
+        return section_of(&top, sides(cursor)?, options);
     };
     if line.len() > MAX_LINE_BYTES {
         return Err(top.damaged("the paths are too long"));
@@ -172,10 +167,11 @@ pub fn parse(cursor: &mut Cursor, strip: Option<usize>) -> Result<Section, Probl
     let mut pair = |verb: &str| {
         let Some(from) = cursor.take(&format!("{verb} from ")) else { return Ok(None) };
         // These names have no `a/` or `b/`.
-        let strip = Some(strip.unwrap_or(1).saturating_sub(1));
+        let options =
+            ParseOptions { strip: Some(strip.unwrap_or(1).saturating_sub(1)), ..*options };
         match (unquote(from), cursor.take(&format!("{verb} to ")).and_then(unquote)) {
             (Some(from), Some(to)) => {
-                Ok(Some((path(&top, &from, strip)?, path(&top, &to, strip)?)))
+                Ok(Some((path(&top, &from, &options)?.0, path(&top, &to, &options)?.0)))
             }
             _ => Err(top.damaged(format!("the {verb} is missing a path"))),
         }
@@ -188,16 +184,16 @@ pub fn parse(cursor: &mut Cursor, strip: Option<usize>) -> Result<Section, Probl
     if named.is_some() && !cursor.at("@@ ") {
         return Err(top.damaged("the file's header has no hunk below it"));
     }
-    let action = if let Some(action) = moved {
-        action
+    let section = if let Some(action) = moved {
+        bare(action, if strip.is_some() { "" } else { "b" }.to_owned())
     } else {
         // `git diff --no-prefix` writes the same name twice.
         let strip = strip.or(twins.as_ref().filter(|[old, new]| old == new).map(|_| 0));
         let [old, new] = named.or(twins.map(|twins| twins.map(Some))).unwrap_or_default();
         let sides = [old.filter(|_| created.is_none()), new.filter(|_| deleted.is_none())];
-        action(&top, sides, strip)?
+        section_of(&top, sides, &ParseOptions { strip, ..*options })?
     };
     let old_mode = old_mode.or(deleted).or(same_mode);
     let new_mode = new_mode.or(created).or(same_mode);
-    Ok(Section { old_mode, new_mode, similarity, ids, ..section(action) })
+    Ok(Section { old_mode, new_mode, similarity, ids, ..section })
 }

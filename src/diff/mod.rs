@@ -5,6 +5,7 @@
 mod apply;
 mod binary;
 mod cursor;
+mod folder;
 mod header;
 mod hunk;
 mod locate;
@@ -21,6 +22,7 @@ use self::{
     hunk::{Hunk, Sign},
 };
 pub use self::{
+    folder::{Directory, NewFile},
     mail::{Message, mail, named_mail, split},
     parse::ParseOptions,
 };
@@ -38,6 +40,8 @@ pub struct Diff {
 #[derive(Clone, Debug)]
 struct Section {
     action: Action,
+    /// The folder that its paths lost, such as `b`, if we chose to strip it.
+    prefix: String,
     old_mode: Option<Mode>,
     new_mode: Option<Mode>,
     /// A rename's or a copy's `similarity index` line.
@@ -65,7 +69,7 @@ enum Body {
 impl Diff {
     /// Reads git's or `diff -u`'s output. Empty text is an empty diff.
     pub fn parse(text: &[u8]) -> Result<Self> {
-        Self::read(text, &ParseOptions { file: "diff", first_line: 1, strip: None })
+        Self::read(text, &ParseOptions::new("diff"))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -134,6 +138,7 @@ impl Section {
                 Action::Rename { from, to } => Action::Rename { from: to, to: from },
                 Action::Copy { from, to } => Action::Copy { from: to, to: from },
             },
+            prefix: self.prefix.clone(),
             old_mode: self.new_mode,
             new_mode: self.old_mode,
             similarity: self.similarity.clone(),

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::{
-    Action, Body, Diff, Section,
+    Action, Body, Diff, Directory, Section,
     binary::{Block, MAX_UNPACKED_BYTES},
     cursor::Cursor,
     header,
@@ -16,11 +16,20 @@ use crate::error::{Error, Kind, Problem, Result};
 const MAX_PROBLEMS: usize = 20;
 
 /// Where the patch text comes from, for error messages, and how to read its paths.
+#[derive(Clone, Copy)]
 pub struct ParseOptions<'a> {
     pub file: &'a str,
     pub first_line: usize,
     /// Leading path components to strip, as with `-p`. `None` strips `a/` and `b/` if present.
     pub strip: Option<usize>,
+    /// The folder that the paths start in.
+    pub directory: Option<&'a Directory>,
+}
+
+impl<'a> ParseOptions<'a> {
+    pub fn new(file: &'a str) -> Self {
+        Self { file, first_line: 1, strip: None, directory: None }
+    }
 }
 
 /// What a line outside any section starts.
@@ -95,7 +104,7 @@ fn section(
     // No tool ends a header line with CR, even when it compares CRLF files.
     cursor.crlf = cursor.raw().is_some_and(|line| line.ends_with(b"\r\n"));
     let top = cursor.clone();
-    let mut section = header::parse(cursor, options.strip)?;
+    let mut section = header::parse(cursor, options)?;
     section.body = body(cursor, budget)?;
     match (&mut section.body, &section.action, &section.ids) {
         (Body::Text(hunks), action, ids) if hunks.is_empty() => {

@@ -99,6 +99,10 @@ impl Repo {
         Ok(self.view(self.tree_of(commit)?))
     }
 
+    pub fn has_folder(&self, tree: Id, path: &str) -> Result<bool> {
+        Ok(self.entry(tree, path.as_bytes())?.is_some_and(|entry| entry.is_tree()))
+    }
+
     pub fn file(&self, entry: Option<TreeEntry>) -> Result<Option<File>> {
         let file = entry.and_then(|entry| Some((entry.file_mode()?, entry.id)));
         file.map(|(mode, id)| Ok(File { mode, data: self.blob(id)? })).transpose()

@@ -24,6 +24,7 @@ pub use self::{
     write_back::write_back,
 };
 use crate::{
+    diff::{Directory, NewFile},
     error::{Error, Kind, Place, Problem, Result},
     model::{Name, Patch, Request, Version, extension::Instruction},
 };
@@ -39,6 +40,8 @@ pub struct Input {
     pub assumed: BTreeSet<String>,
     /// The types that Seal5's settings say the tree has.
     pub supported: Option<collect::Supported>,
+    /// The files that patches add and that may be meant for another folder, patch by patch.
+    pub unchecked: Vec<(Place, Vec<NewFile>)>,
     pub warnings: Vec<Problem>,
 }
 
@@ -79,12 +82,17 @@ enum FromItem {
 
 /// Reads a plain diff or an mbox.
 pub fn patch_file(files: &dyn Files, path: &Path) -> Result<Vec<Patch>> {
-    Ok(patches::file(files, path)?.into_iter().map(|listed| listed.patch).collect())
+    Ok(patches::file(files, path, None)?.into_iter().map(|listed| listed.patch).collect())
 }
 
 /// Reads `--from`: CoreDSL, TableGen, Seal5 settings, quilt series, patch folders and patch files.
-pub fn from_all(paths: &[PathBuf], options: &Options) -> Result<Input> {
-    let sources = paths.iter().map(|path| FromItem::read(&Disk, path, options)?.into_input());
+pub fn from_all(
+    paths: &[PathBuf],
+    directory: Option<&Directory>,
+    options: &Options,
+) -> Result<Input> {
+    let sources =
+        paths.iter().map(|path| FromItem::read(&Disk, path, directory, options)?.into_input());
     let inputs = Error::gather([needed_types(&Disk, paths, options)].into_iter().chain(sources))?;
     let mut all = Input::default();
     Error::gather(inputs.into_iter().map(|input| all.merge(input)))?;
@@ -134,9 +142,18 @@ fn needed_types(files: &dyn Files, paths: &[PathBuf], options: &Options) -> Resu
 }
 
 impl FromItem {
-    fn read(files: &dyn Files, path: &Path, options: &Options) -> Result<Self> {
+    fn read(
+        files: &dyn Files,
+        path: &Path,
+        directory: Option<&Directory>,
+        options: &Options,
+    ) -> Result<Self> {
         if path.is_dir() {
-            patches::folder(files, path).map(Self::Patches)
+            patches::folder(files, path, directory).map(Self::Patches)
+        } else if is_settings(path) && directory.is_some() {
+            let problem = Problem::new("--directory does not apply to Seal5's settings")
+                .at(Place::file(path.display()));
+            Err(problem.hint("apply them in a command of their own").bad_input())
         } else if is_settings(path) {
             seal5::read_from(files, path, options).map(Box::new).map(Self::ReadOnly)
         } else if collect::reads(path) {
@@ -147,9 +164,9 @@ impl FromItem {
                 .at(Place::file(path.display()));
             Err(problem.hint("pass it to `apply -m`").bad_input())
         } else if patches::is_series(path) {
-            patches::series(files, path).map(Self::Patches)
+            patches::series(files, path, directory).map(Self::Patches)
         } else {
-            patches::file(files, path).map(Self::Patches)
+            patches::file(files, path, directory).map(Self::Patches)
         }
     }
 
@@ -159,7 +176,8 @@ impl FromItem {
             Self::ReadOnly(input) => return Ok(*input),
         };
         let (mut input, mut problems) = (Input::default(), Vec::new());
-        for ListedPatch { patch, place, .. } in patches {
+        for ListedPatch { patch, place, origin, .. } in patches {
+            input.unchecked.extend(origin.map(|origin| (place.clone(), origin.unchecked)));
             let name = &patch.name;
             if name.is_reserved() {
                 let problem =
@@ -233,6 +251,7 @@ impl Input {
         self.request.list_extensions_first();
         self.name = self.name.take().or(other.name);
         self.supported = self.supported.take().or(other.supported);
+        self.unchecked.extend(other.unchecked);
         self.assumed.extend(other.assumed);
         self.warnings.extend(other.warnings);
         Error::check(Kind::BadInput, problems)

@@ -9,7 +9,7 @@ use std::{
 
 use super::{Files, ListedPatch};
 use crate::{
-    diff::{self, Message, ParseOptions},
+    diff::{self, Directory, Message, NewFile, ParseOptions},
     error::{Error, Place, Problem, Result},
     model::{Name, Patch, imm},
 };
@@ -31,6 +31,9 @@ pub struct Origin {
     /// Whether a rewritten mail must state the patch's name in order to keep it.
     pub needs_name: bool,
     pub quilt: Option<QuiltLine>,
+    pub directory: Option<Directory>,
+    /// The files that it adds and that may be meant for another folder.
+    pub unchecked: Vec<NewFile>,
 }
 
 /// The line of a quilt series that lists a file.
@@ -120,7 +123,12 @@ fn check_line_ends(path: &Path, text: &[u8]) -> Result<()> {
     Err(problem.hint("save it with LF or CRLF").bad_input())
 }
 
-fn read(files: &dyn Files, path: &Path, options: &QuiltOptions) -> Result<Vec<ListedPatch>> {
+fn read(
+    files: &dyn Files,
+    path: &Path,
+    directory: Option<&Directory>,
+    options: &QuiltOptions,
+) -> Result<Vec<ListedPatch>> {
     let (text, file) = (files.read(path)?, path.display().to_string());
     if text.trim_ascii().is_empty() {
         let problem = Problem::new("the patch file is empty").at(Place::file(file));
@@ -133,7 +141,8 @@ fn read(files: &dyn Files, path: &Path, options: &QuiltOptions) -> Result<Vec<Li
     let messages = Error::gather(spans.into_iter().map(|span| {
         line += memchr::memchr_iter(b'\n', &text[counted..span.start]).count();
         counted = span.start;
-        let source = ParseOptions { file: &file, first_line: line, strip: options.strip };
+        let source =
+            ParseOptions { file: &file, first_line: line, strip: options.strip, directory };
         Ok(Message::read(&text[span.clone()], &source)?.map(|message| (message, span, line)))
     }))?;
     let is_shared = messages.iter().flatten().count() > 1;
@@ -150,15 +159,30 @@ fn read(files: &dyn Files, path: &Path, options: &QuiltOptions) -> Result<Vec<Li
             None => name_of_file(path),
         };
         let (file, quilt) = (path.into(), options.quilt.clone());
-        let origin = Origin { file, span, is_shared, description_len, needs_name, quilt };
+        let unchecked = if directory.is_some() { Vec::new() } else { diff.unchecked_files() };
+        let directory = directory.cloned();
+        let origin = Origin {
+            file,
+            span,
+            is_shared,
+            description_len,
+            needs_name,
+            quilt,
+            directory,
+            unchecked,
+        };
         let patch = Patch { header, diff: diff.to_bytes().into(), ..Patch::new(name) };
         Ok(ListedPatch { patch, place, origin: Some(origin), added: Vec::new() })
     });
     Error::gather(listed).map(with_unique_names)
 }
 
-pub fn file(files: &dyn Files, path: &Path) -> Result<Vec<ListedPatch>> {
-    let patches = read(files, path, &QuiltOptions::default())?;
+pub fn file(
+    files: &dyn Files,
+    path: &Path,
+    directory: Option<&Directory>,
+) -> Result<Vec<ListedPatch>> {
+    let patches = read(files, path, directory, &QuiltOptions::default())?;
     if patches.is_empty() {
         let problem = Problem::new("this is only a cover letter").at(Place::file(path.display()));
         return Err(problem.hint("name the patches that it describes").bad_input());
@@ -191,7 +215,11 @@ fn quilt_options<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<QuiltOp
     Ok(options)
 }
 
-pub fn series(files: &dyn Files, path: &Path) -> Result<Vec<ListedPatch>> {
+pub fn series(
+    files: &dyn Files,
+    path: &Path,
+    directory: Option<&Directory>,
+) -> Result<Vec<ListedPatch>> {
     let text = files.text(path)?;
     check_line_ends(path, text.as_bytes())?;
     check_count(path, text.lines().filter_map(|line| series_words(line).next()).count())?;
@@ -212,7 +240,8 @@ pub fn series(files: &dyn Files, path: &Path) -> Result<Vec<ListedPatch>> {
         let nested = Some(folder.join("patches").join(name)).filter(|nested| nested.is_file());
         let beside = folder.join(name);
         let file = nested.filter(|_| !beside.exists()).unwrap_or(beside);
-        let patches = read(files, &file, &options).map_err(|error| named_at(error, &place))?;
+        let patches =
+            read(files, &file, directory, &options).map_err(|error| named_at(error, &place))?;
         Ok(patches
             .into_iter()
             .map(|listed| ListedPatch { place: place.clone(), ..listed })
@@ -233,9 +262,13 @@ pub fn named_at(mut error: Error, place: &Place) -> Error {
 }
 
 /// Orders patches by the folder's `series` file, or else by file number and name.
-pub fn folder(files: &dyn Files, path: &Path) -> Result<Vec<ListedPatch>> {
+pub fn folder(
+    files: &dyn Files,
+    path: &Path,
+    directory: Option<&Directory>,
+) -> Result<Vec<ListedPatch>> {
     if path.join("series").is_file() {
-        return series(files, &path.join("series"));
+        return series(files, &path.join("series"), directory);
     }
     let fail = |problem: Problem| problem.at(Place::file(path.display())).bad_input();
     let entries = fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
@@ -252,6 +285,7 @@ pub fn folder(files: &dyn Files, path: &Path) -> Result<Vec<ListedPatch>> {
     names.sort_by_cached_key(|name| {
         (split_number(&name.to_string_lossy()).map_or(u64::MAX, |(n, _)| n), name.clone())
     });
-    let patches = names.iter().map(|name| read(files, &path.join(name), &QuiltOptions::default()));
+    let patches =
+        names.iter().map(|name| read(files, &path.join(name), directory, &QuiltOptions::default()));
     Ok(with_unique_names(Error::gather(patches)?.into_iter().flatten().collect()))
 }

@@ -4,6 +4,7 @@ mod apply;
 mod branches;
 mod check;
 mod crashes;
+mod directory;
 mod extensions;
 mod fixture;
 mod formats;

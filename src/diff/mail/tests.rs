@@ -10,7 +10,7 @@ const DIFF: &str = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b=\r
 const TOP: &str = "From 1234 Mon Sep 17 00:00:00 2001\n";
 
 fn read(text: impl AsRef<[u8]>) -> Vec<(Header, Vec<u8>)> {
-    let (text, options) = (text.as_ref(), ParseOptions { file: "x", first_line: 1, strip: None });
+    let (text, options) = (text.as_ref(), ParseOptions::new("x"));
     let messages =
         split(text).into_iter().flat_map(|at| Message::read(&text[at], &options).unwrap());
     messages.map(|message| (message.header, message.diff.to_bytes())).collect()

@@ -226,7 +226,7 @@ fn our_mails_go_through_git_am_and_come_back_from_format_patch() {
         git.run("diff --quiet HEAD 1", b"").unwrap();
         let form = ["--stat", "--no-stat", "--attach"][seed as usize % 3];
         let back = git.run(&format!("format-patch --stdout -1 {form}"), b"").unwrap();
-        let source = ParseOptions { file: "back", first_line: 1, strip: None };
+        let source = ParseOptions::new("back");
         let back = Message::read(&back, &source).unwrap().unwrap();
         assert_eq!((back.header, result(&back.diff, &old)), (header, Some(new)), "{seed}");
     }

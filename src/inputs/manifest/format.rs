@@ -95,6 +95,8 @@ pub struct Patch {
     pub name: Option<At<String>>,
     /// A diff, or output of git format-patch.
     pub file: Option<At<String>>,
+    /// The folder that the paths in `file` start in, such as "llvm"; the root if absent.
+    pub directory: Option<At<String>>,
     /// Files to add.
     #[serde(default)]
     pub add: Vec<Add>,

@@ -166,7 +166,12 @@ impl Reader<'_> {
     fn bare_patches(&mut self, entry: &At<format::Patch>) -> Option<Vec<ListedPatch>> {
         let (files, at) = (self.files, entry.offset());
         let name: Option<Name> = self.optional(&entry.name);
+        let directory = self.optional(&entry.directory);
         let Some(file) = &entry.file else {
+            if self.has_all_keys && directory.is_some() {
+                let hint = "remove it; the paths of `add` and `insert` start at the root";
+                self.report(at, Problem::new("`directory` needs a `file`").hint(hint));
+            }
             if self.has_all_keys && entry.builtin.is_none() {
                 if entry.add.is_empty() && entry.insert.is_empty() {
                     let hint = "give it a `file`, `add`, `insert` or `builtin`";
@@ -179,7 +184,7 @@ impl Reader<'_> {
             let (patch, place) = (Patch::new(name), self.place(at));
             return Some(vec![ListedPatch { patch, place, origin: None, added: Vec::new() }]);
         };
-        let mut patches = self.open(file, |path| patches::file(files, path))?;
+        let mut patches = self.open(file, |path| patches::file(files, path, directory.as_ref()))?;
         match (&mut patches[..], name) {
             (_, None) => {}
             ([only], Some(name)) => only.patch.name = name,
@@ -266,7 +271,7 @@ impl Reader<'_> {
         }
         let sources = manifest.from.iter();
         let sources =
-            sources.filter_map(|from| self.open(from, |p| FromItem::read(files, p, options)));
+            sources.filter_map(|from| self.open(from, |p| FromItem::read(files, p, None, options)));
         let sources = sources.collect();
         let extensions =
             manifest.extension.iter().map(|it| self.extension(it, &mut own.warnings)).collect();

@@ -35,7 +35,7 @@ pub fn patch_text(header: &Header, diff: &[u8]) -> Vec<u8> {
     let message = header.message.as_deref().map(str::trim_end);
     let above = message.map(|message| format!("{message}\n\n")).unwrap_or_default();
     let plain = [above.as_bytes(), diff].concat();
-    let read = Message::read(&plain, &ParseOptions { file: "", first_line: 1, strip: None });
+    let read = Message::read(&plain, &ParseOptions::new(""));
     let meant = Header { message: message.map(str::to_owned), ..header.clone() };
     let says_all = read.is_ok_and(|read| read.is_some_and(|read| read.header == meant));
     if says_all { plain } else { diff::mail(header, diff) }

@@ -12,7 +12,7 @@ use super::{
     updates::PatchUpdate,
 };
 use crate::{
-    diff,
+    diff::{self, Diff},
     error::{Place, Problem, Result},
     generate,
     inputs::{Disk, Files, ListedPatch, patches::Origin},
@@ -38,6 +38,12 @@ fn content(patch: &Patch) -> (&Header, &Bytes) {
 /// The header and diff to write, if they differ from those of `old`.
 pub fn new_content<'a>(old: Option<&Patch>, new: &'a Patch) -> Option<(&'a Header, &'a Bytes)> {
     Some(content(new)).filter(|new| old.map(own_content) != Some(*new))
+}
+
+/// `diff` as the file at `origin` must spell it; `None` if it reaches outside that file's `directory`.
+pub fn spelled_for(origin: &Origin, diff: &[u8]) -> Option<Vec<u8>> {
+    let Some(directory) = &origin.directory else { return Some(diff.to_vec()) };
+    Some(Diff::parse(diff).ok()?.relative_to(directory)?.to_bytes())
 }
 
 pub fn edit_conflict(file: &Path) -> Problem {
@@ -173,7 +179,14 @@ impl Writer<'_> {
         let has_options = |origin: &Origin| origin.quilt.as_ref().is_some_and(|l| l.has_options);
         let usable =
             origin.filter(|origin| !is_detached || !(origin.is_shared || has_options(origin)));
-        match (update.listed.zip(usable), new) {
+        let content = new.or(now.filter(|_| is_detached && usable.is_none()));
+        let spelled = content.zip(origin).and_then(|((_, diff), origin)| spelled_for(origin, diff));
+        let has_file = |(_, diff): (_, &Bytes)| usable.is_some() || !diff.is_empty();
+        if content.is_some_and(|content| spelled.is_none() || !has_file(content)) {
+            table.remove("directory");
+        }
+        let content = content.map(|(header, diff)| (header, spelled.as_deref().unwrap_or(diff)));
+        match (update.listed.zip(usable), content) {
             (Some((listed, origin)), new) => {
                 if is_detached {
                     set(table, "file", Some(self.draft.manifest_path(&origin.file)));
@@ -183,7 +196,7 @@ impl Writer<'_> {
                 }
             }
             (None, new) => {
-                if let Some((header, diff)) = new.or(now.filter(|_| is_detached)) {
+                if let Some((header, diff)) = new {
                     self.create_file(update, table, header, diff);
                 }
             }

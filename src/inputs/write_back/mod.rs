@@ -22,7 +22,7 @@ use toml_edit::{DocumentMut, Item, Table};
 
 use self::{
     draft::Draft,
-    entry::{Writer, edit_conflict, is_upstream, new_content},
+    entry::{Writer, edit_conflict, is_upstream, new_content, spelled_for},
     updates::{ListedIn, PatchUpdate, by_name, order},
 };
 use super::{
@@ -81,10 +81,13 @@ fn intact_len(
     };
     let fits = |(listed, update): (&&ListedPatch, &PatchUpdate)| {
         let origin = listed.origin.as_ref();
-        // Quilt options apply to a whole file, so one mail in it cannot be rewritten on its own.
-        let is_stuck = origin
-            .is_some_and(|o| o.is_shared && o.quilt.as_ref().is_some_and(|l| l.has_options))
-            && update.new.and_then(|new| new_content(update.old, new)).is_some();
+        // Quilt options and `directory` apply to a whole file, so one mail cannot do without them.
+        let content = update.new.and_then(|new| new_content(update.old, new));
+        let is_stuck = origin.zip(content).is_some_and(|(origin, (_, diff))| {
+            origin.is_shared
+                && (origin.quilt.as_ref().is_some_and(|line| line.has_options)
+                    || spelled_for(origin, diff).is_none())
+        });
         let has_own_keys = matches!(update.listed_in, ListedIn::PatchTable(_)) && group.len() == 1;
         listed.patch.name == *update.name && (has_own_keys || !update.needs_own_keys()) && !is_stuck
     };
