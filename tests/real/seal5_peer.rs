@@ -4,7 +4,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     env,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use crate::{
@@ -73,6 +73,11 @@ fn add_base(llvm: &Sandbox, major: u32) {
     llvm.git(&format!("checkout -q -b base-{major} {}", tag(llvm, major)));
     llvm.write(".gitignore", (0..90).map(|n| format!("/build{n}\n")).collect::<String>());
     llvm.commit("Ignore builds");
+}
+
+fn bundled_patches() -> PathBuf {
+    let python = cache().join("seal5-venv/lib").read_dir().unwrap().next().unwrap().unwrap().path();
+    python.join("site-packages/seal5/resources/patches/llvm")
 }
 
 /// Runs the flow, in which Seal5 patches `own_stages` and we patch the others.
@@ -232,8 +237,7 @@ fn a_staged_flow_equals_one_call_and_can_be_reverted_and_rebased_past_seal5s_las
     add_base(&llvm, 22);
     let llvm = flow(llvm, 21, "");
     let staged = llvm.git("rev-parse HEAD");
-    let python = cache().join("seal5-venv/lib").read_dir().unwrap().next().unwrap().unwrap().path();
-    let bundled = python.join("site-packages/seal5/resources/patches/llvm");
+    let bundled = bundled_patches();
     let again =
         &format!("apply --from .seal5/settings.yml --seal5-patches '{}'", bundled.display());
     llvm.ok(again);
@@ -287,4 +291,45 @@ fn seal5s_operands_are_reported_incomplete_and_then_completed() {
     let changes = llvm.git(&format!("diff --numstat {patched} HEAD"));
     assert!(changes.lines().all(|line| line.split('\t').nth(1) == Some("0")), "{changes}");
     tablegen_accepts(&llvm, 19);
+}
+
+/// Seal5 applies a patch with `git apply`, after its own patch of markers for that LLVM.
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
+fn each_bundled_patch_applies_after_our_markers_wherever_it_does_after_seal5s() {
+    let bundled = bundled_patches();
+    let files = bundled.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    // Seal5 ships one empty file.
+    let files = files.filter(|path| path.metadata().unwrap().len() > 0);
+    let names = files.map(|path| path.file_stem().unwrap().to_str().unwrap().to_owned());
+    let names: BTreeSet<_> = names.filter(|name| !name.starts_with("insert_markers")).collect();
+    let mut unused = names.clone();
+    for major in [17, 18, 19, 21] {
+        let llvm = checkout(major);
+        add_base(&llvm, major);
+        let markers = format!("insert_markers_llvm{major}");
+        let file = |name: &str| format!("--unidiff-zero '{}/{name}.patch'", bundled.display());
+        llvm.git(&format!("apply {}", file(&markers)));
+        let fits =
+            |name: &&String| llvm.try_git(&format!("apply --check {}", file(name))).code == Some(0);
+        let fitting: Vec<_> = names.iter().filter(fits).collect();
+        llvm.git("reset -q --hard");
+        for name in fitting {
+            let entries = format!("[{{name: {markers}, stage: 0}}, {{name: {name}, stage: 1}}]");
+            llvm.write("../settings.yml", format!("name: peer\npatches: {entries}\n"));
+            llvm.ok(&format!(
+                "apply --from ../settings.yml --seal5-patches '{}'",
+                bundled.display()
+            ));
+            assert_eq!(
+                llvm.git(&format!("rev-list --count {}..", tag(&llvm, major))),
+                "3",
+                "{name}"
+            );
+            llvm.ok("revert base");
+            println!("{name} applies on {major}");
+            unused.remove(name);
+        }
+    }
+    assert_eq!(unused, BTreeSet::new());
 }
