@@ -14,7 +14,9 @@ use crate::{
     generate::{self, Wanted},
     inputs::{self, Files, Options, collect},
     llvm::{self, Inventory},
-    model::{Anchor, Insertion, Name, Placement, Request, Version, VersionRange, imm::ImmType},
+    model::{
+        Anchor, Header, Insertion, Name, Placement, Request, Version, VersionRange, imm::ImmType,
+    },
     tree::{Changes, File, Overlay, RepoPath},
 };
 
@@ -116,7 +118,7 @@ fn confine(data: &[u8]) -> bool {
 
 fn options() -> Options {
     let seal5_patches = Some("bundled".into());
-    Options { version: VERSION, stages: Vec::new(), sets: Vec::new(), seal5_patches }
+    Options { seal5_patches, ..Options::new(VERSION) }
 }
 
 /// What a reader accepts must come back from a recipe unchanged.
@@ -130,6 +132,11 @@ pub fn patches(data: &[u8]) {
     let (bundle, path) = (Bundle(data), Path::new("a.patch"));
     let tree = bundle.tree();
     _ = Diff::parse(&bundle.bytes(path).unwrap_or_default());
+    let text = bundle.bytes(path).unwrap_or_default();
+    if let Ok(Some(read)) = diff::Message::read(&text, &diff::ParseOptions::new("")) {
+        let header = Header { message: Some("New\n\nBody".into()), ..read.header };
+        read.source.rewritten(&header, None, None);
+    }
     for patch in inputs::patch_file(&bundle, path).unwrap_or_default() {
         let diff = Diff::parse(&patch.diff).expect("a patch's diff parses");
         _ = (diff.apply(&tree), diff.unapply(&tree), diff.paths(), diff.added_lines());

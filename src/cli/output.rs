@@ -24,6 +24,10 @@ pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
+pub fn has_colour() -> bool {
+    anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
+}
+
 pub fn count(n: usize, one: &str, many: &str) -> String {
     format!("{n} {}", if n == 1 { one } else { many })
 }
@@ -44,6 +48,8 @@ pub fn git_command(name: &str, arguments: &[String]) -> String {
 /// A command's result in both forms. It can have a result and still fail, as `check` does.
 pub struct Output {
     pub text: String,
+    /// Follows the text byte for byte, with no colour taken out.
+    pub verbatim: Vec<u8>,
     pub json: Value,
     pub failure: Option<Error>,
 }
@@ -51,7 +57,7 @@ pub struct Output {
 impl Output {
     pub fn new(text: String, json: impl Serialize) -> Result<Self> {
         let json = serde_json::to_value(json).context(|| "write the result as JSON".into())?;
-        Ok(Self { text, json, failure: None })
+        Ok(Self { text, verbatim: Vec::new(), json, failure: None })
     }
 
     pub fn failing(self, failure: Option<Error>) -> Self {
@@ -74,10 +80,8 @@ fn render(label: &str, problems: &[Problem]) -> String {
 }
 
 pub fn print(result: Result<Output>, warnings: &[Problem], as_json: bool) -> ExitCode {
-    let Output { mut text, mut json, mut failure } = result.unwrap_or_else(|error| Output {
-        text: String::new(),
-        json: json!({}),
-        failure: Some(error),
+    let Output { mut text, mut verbatim, mut json, mut failure } = result.unwrap_or_else(|error| {
+        Output { text: String::new(), verbatim: Vec::new(), json: json!({}), failure: Some(error) }
     });
     if as_json {
         if let Some(object) = json.as_object_mut() {
@@ -87,10 +91,11 @@ pub fn print(result: Result<Output>, warnings: &[Problem], as_json: bool) -> Exi
                 json!(failure.as_ref().map_or(&[][..], |error| &error.problems)),
             );
         }
-        text = format!("{json:#}\n");
+        (text, verbatim) = (format!("{json:#}\n"), Vec::new());
     }
-    let mut stdout = anstream::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    let mut stdout = std::io::stdout().lock();
+    let written = anstream::stdout().write_all(text.as_bytes());
+    match written.and_then(|()| stdout.write_all(&verbatim)).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
         written => failure = failure.or(written.context(|| "write the result".into()).err()),
     }

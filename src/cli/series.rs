@@ -3,12 +3,15 @@
 use std::{collections::HashSet, path::Path};
 
 use anstyle::Style;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use bstr::ByteSlice;
 use serde_json::{Value, json};
 
 use super::{
     Terminal, notices,
-    output::{BAD, BOLD, GOOD, HINT, NOTABLE, Output, count, git_command, paint, quoted},
+    output::{
+        BAD, BOLD, GOOD, HINT, NOTABLE, Output, count, git_command, has_colour, paint, quoted,
+    },
     rows,
     table::table,
 };
@@ -65,25 +68,31 @@ pub fn changed(report: &Report, done: &str) -> Result<Output> {
 }
 
 pub fn dry_run(report: &Report, diff: &[u8]) -> Result<Output> {
-    let (diff, mut in_header, mut files) = (diff.to_str_lossy(), false, 0);
-    let coloured = diff.split_terminator('\n').map(|line| {
-        let opens = line.starts_with("diff --git ");
+    let (mut shown, mut in_header, mut files) = (Vec::new(), false, 0);
+    let has_colour = has_colour();
+    for line in diff.lines_with_terminator() {
+        let opens = line.starts_with(b"diff --git ");
         (in_header, files) =
-            ((in_header || opens) && !line.starts_with("@@"), files + usize::from(opens));
-        let style = match line.as_bytes().first() {
+            ((in_header || opens) && !line.starts_with(b"@@"), files + usize::from(opens));
+        let style = match line.first() {
+            _ if !has_colour => Style::new(),
             _ if in_header => BOLD,
             Some(b'+') => GOOD,
             Some(b'-') => BAD,
             Some(b'@') => HINT,
             _ => Style::new(),
         };
-        paint(style, line) + "\n"
-    });
-    let (coloured, files) = (String::from_iter(coloured), count(files, "file", "files"));
-    let text =
-        format!("{}Dry run: {files} would change.\n\n{coloured}", report_text(report, false));
-    let mut output = Output::new(text, report_json(report))?;
-    output.json["diff"] = json!(diff);
+        shown.extend(format!("{style}").bytes());
+        shown.extend(line.strip_suffix(b"\n").unwrap_or(line));
+        shown.extend(format!("{style:#}\n").bytes());
+    }
+    let files = count(files, "file", "files");
+    let text = format!("{}Dry run: {files} would change.\n\n", report_text(report, false));
+    let mut output = Output { verbatim: shown, ..Output::new(text, report_json(report))? };
+    output.json["diff"] = json!(diff.to_str_lossy());
+    if !diff.is_utf8() {
+        output.json["diff_base64"] = json!(BASE64_STANDARD.encode(diff));
+    }
     Ok(output)
 }
 

@@ -102,7 +102,17 @@ pub fn default_manifest() -> Option<PathBuf> {
 
 /// Returns the report, and for a dry run the diff.
 pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)> {
+    run_beside(stack, args, None)
+}
+
+/// `applied` is the series' request. Few inputs depend on it, so it is read only for those.
+fn run_beside(
+    stack: &Stack,
+    args: &ApplyOptions,
+    applied: Option<Request>,
+) -> Result<(Report, Option<Bytes>)> {
     let options = Options {
+        applied: applied.clone().unwrap_or_default(),
         version: stack.version()?,
         stages: args.stages.clone(),
         sets: args.sets.clone(),
@@ -130,6 +140,14 @@ pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)
     let mut input = Input::default();
     let all = listed.into_iter().chain(from).chain(extensions).chain(example).chain(types);
     let merged = Error::gather(all.map(|more| input.merge(more?)));
+    if input.has_long_names && applied.is_none() {
+        let series = stack.branch().and_then(|branch| stack.series(&branch)).ok().flatten();
+        return run_beside(
+            stack,
+            args,
+            Some(series.as_ref().map(Series::request).unwrap_or_default()),
+        );
+    }
     let named = check_names(stack, &input, &[]);
     if named.is_err() {
         input.request.operands.retain(|ty| ty.shape().is_some());

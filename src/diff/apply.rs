@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::{
     Action, Body, Diff, Section,
     folder::hint_for_missing,
-    hunk::{Hunk, Sign},
+    hunk::{Hunk, Line, Sign},
     is_id_of,
     locate::{HunkSide, LineEnds, LineIndex, split_end},
 };
@@ -35,12 +35,24 @@ fn mismatch(path: &RepoPath, message: &str) -> Problem {
     Problem::new(message).at(Place::file(path))
 }
 
+/// Whether GNU patch would find the hunk by ignoring up to two lines of context at each end.
+fn fits_with_fuzz(hunk: &Hunk, old: &HunkSide, data: &[u8]) -> bool {
+    let is_context = |line: &&Line| line.sign == Sign::Context;
+    let above = hunk.lines.iter().take(2).take_while(is_context).count();
+    let below = hunk.lines.iter().rev().take(2).take_while(is_context).count();
+    let rest = old.lines.get(above..old.lines.len() - below).unwrap_or_default().concat();
+    above + below > 0
+        && !rest.is_empty()
+        && (data.starts_with(&rest) || data.contains_str([b"\n", &rest[..]].concat()))
+}
+
 fn hunk_mismatch(
     path: &RepoPath,
     number: usize,
     hunk: &Hunk,
     old: &HunkSide,
     text: &LineIndex,
+    data: Option<&[u8]>,
 ) -> Problem {
     let problem = Problem::new(format!("hunk {number} does not fit"))
         .at(Place::line(path, hunk.old_start.max(1)));
@@ -52,6 +64,11 @@ fn hunk_mismatch(
     }
     if old.expected > 0 && hunk.lines.iter().all(|line| line.sign != Sign::Context) {
         return problem.hint("it has no context; make the patch again without `-U0`");
+    }
+    if data.is_some_and(|data| fits_with_fuzz(hunk, old, data)) {
+        let message =
+            format!("{}: its context differs, and only fuzz would apply it", problem.message);
+        return Problem { message, ..problem };
     }
     problem
 }
@@ -90,7 +107,9 @@ fn patch_text(path: &RepoPath, hunks: &[Hunk], data: &[u8]) -> Result<Patched, V
         // A hunk with both kinds of line end means each of them.
         let either = || if hunk.has_mixed_line_ends() { None } else { find(LineEnds::Either) };
         let Some((at, ends)) = find(LineEnds::Exact).or_else(either) else {
-            problems.push(hunk_mismatch(path, index + 1, hunk, old, &text));
+            // Looking for the cause reads the whole file, so only the first few hunks get that.
+            let data = Some(data).filter(|_| problems.len() < 20);
+            problems.push(hunk_mismatch(path, index + 1, hunk, old, &text, data));
             continue;
         };
         certain = certain

@@ -1,5 +1,7 @@
 //! Parses the header above a file's hunks: the file's path, and what happens to it.
 
+use std::collections::BTreeMap;
+
 use bstr::ByteSlice;
 
 use super::{Action, Body, ParseOptions, Section, cursor::Cursor, folder::has_prefix};
@@ -25,9 +27,14 @@ fn unquote(name: &[u8]) -> Option<String> {
 fn name_and_stamp(line: &[u8]) -> (&[u8], &[u8]) {
     // Copy and paste can turn the tab into spaces.
     let is_date = |text: &[u8]| {
-        let pattern = b" 0000-00-00 00:00";
-        let fits = |(p, c): (&u8, &u8)| if *p == b'0' { c.is_ascii_digit() } else { p == c };
-        text.len() >= pattern.len() && pattern.iter().zip(text).all(fits)
+        let fits = |(p, c): (&u8, &u8)| match p {
+            b'0' => c.is_ascii_digit(),
+            b'a' => c.is_ascii_alphabetic(),
+            b'_' => c.is_ascii_digit() || *c == b' ',
+            _ => p == c,
+        };
+        let patterns: [&[u8]; 2] = [b" 0000-00-00 00:00", b" aaa aaa _0 00:00:00 0000"];
+        patterns.iter().any(|it| text.len() >= it.len() && it.iter().zip(text).all(fits))
     };
     line.split_once_str("\t").unwrap_or_else(|| {
         let end = (0..line.len()).find(|&at| is_date(&line[at..]));
@@ -37,23 +44,28 @@ fn name_and_stamp(line: &[u8]) -> (&[u8], &[u8]) {
     })
 }
 
-/// `diff -N` marks a missing file with the Unix epoch as its timestamp.
-fn is_epoch(stamp: &[u8]) -> bool {
-    jiff::fmt::strtime::parse("%F %T%.f %z", stamp.trim_ascii())
-        .and_then(|time| time.to_timestamp())
-        .is_ok_and(|time| time == jiff::Timestamp::UNIX_EPOCH)
+/// Whether a time stamp may be the start of 1970 in some zone. BSD's `diff` does not name its zone.
+fn is_1970(stamp: &[u8]) -> bool {
+    let words: Vec<_> = stamp.to_str().unwrap_or_default().split_whitespace().collect();
+    match words[..] {
+        [_, "Jan", "1" | "01", _, "1970", ..] | [_, "Dec", "31", _, "1969", ..] => true,
+        [date, ..] => ["1970-01-01", "1969-12-31"].iter().any(|day| date.starts_with(day)),
+        [] => false,
+    }
 }
 
-/// The names on the `---` and `+++` lines; `None` for a side that has no file.
-fn sides(cursor: &mut Cursor) -> Result<[Option<String>; 2], Problem> {
+/// The old and the new file's name, which is `None` for no file, and whether each is dated 1970.
+fn sides(cursor: &mut Cursor) -> Result<([Option<String>; 2], [bool; 2]), Problem> {
+    let [old, new] = if cursor.at("*** ") { ["*** ", "--- "] } else { ["--- ", "+++ "] };
     let mut side = |prefix| {
         let here = cursor.clone();
         let line = cursor.take(prefix).ok_or_else(|| here.damaged("a `+++` line is missing"))?;
         let (name, stamp) = name_and_stamp(line);
         let name = unquote(name).ok_or_else(|| here.damaged("the path is not UTF-8"))?;
-        Ok(Some(name).filter(|name| name != NO_FILE && !is_epoch(stamp)))
+        Ok((Some(name).filter(|name| name != NO_FILE), is_1970(stamp)))
     };
-    Ok([side("--- ")?, side("+++ ")?])
+    let (old, new) = (side(old)?, side(new)?);
+    Ok(([old.0, new.0], [old.1, new.1]))
 }
 
 /// The names on a `diff --git` line. Git does not quote spaces there, but whenever we need this
@@ -120,11 +132,6 @@ fn section_of(
     Ok(bare(action, prefix))
 }
 
-fn mode(cursor: &mut Cursor, prefix: &str) -> Result<Option<Mode>, Problem> {
-    let here = cursor.clone();
-    cursor.take(prefix).map(|digits| mode_of(&here, digits)).transpose()
-}
-
 fn mode_of(here: &Cursor, digits: &[u8]) -> Result<Mode, Problem> {
     match digits.trim_ascii_end() {
         b"100644" | b"100664" => Ok(Mode::Regular),
@@ -135,10 +142,8 @@ fn mode_of(here: &Cursor, digits: &[u8]) -> Result<Mode, Problem> {
     }
 }
 
-/// `index OLD..NEW`, and the mode if it does not change.
-fn index(cursor: &mut Cursor) -> Result<(Option<[String; 2]>, Option<Mode>), Problem> {
-    let here = cursor.clone();
-    let Some(line) = cursor.take("index ") else { return Ok((None, None)) };
+/// The ids of `index OLD..NEW`, and the mode if it does not change.
+fn index(here: &Cursor, line: &[u8]) -> Result<([String; 2], Option<Mode>), Problem> {
     let line = line.trim_ascii_end();
     let (ids, digits) = line.split_once_str(" ").map_or((line, None), |(l, r)| (l, Some(r)));
     let ids = ids.to_str().ok().and_then(|ids| ids.split_once(".."));
@@ -146,54 +151,97 @@ fn index(cursor: &mut Cursor) -> Result<(Option<[String; 2]>, Option<Mode>), Pro
         |id: &str| (1..=64).contains(&id.len()) && id.bytes().all(|c| c.is_ascii_hexdigit());
     let ids = ids.filter(|(old, new)| is_id(old) && is_id(new));
     let (old, new) = ids.ok_or_else(|| here.damaged("the `index` line must have two blob ids"))?;
-    let mode = digits.map(|digits| mode_of(&here, digits)).transpose()?;
-    Ok((Some([old.to_owned(), new.to_owned()]), mode))
+    let mode = digits.map(|digits| mode_of(here, digits)).transpose()?;
+    Ok(([old.to_owned(), new.to_owned()], mode))
 }
 
-/// Reads a `---` and `+++` pair, or a `diff --git` line and its extended headers. The section's
-/// body is left empty.
-pub fn parse(cursor: &mut Cursor, options: &ParseOptions) -> Result<Section, Problem> {
-    let (top, strip) = (cursor.clone(), options.strip);
+/// The lines between `diff --git` and `---`, which git takes in any order.
+struct ExtendedLines<'a>(BTreeMap<&'static str, (Cursor<'a>, &'a [u8])>);
+
+impl<'a> ExtendedLines<'a> {
+    const KEYS: [&'static str; 11] = [
+        "old mode ",
+        "new mode ",
+        "deleted file mode ",
+        "new file mode ",
+        "similarity index ",
+        "dissimilarity index ",
+        "rename from ",
+        "rename to ",
+        "copy from ",
+        "copy to ",
+        "index ",
+    ];
+
+    fn read(cursor: &mut Cursor<'a>) -> Result<Self, Problem> {
+        let mut lines = BTreeMap::new();
+        while let Some(key) = Self::KEYS.into_iter().find(|key| cursor.at(key)) {
+            let here = cursor.clone();
+            if lines.insert(key, (here.clone(), cursor.take(key).unwrap_or_default())).is_some() {
+                return Err(here.damaged(format!("the header has `{}` twice", key.trim_end())));
+            }
+        }
+        Ok(Self(lines))
+    }
+
+    fn mode(&self, key: &str) -> Result<Option<Mode>, Problem> {
+        self.0.get(key).map(|(here, digits)| mode_of(here, digits)).transpose()
+    }
+
+    /// The paths of a rename or a copy.
+    fn pair(
+        &self,
+        top: &Cursor,
+        verb: &str,
+        options: &ParseOptions,
+    ) -> Result<Option<(RepoPath, RepoPath)>, Problem> {
+        // These names have no `a/` or `b/`.
+        let strip = Some(options.strip.unwrap_or(1).saturating_sub(1));
+        let path = |name: String| Ok(path(top, &name, &ParseOptions { strip, ..*options })?.0);
+        let name = |end| self.0.get(format!("{verb} {end} ").as_str()).map(|(_, it)| unquote(it));
+        match (name("from"), name("to")) {
+            (None, None) => Ok(None),
+            (Some(Some(from)), Some(Some(to))) => Ok(Some((path(from)?, path(to)?))),
+            _ => Err(top.damaged(format!("the {verb} is missing a path"))),
+        }
+    }
+}
+
+/// Reads the two lines that name the files, or a `diff --git` line and all that belongs to it.
+/// Returns a section with no body, and whether the old and the new file are dated 1970.
+pub fn parse(cursor: &mut Cursor, options: &ParseOptions) -> Result<(Section, [bool; 2]), Problem> {
+    let top = cursor.clone();
     let Some(line) = cursor.take("diff --git ") else {
-        return section_of(&top, sides(cursor)?, options);
+        let (names, from_1970) = sides(cursor)?;
+        return Ok((section_of(&top, names, options)?, from_1970));
     };
     if line.len() > MAX_LINE_BYTES {
         return Err(top.damaged("the paths are too long"));
     }
-    let (old_mode, new_mode) = (mode(cursor, "old mode ")?, mode(cursor, "new mode ")?);
-    let (deleted, created) = (mode(cursor, "deleted file mode ")?, mode(cursor, "new file mode ")?);
-    let similarity = cursor.take("similarity index ").map(|text| text.to_str_lossy().into_owned());
-    cursor.take("dissimilarity index ");
-    let mut pair = |verb: &str| {
-        let Some(from) = cursor.take(&format!("{verb} from ")) else { return Ok(None) };
-        // These names have no `a/` or `b/`.
-        let options =
-            ParseOptions { strip: Some(strip.unwrap_or(1).saturating_sub(1)), ..*options };
-        match (unquote(from), cursor.take(&format!("{verb} to ")).and_then(unquote)) {
-            (Some(from), Some(to)) => {
-                Ok(Some((path(&top, &from, &options)?.0, path(&top, &to, &options)?.0)))
-            }
-            _ => Err(top.damaged(format!("the {verb} is missing a path"))),
-        }
-    };
-    let renamed = pair("rename")?.map(|(from, to)| Action::Rename { from, to });
-    let moved = renamed.or(pair("copy")?.map(|(from, to)| Action::Copy { from, to }));
-    let (ids, same_mode) = index(cursor)?;
-    let twins = git_header_names(line, strip);
-    let named = cursor.at("--- ").then(|| sides(cursor)).transpose()?;
+    let lines = ExtendedLines::read(cursor)?;
+    let (old_mode, new_mode) = (lines.mode("old mode ")?, lines.mode("new mode ")?);
+    let (deleted, created) = (lines.mode("deleted file mode ")?, lines.mode("new file mode ")?);
+    let similarity = lines.0.get("similarity index ").map(|(_, it)| it.to_str_lossy().into_owned());
+    let renamed =
+        lines.pair(&top, "rename", options)?.map(|(from, to)| Action::Rename { from, to });
+    let copied = lines.pair(&top, "copy", options)?.map(|(from, to)| Action::Copy { from, to });
+    let (ids, same_mode) =
+        lines.0.get("index ").map(|(here, line)| index(here, line)).transpose()?.unzip();
+    let twins = git_header_names(line, options.strip);
+    let (named, from_1970) = cursor.at("--- ").then(|| sides(cursor)).transpose()?.unzip();
     if named.is_some() && !cursor.at("@@ ") {
         return Err(top.damaged("the file's header has no hunk below it"));
     }
-    let section = if let Some(action) = moved {
-        bare(action, if strip.is_some() { "" } else { "b" }.to_owned())
+    let section = if let Some(action) = renamed.or(copied) {
+        bare(action, if options.strip.is_some() { "" } else { "b" }.to_owned())
     } else {
         // `git diff --no-prefix` writes the same name twice.
-        let strip = strip.or(twins.as_ref().filter(|[old, new]| old == new).map(|_| 0));
+        let strip = options.strip.or(twins.as_ref().filter(|[old, new]| old == new).map(|_| 0));
         let [old, new] = named.or(twins.map(|twins| twins.map(Some))).unwrap_or_default();
         let sides = [old.filter(|_| created.is_none()), new.filter(|_| deleted.is_none())];
         section_of(&top, sides, &ParseOptions { strip, ..*options })?
     };
-    let old_mode = old_mode.or(deleted).or(same_mode);
-    let new_mode = new_mode.or(created).or(same_mode);
-    Ok(Section { old_mode, new_mode, similarity, ids, ..section })
+    let old_mode = old_mode.or(deleted).or(same_mode.flatten());
+    let new_mode = new_mode.or(created).or(same_mode.flatten());
+    Ok((Section { old_mode, new_mode, similarity, ids, ..section }, from_1970.unwrap_or_default()))
 }

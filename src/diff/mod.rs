@@ -4,6 +4,7 @@
 
 mod apply;
 mod binary;
+mod context;
 mod cursor;
 mod folder;
 mod header;
@@ -23,7 +24,7 @@ use self::{
 };
 pub use self::{
     folder::{Directory, NewFile},
-    mail::{Message, mail, named_mail, split},
+    mail::{Message, Source, mail, patch_text, split},
     parse::ParseOptions,
 };
 use crate::{
@@ -67,9 +68,9 @@ enum Body {
 }
 
 impl Diff {
-    /// Reads git's or `diff -u`'s output. Empty text is an empty diff.
+    /// Reads the output of git, `diff -u` or `diff -c`. Empty text is an empty diff.
     pub fn parse(text: &[u8]) -> Result<Self> {
-        Self::read(text, &ParseOptions::new("diff"))
+        Self::read(text, &ParseOptions::new("diff")).map(|(diff, _)| diff)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 use super::{
     Action, Body, Diff, Directory, Section,
     binary::{Block, MAX_UNPACKED_BYTES},
+    context::{self, STARS},
     cursor::Cursor,
     header,
     hunk::Hunk,
@@ -44,11 +45,19 @@ fn no_binary_data(cursor: &Cursor) -> Problem {
     problem.hint("regenerate it with `git diff --binary` or `git format-patch`")
 }
 
+/// Whether the line after this one is like `*** 1,3 ****`.
+fn is_context_range(cursor: &Cursor) -> bool {
+    let line = cursor.rest.lines().nth(1).unwrap_or_default();
+    matches!(line.strip_prefix(b"*** "), Some([b'0'..=b'9', ..])) && line.ends_with(b" ****")
+}
+
 fn classify(cursor: &Cursor) -> Option<LineStart> {
     let mut lines = cursor.rest.lines();
     let line = lines.next()?;
+    let mut then = |prefix| lines.next().is_some_and(|next| next.starts_with_str(prefix));
     if cursor.at("diff --git ")
-        || (cursor.at("--- ") && lines.next().is_some_and(|next| next.starts_with(b"+++ ")))
+        || (cursor.at("--- ") && then("+++ "))
+        || (cursor.at("*** ") && then("--- ") && then(STARS))
     {
         return Some(LineStart::Section);
     }
@@ -61,7 +70,7 @@ fn classify(cursor: &Cursor) -> Option<LineStart> {
         header::submodule(cursor)
     } else if cursor.at("diff --cc ") || cursor.at("diff --combined ") {
         cursor.problem("this is a merge's combined diff").hint("make a diff against one parent")
-    } else if cursor.at("@@ -") {
+    } else if cursor.at("@@ -") || (line.starts_with_str(STARS) && is_context_range(cursor)) {
         cursor.damaged("the hunk has no file header above it")
     } else {
         return None;
@@ -93,7 +102,23 @@ fn body(cursor: &mut Cursor, budget: &mut usize) -> Result<Body, Problem> {
     while cursor.at("@@ ") {
         hunks.push(Hunk::parse(cursor)?);
     }
+    if hunks.is_empty() {
+        while cursor.at(STARS) {
+            hunks.push(context::parse(cursor)?);
+        }
+    }
     Ok(Body::Text(hunks))
+}
+
+/// `diff -N` shows a missing file as an empty one from 1970. A real file may have that date too.
+fn note_missing_side(section: &mut Section, [old_is_1970, new_is_1970]: [bool; 2]) {
+    let (Action::Edit(path), Body::Text(hunks)) = (&section.action, &section.body) else { return };
+    let [hunk] = &hunks[..] else { return };
+    if old_is_1970 && hunk.old_start <= 1 && hunk.old_lines().next().is_none() {
+        section.action = Action::Create(path.clone());
+    } else if new_is_1970 && hunk.new_start <= 1 && hunk.new_lines().next().is_none() {
+        section.action = Action::Delete(path.clone());
+    }
 }
 
 fn section(
@@ -104,8 +129,9 @@ fn section(
     // No tool ends a header line with CR, even when it compares CRLF files.
     cursor.crlf = cursor.raw().is_some_and(|line| line.ends_with(b"\r\n"));
     let top = cursor.clone();
-    let mut section = header::parse(cursor, options)?;
+    let (mut section, from_1970) = header::parse(cursor, options)?;
     section.body = body(cursor, budget)?;
+    note_missing_side(&mut section, from_1970);
     match (&mut section.body, &section.action, &section.ids) {
         (Body::Text(hunks), action, ids) if hunks.is_empty() => {
             let whole = match (action, ids) {
@@ -140,18 +166,19 @@ fn section(
 }
 
 impl Diff {
-    /// Parses every section of `text`, skipping the prose around them.
-    pub fn read(text: &[u8], options: &ParseOptions) -> Result<Self> {
+    /// Parses every section of `text`, skipping the prose around them. Also returns where the last
+    /// one ends.
+    pub fn read(text: &[u8], options: &ParseOptions) -> Result<(Self, usize)> {
         let mut cursor =
             Cursor { rest: text, file: options.file, line: options.first_line, crlf: false };
         let (mut sections, mut problems, mut budget) = (Vec::new(), Vec::new(), MAX_UNPACKED_BYTES);
         // After an error, skip the rest of that section to avoid follow-on errors.
-        let mut skipping = false;
+        let (mut skipping, mut end) = (false, 0);
         while !cursor.rest.is_empty() && problems.len() < MAX_PROBLEMS {
             match classify(&cursor) {
                 Some(LineStart::Section) if !(skipping && cursor.at("--- ")) => {
                     let section = section(&mut cursor, options, &mut budget);
-                    skipping = section.is_err();
+                    (skipping, end) = (section.is_err(), text.len() - cursor.rest.len());
                     match section {
                         Ok(section) => sections.push(section),
                         Err(problem) => problems.push(problem),
@@ -166,6 +193,6 @@ impl Diff {
             }
             cursor.advance();
         }
-        Error::check(Kind::BadInput, problems).map(|()| Self { sections })
+        Error::check(Kind::BadInput, problems).map(|()| (Self { sections }, end))
     }
 }

@@ -7,7 +7,7 @@ use gix_object::{CommitRef, Kind, TagRefIter, WriteTo};
 use super::Repo;
 use crate::{
     error::{Context, Problem, Result},
-    model::{Author, Entry, Header, without_trailers},
+    model::{Author, Entry, Header, text, without_trailers},
     tree::Id,
 };
 
@@ -63,19 +63,23 @@ impl Commit {
         Self { tree, parents, author, committer, encoding: None, message: message.into() }
     }
 
+    fn decode(&self, bytes: &[u8]) -> String {
+        text::decode(bytes, self.encoding.as_ref().map(|name| name.as_slice()))
+    }
+
     pub fn subject(&self) -> String {
-        self.message.lines().next().unwrap_or_default().to_str_lossy().into_owned()
+        self.decode(self.message.lines().next().unwrap_or_default())
     }
 
     /// The author, the date and the message, as a patch file would state them.
     pub fn header(&self) -> Header {
         Header {
             author: Some(Author {
-                name: self.author.0.name.to_string(),
-                email: self.author.email(),
+                name: self.decode(&self.author.0.name),
+                email: self.decode(&self.author.0.email),
             }),
             date: Some(self.author.time()),
-            message: Some(without_trailers(&self.message.to_str_lossy())),
+            message: Some(without_trailers(&self.decode(&self.message))),
         }
     }
 }

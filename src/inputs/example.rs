@@ -48,7 +48,7 @@ mod tests {
     #[test]
     fn the_built_in_example_is_the_folder() {
         let version = "19.1.7".parse().unwrap();
-        let options = Options { version, stages: vec![], sets: vec![], seal5_patches: None };
+        let options = Options::new(version);
         let folder = inputs::manifest(&Disk, &on_disk("seal5-patch.toml"), &options).unwrap();
         assert_eq!(read(&options).unwrap().request, folder.request);
     }

@@ -151,7 +151,13 @@ impl ExtensionSource {
         let extension =
             Extension { name, version, description, instructions, includes, compresses };
         patch.placements.push(Placement::Extension(Arc::new(extension)));
-        ListedPatch { patch, place: self.place.clone(), origin: None, added: self.tablegen.clone() }
+        ListedPatch {
+            patch,
+            place: self.place.clone(),
+            origin: None,
+            long_name: None,
+            added: self.tablegen.clone(),
+        }
     }
 }
 

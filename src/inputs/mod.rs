@@ -1,11 +1,13 @@
 //! Reads the user's manifests, patches, CoreDSL, TableGen and Seal5 settings into a `Request`.
 
 pub mod collect;
+mod compressed;
 mod coredsl;
 pub mod example;
 mod extension;
 mod files;
 mod manifest;
+mod names;
 mod patches;
 mod seal5;
 #[cfg(test)]
@@ -42,10 +44,13 @@ pub struct Input {
     pub supported: Option<collect::Supported>,
     /// The files that patches add and that may be meant for another folder, patch by patch.
     pub unchecked: Vec<(Place, Vec<NewFile>)>,
+    /// The name of some patch depends on [`Options::applied`].
+    pub has_long_names: bool,
     pub warnings: Vec<Problem>,
 }
 
 /// Settings that affect how input files are read.
+#[derive(Clone)]
 pub struct Options {
     /// The LLVM version that Seal5's `onlyif` conditions are evaluated against.
     pub version: Version,
@@ -55,11 +60,19 @@ pub struct Options {
     pub sets: Vec<String>,
     /// The folder of Seal5's bundled patches, instead of the installed Seal5's.
     pub seal5_patches: Option<PathBuf>,
+    /// What the series has now. Its patches keep their names.
+    pub applied: Request,
 }
 
 impl Options {
     pub fn new(version: Version) -> Self {
-        Self { version, stages: Vec::new(), sets: Vec::new(), seal5_patches: None }
+        Self {
+            version,
+            stages: Vec::new(),
+            sets: Vec::new(),
+            seal5_patches: None,
+            applied: Request::default(),
+        }
     }
 }
 
@@ -69,6 +82,8 @@ struct ListedPatch {
     patch: Patch,
     place: Place,
     origin: Option<patches::Origin>,
+    /// Tells the patch from others whose names differ only in letters that are not ASCII.
+    long_name: Option<Name>,
     /// The source of each file that it adds.
     added: Vec<PathBuf>,
 }
@@ -91,8 +106,11 @@ pub fn from_all(
     directory: Option<&Directory>,
     options: &Options,
 ) -> Result<Input> {
-    let sources =
-        paths.iter().map(|path| FromItem::read(&Disk, path, directory, options)?.into_input());
+    let sources = paths.iter().map(|path| {
+        let mut item = FromItem::read(&Disk, path, directory, options)?;
+        names::choose(item.patches_mut().iter_mut().collect(), &options.applied, false);
+        item.into_input()
+    });
     let inputs = Error::gather([needed_types(&Disk, paths, options)].into_iter().chain(sources))?;
     let mut all = Input::default();
     Error::gather(inputs.into_iter().map(|input| all.merge(input)))?;
@@ -170,14 +188,25 @@ impl FromItem {
         }
     }
 
+    fn patches_mut(&mut self) -> &mut [ListedPatch] {
+        match self {
+            Self::Patches(patches) => patches,
+            Self::ReadOnly(_) => &mut [],
+        }
+    }
+
     fn into_input(self) -> Result<Input> {
         let patches = match self {
             Self::Patches(patches) => patches,
             Self::ReadOnly(input) => return Ok(*input),
         };
         let (mut input, mut problems) = (Input::default(), Vec::new());
-        for ListedPatch { patch, place, origin, .. } in patches {
-            input.unchecked.extend(origin.map(|origin| (place.clone(), origin.unchecked)));
+        for ListedPatch { patch, place, origin, long_name, .. } in patches {
+            if let Some(origin) = origin {
+                input.unchecked.push((place.clone(), origin.unchecked));
+                input.warnings.extend(origin.warnings);
+            }
+            input.has_long_names |= long_name.is_some();
             let name = &patch.name;
             if name.is_reserved() {
                 let problem =
@@ -252,6 +281,7 @@ impl Input {
         self.name = self.name.take().or(other.name);
         self.supported = self.supported.take().or(other.supported);
         self.unchecked.extend(other.unchecked);
+        self.has_long_names |= other.has_long_names;
         self.assumed.extend(other.assumed);
         self.warnings.extend(other.warnings);
         Error::check(Kind::BadInput, problems)

@@ -1,17 +1,17 @@
 //! Reads patch files: single files, folders and quilt series.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     fs,
     ops::Range,
     path::{Path, PathBuf},
 };
 
-use super::{Files, ListedPatch};
+use super::{Files, ListedPatch, compressed, names};
 use crate::{
-    diff::{self, Directory, Message, NewFile, ParseOptions},
+    diff::{self, Directory, Message, NewFile, ParseOptions, Source},
     error::{Error, Place, Problem, Result},
-    model::{Name, Patch, imm},
+    model::Patch,
 };
 
 /// The limit for one mbox or quilt series.
@@ -26,14 +26,14 @@ pub struct Origin {
     pub span: Range<usize>,
     /// Whether the file contains other patches too.
     pub is_shared: bool,
-    /// For a plain diff (not a mail), the length of the description above it.
-    pub description_len: Option<usize>,
+    pub source: Source,
     /// Whether a rewritten mail must state the patch's name in order to keep it.
     pub needs_name: bool,
     pub quilt: Option<QuiltLine>,
     pub directory: Option<Directory>,
     /// The files that it adds and that may be meant for another folder.
     pub unchecked: Vec<NewFile>,
+    pub warnings: Vec<Problem>,
 }
 
 /// The line of a quilt series that lists a file.
@@ -54,55 +54,13 @@ struct QuiltOptions {
 }
 
 fn has_patch_extension(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
+    let extension = compressed::plain_name(path).extension().unwrap_or_default();
     EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 pub fn is_series(path: &Path) -> bool {
     let mut parts = [path.file_stem(), path.extension()].into_iter().flatten();
     parts.any(|part| part.eq_ignore_ascii_case("series")) && !has_patch_extension(path)
-}
-
-/// The number and the rest of `0001-rest` or `v2-0001-rest`.
-fn split_number(stem: &str) -> Option<(u64, &str)> {
-    let numbered = |text| {
-        let (digits, rest) = str::split_once(text, ['-', '_'])?;
-        Some((digits.parse().ok()?, rest))
-    };
-    numbered(stem).or_else(|| numbered(numbered(stem.strip_prefix('v')?)?.1))
-}
-
-/// Adjusts a derived name so that it cannot clash with a reserved tag or an operand.
-fn avoid_reserved(name: Name) -> Name {
-    if name.is_reserved() || imm::is_reserved(name.as_str()) {
-        return Name::from_words(&format!("{name}-patch"));
-    }
-    name
-}
-
-fn name_of_file(path: &Path) -> Name {
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let stem = split_number(&stem).map_or(&*stem, |(_, rest)| rest);
-    avoid_reserved(stem.parse().unwrap_or_else(|_| Name::from_words(stem)))
-}
-
-fn name_of_subject(message: Option<&str>) -> Name {
-    avoid_reserved(Name::from_words(
-        message.and_then(|text| text.lines().next()).unwrap_or_default(),
-    ))
-}
-
-fn with_unique_names(mut patches: Vec<ListedPatch>) -> Vec<ListedPatch> {
-    let (mut taken, mut counts) = (BTreeSet::new(), BTreeMap::new());
-    for ListedPatch { patch, .. } in &mut patches {
-        // The counter avoids a search from 2 for each of many patches with the same subject.
-        let count = counts.entry(patch.name.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let numbered = format!("{}-{count}", patch.name).parse().ok().filter(|_| *count > 1);
-        patch.name =
-            numbered.unwrap_or(patch.name.clone()).unless_taken(|name| taken.contains(name));
-        taken.insert(patch.name.clone());
-    }
-    patches
 }
 
 fn check_count(path: &Path, count: usize) -> Result<()> {
@@ -113,8 +71,13 @@ fn check_count(path: &Path, count: usize) -> Result<()> {
     Err(problem.at(Place::file(path.display())).hint("split it").bad_input())
 }
 
-/// Rejects CR-only line endings: the file would read as one long line, perhaps as a comment.
-fn check_line_ends(path: &Path, text: &[u8]) -> Result<()> {
+/// Rejects UTF-16, and CR-only line endings, with which the file would read as one long line.
+fn check_text(path: &Path, text: &[u8]) -> Result<()> {
+    if text.iter().take(4).any(|byte| *byte == 0) {
+        let problem =
+            Problem::new("the file is UTF-16, or no text").at(Place::file(path.display()));
+        return Err(problem.hint("save it as UTF-8").bad_input());
+    }
     let text = text.trim_ascii_end();
     if text.contains(&b'\n') || !text.contains(&b'\r') {
         return Ok(());
@@ -129,12 +92,12 @@ fn read(
     directory: Option<&Directory>,
     options: &QuiltOptions,
 ) -> Result<Vec<ListedPatch>> {
-    let (text, file) = (files.read(path)?, path.display().to_string());
+    let (text, file) = (compressed::unpack(path, files.read(path)?)?, path.display().to_string());
     if text.trim_ascii().is_empty() {
         let problem = Problem::new("the patch file is empty").at(Place::file(file));
         return Err(problem.hint("regenerate the patch, or remove it from the list").bad_input());
     }
-    check_line_ends(path, &text)?;
+    check_text(path, &text)?;
     let (mut line, mut counted) = (1, 0);
     let spans = diff::split(&text);
     check_count(path, spans.len())?;
@@ -147,16 +110,16 @@ fn read(
     }))?;
     let is_shared = messages.iter().flatten().count() > 1;
     let listed = messages.into_iter().flatten().map(|(message, span, line)| {
-        let Message { name, header, mut diff, description_len } = message;
+        let Message { name, header, mut diff, source, warnings } = message;
         let place = if is_shared { Place::line(&file, line) } else { Place::file(&file) };
         if options.reverse {
             diff = diff.reversed().map_err(|problem| problem.at(place.clone()).bad_input())?;
         }
         let needs_name = is_shared || name.is_some();
-        let name = match name {
-            Some(name) => name,
-            None if is_shared => name_of_subject(header.message.as_deref()),
-            None => name_of_file(path),
+        let (name, long_name) = match name {
+            Some(name) => (name, None),
+            None if is_shared => names::of_subject(header.message.as_deref()),
+            None => names::of_file(path),
         };
         let (file, quilt) = (path.into(), options.quilt.clone());
         let unchecked = if directory.is_some() { Vec::new() } else { diff.unchecked_files() };
@@ -165,16 +128,17 @@ fn read(
             file,
             span,
             is_shared,
-            description_len,
+            source,
             needs_name,
             quilt,
             directory,
             unchecked,
+            warnings,
         };
         let patch = Patch { header, diff: diff.to_bytes().into(), ..Patch::new(name) };
-        Ok(ListedPatch { patch, place, origin: Some(origin), added: Vec::new() })
+        Ok(ListedPatch { patch, place, origin: Some(origin), long_name, added: Vec::new() })
     });
-    Error::gather(listed).map(with_unique_names)
+    Error::gather(listed).map(names::made_unique)
 }
 
 pub fn file(
@@ -195,20 +159,27 @@ fn series_words(line: &str) -> impl Iterator<Item = &str> {
     line.split_whitespace().take_while(|word| !word.starts_with('#'))
 }
 
+/// The options are those of GNU patch.
 fn quilt_options<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<QuiltOptions, Problem> {
+    // These do not change what a patch that fits exactly does.
+    let harmless = "-N --forward -f --force -t --batch -s --silent --quiet -u --unified -c --context \
+                    -l --ignore-whitespace --binary --no-backup-if-mismatch";
     let mut options = QuiltOptions::default();
     while let Some(option) = words.next() {
-        let count = option.strip_prefix("-p").and_then(|count| match count {
-            "" => words.next()?.parse().ok(),
-            "ab" => Some(1),
-            _ => count.parse().ok(),
-        });
-        if option == "-R" {
+        let mut number = |short, long| {
+            let value = option.strip_prefix(long).map(|rest| rest.trim_start_matches('='));
+            match value.or(option.strip_prefix(short))? {
+                "" => words.next()?.parse::<usize>().ok(),
+                "ab" => Some(1),
+                digits => digits.parse().ok(),
+            }
+        };
+        if let Some(count) = number("-p", "--strip") {
+            options.strip = Some(count);
+        } else if ["-R", "--reverse"].contains(&option) {
             options.reverse = true;
-        } else if count.is_some() {
-            options.strip = count;
-        } else {
-            return Err(Problem::new(format!("{option:?} is not an option of a quilt series"))
+        } else if number("-F", "--fuzz").is_none() && !harmless.split(' ').any(|it| it == option) {
+            return Err(Problem::new(format!("{option:?} is not an option that we can follow"))
                 .hint("write one file name per line, without spaces, then `-pN` or `-R`"));
         }
     }
@@ -221,7 +192,7 @@ pub fn series(
     directory: Option<&Directory>,
 ) -> Result<Vec<ListedPatch>> {
     let text = files.text(path)?;
-    check_line_ends(path, text.as_bytes())?;
+    check_text(path, text.as_bytes())?;
     check_count(path, text.lines().filter_map(|line| series_words(line).next()).count())?;
     let folder = path.parent().unwrap_or(path);
     let mut seen = BTreeSet::new();
@@ -247,7 +218,7 @@ pub fn series(
             .map(|listed| ListedPatch { place: place.clone(), ..listed })
             .collect())
     });
-    Ok(with_unique_names(Error::gather(entries)?.into_iter().flatten().collect()))
+    Ok(names::made_unique(Error::gather(entries)?.into_iter().flatten().collect()))
 }
 
 /// Moves problems that concern a whole file to `place`, the line that names the file.
@@ -283,9 +254,9 @@ pub fn folder(
         return Err(fail(Problem::new("the folder contains no patch files").hint(hint)));
     }
     names.sort_by_cached_key(|name| {
-        (split_number(&name.to_string_lossy()).map_or(u64::MAX, |(n, _)| n), name.clone())
+        (names::split_number(&name.to_string_lossy()).map_or(u64::MAX, |(n, _)| n), name.clone())
     });
     let patches =
         names.iter().map(|name| read(files, &path.join(name), directory, &QuiltOptions::default()));
-    Ok(with_unique_names(Error::gather(patches)?.into_iter().flatten().collect()))
+    Ok(names::made_unique(Error::gather(patches)?.into_iter().flatten().collect()))
 }

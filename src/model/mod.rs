@@ -9,6 +9,7 @@ mod placement;
 mod recipe;
 mod request;
 mod row;
+pub mod text;
 mod trailers;
 mod version;
 

@@ -86,17 +86,22 @@ impl Request {
         self.patches.sort_by_key(|patch| patch.extension().is_none());
     }
 
-    /// Takes over the revisions of `old` for the patches whose source is unchanged. Returns the
-    /// patches that lose theirs.
+    /// Takes over the revisions of `old` for the patches whose own diff is unchanged. What has
+    /// changed in a patch's own header since wins. Returns the patches that lose something.
     pub fn keep_revisions(&mut self, old: &Self) -> Vec<Name> {
-        let revised = old.patches.iter().filter(|patch| patch.revision.is_some());
-        let revised: HashMap<_, _> = revised.map(|patch| (&patch.name, patch)).collect();
+        let revised =
+            old.patches.iter().filter_map(|it| Some((&it.name, (it, it.revision.as_ref()?))));
+        let revised: HashMap<_, _> = revised.collect();
         let mut lost = Vec::new();
         for patch in &mut self.patches {
-            match revised.get(&patch.name) {
-                Some(old) if old.has_source_of(patch) => patch.revision = old.revision.clone(),
-                Some(_) => lost.push(patch.name.clone()),
-                None => {}
+            let Some((old, revision)) = revised.get(&patch.name) else { continue };
+            let header = revision.header.amended(&old.header, &patch.header);
+            let was_reworded = revision.header.message != old.header.message;
+            if old.diff != patch.diff || was_reworded && header.message != revision.header.message {
+                lost.push(patch.name.clone());
+            }
+            if old.diff == patch.diff {
+                patch.set_revision(header, revision.diff.clone());
             }
         }
         lost
@@ -190,7 +195,7 @@ impl Patch {
     }
 }
 
-/// Replaces a patch's header and diff for as long as its source file is unchanged.
+/// Replaces a patch's header and diff for as long as the diff in its source file is unchanged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revision {
     pub header: Header,
@@ -205,6 +210,17 @@ pub struct Header {
     pub date: Option<(i64, i32)>,
     /// The subject, a blank line and the body.
     pub message: Option<String>,
+}
+
+impl Header {
+    /// This header, with each part that differs between `old` and `new` as `new` has it.
+    pub fn amended(&self, old: &Self, new: &Self) -> Self {
+        Self {
+            author: if old.author == new.author { self } else { new }.author.clone(),
+            date: if old.date == new.date { self } else { new }.date,
+            message: if old.message == new.message { self } else { new }.message.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

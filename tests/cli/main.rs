@@ -11,6 +11,7 @@ mod formats;
 mod guards;
 #[path = "../harness/mod.rs"]
 mod harness;
+mod headers;
 mod interface;
 mod kinds;
 mod layers;
@@ -18,6 +19,8 @@ mod layouts;
 mod misuse;
 mod once;
 mod output;
+mod patch_forms;
+mod patch_names;
 mod patches;
 mod properties;
 mod rebase;

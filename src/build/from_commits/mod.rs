@@ -196,9 +196,8 @@ impl Reader<'_> {
     fn read_patch(&mut self, mut patch: Patch, was: Id, id: Id) -> Result<()> {
         let (repo, commit) = (self.repo, self.repo.commit(id)?);
         let (here, llvm) = (self.lines.tree(), self.new.llvm);
-        if commit.header() != repo.commit(was)?.header() {
-            patch.set_revision(commit.header(), patch.current_diff().clone());
-        }
+        let header = patch.current_header().amended(&repo.commit(was)?.header(), &commit.header());
+        patch.set_revision(header, patch.current_diff().clone());
         // Whatever we would generate today, a commit with the same change is not edited.
         if patch.extension().is_some()
             && (commit.committer.is_tool()

@@ -2,7 +2,13 @@
 //!
 //! Our own mails say in `X-Seal5-…` headers what git's format has no way to say.
 
+mod description;
+mod fields;
+mod mime;
+mod outline;
+mod quoting;
 mod read;
+mod rewrite;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -13,7 +19,8 @@ use bstr::ByteSlice;
 
 pub use self::{
     read::Message,
-    write::{mail, named_mail},
+    rewrite::{Source, patch_text},
+    write::mail,
 };
 
 /// Stands for no author, since `git am` insists on one.
@@ -22,40 +29,17 @@ const NOBODY: &str = "seal5-patch <seal5-patch@invalid>";
 const NAME: &str = "X-Seal5-Name";
 /// The mail has no diff, and that is no accident.
 const EMPTY: &str = "X-Seal5-Empty";
-/// Each line of the message for which [`misleads`] holds has gained a leading space.
+/// The lines of the message that could pass for something else are quoted.
+const QUOTED: &str = "X-Seal5-Quoted";
+/// The same from the first release, which indented them.
 const INDENTED: &str = "X-Seal5-Indented";
 
 /// `From SENDER DATE`, which opens each mail of an mbox.
 fn is_separator(line: &[u8]) -> bool {
     let is_time = |word: &[u8]| matches!(word, [_, _, b':', _, _, b':', _, b'0'..=b'9']);
-    line.starts_with(b"From ") && line.fields().skip(2).any(is_time)
-}
-
-/// Whether git or we would take this line of a message, unindented, for something else.
-fn misleads(line: &str) -> bool {
-    let line = line.trim_start_matches(' ');
-    let openings = [
-        "--- ",
-        "diff -",
-        "Index: ",
-        "@@ -",
-        "Binary files ",
-        "Submodule ",
-        "From:",
-        ">From ",
-        "Subject:",
-        "Date:",
-        "[PATCH]",
-    ];
-    line.trim_end() == "---"
-        || openings.iter().any(|opening| line.starts_with(opening))
-        || is_separator(line.as_bytes())
-}
-
-fn is_field(line: &[u8]) -> bool {
-    line.split_once_str(":").is_some_and(|(key, _)| {
-        !key.is_empty() && key.iter().all(|c| c.is_ascii_alphanumeric() || *c == b'-')
-    })
+    // Text that was copied from a web page has no-break spaces.
+    ["From ", "From\u{a0}"].iter().any(|it| line.starts_with_str(it))
+        && line.fields().skip(2).any(is_time)
 }
 
 /// Each line with its end, and its offset.
@@ -66,12 +50,16 @@ fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     })
 }
 
+fn count_lines(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
+}
+
 /// The span of each mail in a file, or of the whole file if it is no mbox.
 pub fn split(text: &[u8]) -> Vec<Range<usize>> {
     let first = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
     let text = &text[first..];
     let opens = |(at, line): &(usize, &[u8])| {
-        is_separator(line) && text[at + line.len()..].lines().next().is_some_and(is_field)
+        is_separator(line) && text[at + line.len()..].lines().next().and_then(fields::key).is_some()
     };
     let mut starts: Vec<_> = lines(text).filter(opens).map(|(at, _)| at).collect();
     if starts.first().is_none_or(|&at| super::parse::start(&text[..at]).is_some()) {

@@ -72,6 +72,52 @@ fn an_author_in_the_body_wins_over_the_sender() {
 }
 
 #[test]
+fn a_mail_whose_first_line_is_damaged_keeps_its_header() {
+    let mail = format!("{}\n{DIFF}", fields("[PATCH] =?UTF-8?q?=C3=BCber?="));
+    assert_eq!(read(mail.replace(TOP, &TOP.replace(' ', "\u{a0} ")))[0].0, header("Jür", "über"));
+    assert_eq!(read(&mail[1..])[0].0, header("Jür", &format!("über\n\n{}", TOP[1..].trim_end())));
+}
+
+#[test]
+fn the_first_releases_indented_lines_are_still_read() {
+    let mail = format!("{}{INDENTED}: yes\n\n ---\n  From: x\n other\n---\n{DIFF}", fields("S"));
+    assert_eq!(read(mail)[0].0, header("Jür", "S\n\n---\n From: x\n other"));
+}
+
+#[test]
+fn a_damaged_header_is_refused_or_can_be_rewritten_to_say_anything() {
+    let lines = [
+        TOP.trim_end(),
+        "From: A <a@example.com>",
+        "Subject: [PATCH 1/2] S",
+        "Description: ü",
+        "Author:",
+        "Date: 2025-02-03 04:05:06 +0100",
+        "Content-Type: text/plain; format=flowed",
+        "commit 1234",
+        "    indented",
+        " .",
+        "",
+        "---",
+        " f | 2 +-",
+        "Index: f",
+        "text\r",
+    ];
+    let (mut rng, options) = (fastrand::Rng::with_seed(1), ParseOptions::new("x"));
+    for _ in 0..5000 {
+        let top = (0..rng.usize(..8)).map(|_| format!("{}\n", lines[rng.usize(..lines.len())]));
+        let text = top.collect::<String>() + DIFF;
+        let Ok(Some(message)) = Message::read(text.as_bytes(), &options) else { continue };
+        let [span] = &split(text.as_bytes())[..] else { continue };
+        if span.start == 0 {
+            let new = header("Jür", ["New", "New\n\nBödy", "New\n\n---"][rng.usize(..3)]);
+            let written = message.source.rewritten(&new, Some(DIFF.as_bytes()), None);
+            assert_eq!(read(written), [(new, DIFF.into())], "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_diff_quoted_in_the_message_is_not_applied() {
     let quote = "--- a/g\n+++ b/g\n@@ -1 +1 @@\n-x\n+y";
     let mail = format!("{}\n{quote}\n---\n f | 2 +-\n\n{DIFF}", fields("S"));
@@ -107,8 +153,19 @@ fn our_mails_read_back_the_same() {
         "_=?",
         "0123456789 0123456789 0123456789 é",
     ];
-    let lines =
-        ["---", " ---", "", "From: x <y@z>", "diff --git a/g b/g", "@@ -1 +1 @@", "ü", "\tx"];
+    let lines = [
+        "---",
+        " ---",
+        "> ---",
+        "    --- a/g",
+        "> > +++ b/g",
+        "",
+        "From: x <y@z>",
+        "diff --git a/g b/g",
+        "@@ -1 +1 @@",
+        "ü",
+        "\tx",
+    ];
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..500 {
         let mut some = |from: &[&str], glue| {

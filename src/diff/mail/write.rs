@@ -1,12 +1,14 @@
 //! Writes a header and a diff as one mail.
 
 use jiff::{
-    Timestamp,
+    Timestamp, ZonedDateTime,
     tz::{Offset, TimeZone},
 };
 
-use super::{EMPTY, INDENTED, NAME, NOBODY, misleads};
+use super::{EMPTY, NAME, NOBODY, QUOTED, quoting};
 use crate::model::{Author, Header, Name};
+
+pub const UTF_8: &str = "text/plain; charset=UTF-8";
 
 /// `text` as RFC 2047 words, unless it is safe in a header as it stands.
 fn encoded(text: &str) -> Option<String> {
@@ -29,7 +31,8 @@ fn encoded(text: &str) -> Option<String> {
     Some(format!("=?UTF-8?q?{}?=", words.join("?=\n =?UTF-8?q?")))
 }
 
-fn address(Author { name, email }: &Author) -> String {
+pub fn address(author: Option<&Author>) -> String {
+    let Some(Author { name, email }) = author else { return NOBODY.to_owned() };
     let name = encoded(name).unwrap_or_else(|| {
         if name.contains(|c| "()<>[]:;@,.\"\\".contains(c)) {
             format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""))
@@ -40,37 +43,48 @@ fn address(Author { name, email }: &Author) -> String {
     format!("{name} <{}>", email.replace(|c: char| c.is_control() || "<>".contains(c), ""))
 }
 
-fn date((seconds, offset): (i64, i32)) -> Option<String> {
+pub fn zoned((seconds, offset): (i64, i32)) -> Option<ZonedDateTime> {
     let zone = TimeZone::fixed(Offset::from_seconds(offset).ok()?);
-    jiff::fmt::rfc2822::to_string(&Timestamp::from_second(seconds).ok()?.to_zoned_datetime(zone))
-        .ok()
+    Some(Timestamp::from_second(seconds).ok()?.to_zoned_datetime(zone))
+}
+
+pub fn date(time: (i64, i32)) -> Option<String> {
+    jiff::fmt::rfc2822::to_string(&zoned(time)?).ok()
+}
+
+/// `tag` is what stands in brackets before the subject, if anything.
+pub fn subject(tag: &str, text: &str) -> String {
+    let tag = if tag.is_empty() { String::new() } else { format!("[{tag}] ") };
+    format!("{tag}{}", encoded(text).as_deref().unwrap_or(text)).trim_end().to_owned()
+}
+
+/// The subject and the body.
+pub fn split_message(header: &Header) -> (&str, &str) {
+    let message = header.message.as_deref().unwrap_or_default().trim_end();
+    message.split_once("\n\n").unwrap_or((message, ""))
 }
 
 /// One mail that `git am --keep-cr --keep-non-patch` and quilt take, and that we read back.
 pub fn mail(header: &Header, diff: &[u8]) -> Vec<u8> {
-    named_mail(None, header, diff)
+    [top(None, header, !diff.is_empty()).as_bytes(), diff].concat()
 }
 
-/// A [`mail`] that keeps its patch's name in an mbox, whatever its subject.
-pub fn named_mail(name: Option<&Name>, header: &Header, diff: &[u8]) -> Vec<u8> {
-    let message = header.message.as_deref().unwrap_or_default().trim_end();
-    let (subject, body) = message.split_once("\n\n").unwrap_or((message, ""));
-    let indents = body.lines().any(|line| !line.starts_with(' ') && misleads(line));
-    let subject = format!("[PATCH] {}", encoded(subject).as_deref().unwrap_or(subject));
+/// A mail down to its `---` line. With `name`, it keeps that name in an mbox whatever its subject.
+pub fn top(name: Option<&Name>, header: &Header, has_diff: bool) -> String {
+    let (first, body) = split_message(header);
+    let quoted = quoting::quote(body);
     let fields = [
-        ("From", Some(header.author.as_ref().map_or(NOBODY.to_owned(), address))),
+        ("From", Some(address(header.author.as_ref()))),
         ("Date", header.date.and_then(date)),
-        ("Subject", Some(subject.trim_end().to_owned())),
-        ("Content-Type", (!body.is_ascii()).then(|| "text/plain; charset=UTF-8".to_owned())),
+        ("Subject", Some(subject("PATCH", first))),
+        ("Content-Type", (!body.is_ascii()).then(|| UTF_8.to_owned())),
         (NAME, name.map(Name::to_string)),
-        (EMPTY, diff.is_empty().then(|| "yes".to_owned())),
-        (INDENTED, indents.then(|| "yes".to_owned())),
+        (EMPTY, (!has_diff).then(|| "yes".to_owned())),
+        (QUOTED, quoted.as_ref().map(|_| "yes".to_owned())),
     ];
     let mut text = format!("From {:040} Mon Sep 17 00:00:00 2001\n", 0);
     text.extend(fields.into_iter().filter_map(|(key, value)| Some(format!("{key}: {}\n", value?))));
     text.push('\n');
-    for line in body.lines() {
-        text.extend([if indents && misleads(line) { " " } else { "" }, line, "\n"]);
-    }
-    [text.as_bytes(), b"---\n", diff].concat()
+    text.extend(quoted.as_deref().unwrap_or(body).lines().flat_map(|line| [line, "\n"]));
+    text + "---\n"
 }

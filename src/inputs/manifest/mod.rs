@@ -16,7 +16,9 @@ use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
 use self::format::At;
-use super::{ExtensionSource, Files, FromItem, Input, ListedPatch, Options, needed_types, patches};
+use super::{
+    ExtensionSource, Files, FromItem, Input, ListedPatch, Options, names, needed_types, patches,
+};
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
     generate, llvm,
@@ -182,15 +184,22 @@ impl Reader<'_> {
             }
             let name = name.or(entry.builtin.map(|_| Name::from_words("seal5-markers")))?;
             let (patch, place) = (Patch::new(name), self.place(at));
-            return Some(vec![ListedPatch { patch, place, origin: None, added: Vec::new() }]);
+            return Some(vec![ListedPatch {
+                patch,
+                place,
+                origin: None,
+                long_name: None,
+                added: Vec::new(),
+            }]);
         };
         let mut patches = self.open(file, |path| patches::file(files, path, directory.as_ref()))?;
         match (&mut patches[..], name) {
             (_, None) => {}
-            ([only], Some(name)) => only.patch.name = name,
+            ([only], Some(name)) => (only.patch.name, only.long_name) = (name, None),
             (several, Some(name)) => {
                 for (listed, number) in several.iter_mut().zip(1..) {
                     listed.patch.name = self.parse(at, &format!("{name}-{number}"))?;
+                    listed.long_name = None;
                 }
             }
         }
@@ -272,10 +281,12 @@ impl Reader<'_> {
         let sources = manifest.from.iter();
         let sources =
             sources.filter_map(|from| self.open(from, |p| FromItem::read(files, p, None, options)));
-        let sources = sources.collect();
+        let mut sources: Vec<_> = sources.collect();
         let extensions =
             manifest.extension.iter().map(|it| self.extension(it, &mut own.warnings)).collect();
-        let entries = manifest.patch.iter().map(|entry| self.entry(entry)).collect();
+        let mut entries: Vec<_> = manifest.patch.iter().map(|entry| self.entry(entry)).collect();
+        let listed = sources.iter_mut().flat_map(FromItem::patches_mut);
+        names::choose(listed.chain(entries.iter_mut().flatten()).collect(), &options.applied, true);
         Manifest { own, sources, entries, extensions }
     }
 }

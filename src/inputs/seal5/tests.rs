@@ -38,7 +38,7 @@ artifacts:
 
 fn options(version: &str, stages: &[u8]) -> Options {
     let (version, stages) = (version.parse().unwrap(), stages.to_vec());
-    Options { version, stages, sets: Vec::new(), seal5_patches: Some("bundled".into()) }
+    Options { stages, seal5_patches: Some("bundled".into()), ..Options::new(version) }
 }
 
 fn on(version: &str, stages: &[u8], settings: &str) -> Result<Input> {

@@ -11,10 +11,9 @@ use std::{
 use bstr::ByteSlice;
 
 use crate::{
-    diff::{self, Message, ParseOptions},
     error::Result,
-    inputs::{Disk, Files, patches::QuiltLine},
-    model::{Header, Name},
+    inputs::{Disk, Files, compressed, patches::QuiltLine},
+    model::Name,
     tree::Bytes,
 };
 
@@ -28,17 +27,6 @@ pub struct Draft {
     edits: BTreeMap<PathBuf, BTreeMap<usize, (usize, Vec<u8>)>>,
     /// The lowercased names of new files, to avoid clashes on case-insensitive file systems.
     claimed: BTreeSet<String>,
-}
-
-/// Formats a patch as a message and a plain diff if that preserves the header, or else as a mail.
-pub fn patch_text(header: &Header, diff: &[u8]) -> Vec<u8> {
-    let message = header.message.as_deref().map(str::trim_end);
-    let above = message.map(|message| format!("{message}\n\n")).unwrap_or_default();
-    let plain = [above.as_bytes(), diff].concat();
-    let read = Message::read(&plain, &ParseOptions::new(""));
-    let meant = Header { message: message.map(str::to_owned), ..header.clone() };
-    let says_all = read.is_ok_and(|read| read.is_some_and(|read| read.header == meant));
-    if says_all { plain } else { diff::mail(header, diff) }
 }
 
 impl Draft {
@@ -99,14 +87,16 @@ impl Draft {
     /// Applies the pending edits to their files.
     pub fn apply_edits(&mut self) -> Result<()> {
         for (path, edits) in std::mem::take(&mut self.edits) {
-            let (old, mut new, mut done) = (Disk.read(&path)?, Vec::new(), 0);
+            let saved = Disk.read(&path)?;
+            let (old, mut new, mut done) =
+                (compressed::unpack(&path, saved.clone())?, Vec::new(), 0);
             for (start, (end, data)) in edits {
                 new.extend(old.get(done..start).unwrap_or_default());
                 new.extend(data);
                 done = end;
             }
             new.extend(old.get(done..).unwrap_or_default());
-            self.write(&path, new);
+            self.write(&path, compressed::pack_like(&saved, new)?);
         }
         Ok(())
     }

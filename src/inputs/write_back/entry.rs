@@ -7,12 +7,12 @@ use serde::Serialize;
 use toml_edit::{Array, InlineTable, Table, Value};
 
 use super::{
-    draft::{Draft, patch_text},
+    draft::Draft,
     layout::{multiline_array, set},
     updates::PatchUpdate,
 };
 use crate::{
-    diff::{self, Diff},
+    diff::{Diff, patch_text},
     error::{Place, Problem, Result},
     generate,
     inputs::{Disk, Files, ListedPatch, patches::Origin},
@@ -44,6 +44,12 @@ pub fn new_content<'a>(old: Option<&Patch>, new: &'a Patch) -> Option<(&'a Heade
 pub fn spelled_for(origin: &Origin, diff: &[u8]) -> Option<Vec<u8>> {
     let Some(directory) = &origin.directory else { return Some(diff.to_vec()) };
     Some(Diff::parse(diff).ok()?.relative_to(directory)?.to_bytes())
+}
+
+/// The header for the patch's file. A `message` in the manifest hides the file's own, which stays
+/// unless it was amended.
+fn header_for(listed: &ListedPatch, origin: &Origin, header: &Header) -> Header {
+    origin.source.header.amended(&listed.patch.header, header)
 }
 
 pub fn edit_conflict(file: &Path) -> Problem {
@@ -125,7 +131,13 @@ impl Writer<'_> {
         if places && diff.is_empty() && message_only {
             return set(table, "message", header.message.as_deref().map(str::trim_end));
         }
-        let path = self.draft.create(update.name, ".patch", patch_text(header, diff));
+        let text = match update.listed.and_then(|listed| Some((listed, listed.origin.as_ref()?))) {
+            Some((listed, origin)) => {
+                origin.source.rewritten(&header_for(listed, origin, header), Some(diff), None)
+            }
+            None => patch_text(header, diff),
+        };
+        let path = self.draft.create(update.name, ".patch", text);
         set(table, "file", Some(self.draft.manifest_path(&path)));
     }
 
@@ -134,21 +146,13 @@ impl Writer<'_> {
         listed: &ListedPatch,
         origin: &Origin,
         header: &Header,
-        diff: &[u8],
+        diff: Option<&[u8]>,
     ) -> Result<()> {
-        let same_header = listed.patch.header == *header && !diff.is_empty();
-        let (mut span, name) = (origin.span.clone(), &listed.patch.name);
-        let text = match origin.description_len {
-            Some(len) if same_header => {
-                span.start += len;
-                diff.to_vec()
-            }
-            _ if origin.needs_name => diff::named_mail(Some(name), header, diff),
-            Some(_) => patch_text(header, diff),
-            None => diff::mail(header, diff),
-        };
-        self.draft.replace(&origin.file, span, text);
-        let Some(line) = origin.quilt.as_ref().filter(|line| line.has_options) else {
+        let name = Some(&listed.patch.name).filter(|_| origin.needs_name);
+        let text = origin.source.rewritten(&header_for(listed, origin, header), diff, name);
+        self.draft.replace(&origin.file, origin.span.clone(), text);
+        let Some(line) = origin.quilt.as_ref().filter(|line| line.has_options && diff.is_some())
+        else {
             return Ok(());
         };
         self.draft.edit_line(line, |line| {
@@ -166,9 +170,16 @@ impl Writer<'_> {
     ) -> Result<()> {
         let origin = update.listed.and_then(|listed| listed.origin.as_ref());
         let now = update.listed.map(|listed| own_content(&listed.patch));
-        let new =
-            update.new.and_then(|new| new_content(update.old, new)).filter(|new| now != Some(*new));
-        if new.is_some() && now.is_some() && now != update.old.map(own_content) {
+        let mut old = update.old.map(own_content);
+        let mut new = update.new.and_then(|new| new_content(update.old, new));
+        // Where only the diff is new, the header is the file's, whatever that says by now.
+        if let (Some(old), Some(now), Some(new)) = (&mut old, now, &mut new)
+            && old.0 == new.0
+        {
+            (old.0, new.0) = (now.0, now.0);
+        }
+        let new = new.filter(|new| now != Some(*new));
+        if new.is_some() && now.is_some() && now != old {
             return Err(
                 edit_conflict(origin.map_or(self.manifest, |origin| &origin.file)).refused()
             );
@@ -179,6 +190,7 @@ impl Writer<'_> {
         let has_options = |origin: &Origin| origin.quilt.as_ref().is_some_and(|l| l.has_options);
         let usable =
             origin.filter(|origin| !is_detached || !(origin.is_shared || has_options(origin)));
+        let has_new_diff = new.map(|(_, diff)| diff) != now.map(|(_, diff)| diff);
         let content = new.or(now.filter(|_| is_detached && usable.is_none()));
         let spelled = content.zip(origin).and_then(|((_, diff), origin)| spelled_for(origin, diff));
         let has_file = |(_, diff): (_, &Bytes)| usable.is_some() || !diff.is_empty();
@@ -192,7 +204,7 @@ impl Writer<'_> {
                     set(table, "file", Some(self.draft.manifest_path(&origin.file)));
                 }
                 if let Some((header, diff)) = new {
-                    self.rewrite_file(listed, origin, header, diff)?;
+                    self.rewrite_file(listed, origin, header, Some(diff).filter(|_| has_new_diff))?;
                 }
             }
             (None, new) => {

@@ -284,6 +284,7 @@ pub fn write_back(
         start.write(path, if *series == Name::default() { Vec::new() } else { name.into() });
         &nothing
     };
+    let options = &Options { applied: old.clone(), ..options.clone() };
     let now = manifest::read(&start, path, options)?.request;
     let entries = manifest::entries(&start, path, options)?;
     let document: DocumentMut =
