@@ -123,3 +123,15 @@ private_apt() {
   )
   "${apt[@]}" update
 }
+
+# debian_source DIR PACKAGE OPTION [RELEASE]
+# Downloads into DIR the part of a source package that OPTION of `apt-get source` selects, in the
+# newest version that has RELEASE in it. The index may list one that the mirror lacks.
+debian_source() {
+  local version
+  [[ -v apt ]] || private_apt "$1/apt" "deb-src trixie" "deb-src trixie-backports" "deb-src sid"
+  for version in $(apt-cache "${apt[@]:2}" madison "$2" | awk '{ print $3 }' | grep -F "${4-}" | sort -urV); do
+    env -C "$1" "${apt[@]}" source --download-only "$3" "$2=$version" &> /dev/null && return
+  done
+  return 1
+}

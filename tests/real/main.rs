@@ -1,5 +1,6 @@
 //! The real tier: the binary on real LLVM releases. `scripts/test` gets them and runs these tests.
 
+mod debian;
 mod extensions;
 #[path = "../harness/mod.rs"]
 mod harness;
