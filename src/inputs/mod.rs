@@ -1,11 +1,13 @@
 //! Reads the user's manifests, patches, CoreDSL, TableGen and Seal5 settings into a `Request`.
 
 pub mod collect;
+mod compressed;
 mod coredsl;
 pub mod example;
 mod extension;
 mod files;
 mod manifest;
+mod names;
 mod patches;
 mod seal5;
 #[cfg(test)]
@@ -24,6 +26,7 @@ pub use self::{
     write_back::write_back,
 };
 use crate::{
+    diff::{Directory, NewFile},
     error::{Error, Kind, Place, Problem, Result},
     model::{Name, Patch, Request, Version, extension::Instruction},
 };
@@ -39,10 +42,15 @@ pub struct Input {
     pub assumed: BTreeSet<String>,
     /// The types that Seal5's settings say the tree has.
     pub supported: Option<collect::Supported>,
+    /// The files that patches add and that may be meant for another folder, patch by patch.
+    pub unchecked: Vec<(Place, Vec<NewFile>)>,
+    /// The name of some patch depends on [`Options::applied`].
+    pub has_long_names: bool,
     pub warnings: Vec<Problem>,
 }
 
 /// Settings that affect how input files are read.
+#[derive(Clone)]
 pub struct Options {
     /// The LLVM version that Seal5's `onlyif` conditions are evaluated against.
     pub version: Version,
@@ -52,11 +60,19 @@ pub struct Options {
     pub sets: Vec<String>,
     /// The folder of Seal5's bundled patches, instead of the installed Seal5's.
     pub seal5_patches: Option<PathBuf>,
+    /// What the series has now. Its patches keep their names.
+    pub applied: Request,
 }
 
 impl Options {
     pub fn new(version: Version) -> Self {
-        Self { version, stages: Vec::new(), sets: Vec::new(), seal5_patches: None }
+        Self {
+            version,
+            stages: Vec::new(),
+            sets: Vec::new(),
+            seal5_patches: None,
+            applied: Request::default(),
+        }
     }
 }
 
@@ -66,6 +82,8 @@ struct ListedPatch {
     patch: Patch,
     place: Place,
     origin: Option<patches::Origin>,
+    /// Tells the patch from others whose names differ only in letters that are not ASCII.
+    long_name: Option<Name>,
     /// The source of each file that it adds.
     added: Vec<PathBuf>,
 }
@@ -79,12 +97,20 @@ enum FromItem {
 
 /// Reads a plain diff or an mbox.
 pub fn patch_file(files: &dyn Files, path: &Path) -> Result<Vec<Patch>> {
-    Ok(patches::file(files, path)?.into_iter().map(|listed| listed.patch).collect())
+    Ok(patches::file(files, path, None)?.into_iter().map(|listed| listed.patch).collect())
 }
 
 /// Reads `--from`: CoreDSL, TableGen, Seal5 settings, quilt series, patch folders and patch files.
-pub fn from_all(paths: &[PathBuf], options: &Options) -> Result<Input> {
-    let sources = paths.iter().map(|path| FromItem::read(&Disk, path, options)?.into_input());
+pub fn from_all(
+    paths: &[PathBuf],
+    directory: Option<&Directory>,
+    options: &Options,
+) -> Result<Input> {
+    let sources = paths.iter().map(|path| {
+        let mut item = FromItem::read(&Disk, path, directory, options)?;
+        names::choose(item.patches_mut().iter_mut().collect(), &options.applied, false);
+        item.into_input()
+    });
     let inputs = Error::gather([needed_types(&Disk, paths, options)].into_iter().chain(sources))?;
     let mut all = Input::default();
     Error::gather(inputs.into_iter().map(|input| all.merge(input)))?;
@@ -134,9 +160,18 @@ fn needed_types(files: &dyn Files, paths: &[PathBuf], options: &Options) -> Resu
 }
 
 impl FromItem {
-    fn read(files: &dyn Files, path: &Path, options: &Options) -> Result<Self> {
+    fn read(
+        files: &dyn Files,
+        path: &Path,
+        directory: Option<&Directory>,
+        options: &Options,
+    ) -> Result<Self> {
         if path.is_dir() {
-            patches::folder(files, path).map(Self::Patches)
+            patches::folder(files, path, directory).map(Self::Patches)
+        } else if is_settings(path) && directory.is_some() {
+            let problem = Problem::new("--directory does not apply to Seal5's settings")
+                .at(Place::file(path.display()));
+            Err(problem.hint("apply them in a command of their own").bad_input())
         } else if is_settings(path) {
             seal5::read_from(files, path, options).map(Box::new).map(Self::ReadOnly)
         } else if collect::reads(path) {
@@ -147,9 +182,16 @@ impl FromItem {
                 .at(Place::file(path.display()));
             Err(problem.hint("pass it to `apply -m`").bad_input())
         } else if patches::is_series(path) {
-            patches::series(files, path).map(Self::Patches)
+            patches::series(files, path, directory).map(Self::Patches)
         } else {
-            patches::file(files, path).map(Self::Patches)
+            patches::file(files, path, directory).map(Self::Patches)
+        }
+    }
+
+    fn patches_mut(&mut self) -> &mut [ListedPatch] {
+        match self {
+            Self::Patches(patches) => patches,
+            Self::ReadOnly(_) => &mut [],
         }
     }
 
@@ -159,7 +201,12 @@ impl FromItem {
             Self::ReadOnly(input) => return Ok(*input),
         };
         let (mut input, mut problems) = (Input::default(), Vec::new());
-        for ListedPatch { patch, place, .. } in patches {
+        for ListedPatch { patch, place, origin, long_name, .. } in patches {
+            if let Some(origin) = origin {
+                input.unchecked.push((place.clone(), origin.unchecked));
+                input.warnings.extend(origin.warnings);
+            }
+            input.has_long_names |= long_name.is_some();
             let name = &patch.name;
             if name.is_reserved() {
                 let problem =
@@ -233,6 +280,8 @@ impl Input {
         self.request.list_extensions_first();
         self.name = self.name.take().or(other.name);
         self.supported = self.supported.take().or(other.supported);
+        self.unchecked.extend(other.unchecked);
+        self.has_long_names |= other.has_long_names;
         self.assumed.extend(other.assumed);
         self.warnings.extend(other.warnings);
         Error::check(Kind::BadInput, problems)
