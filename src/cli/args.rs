@@ -78,6 +78,13 @@ pub enum Command {
         #[arg(long = "llvm-prefix", value_name = "DIR", requires = "tablegen")]
         llvm_prefixes: Vec<PathBuf>,
     },
+    /// Show what changed in each patch between two versions of the series
+    Diff {
+        /// A commit, branch or tag with the old version [default: the series before the last command]
+        old: Option<String>,
+        /// The same for the new version [default: this branch's]
+        new: Option<String>,
+    },
     /// Take back the last command on this branch, and when run again the one before
     Undo {
         /// Only list the commands that can be taken back
@@ -107,6 +114,9 @@ pub enum Command {
         /// Name or rename the series
         #[arg(long, value_name = "SERIES")]
         name: Option<Name>,
+        /// Write each ported patch as a new variant, and leave its old file for the old LLVM
+        #[arg(long, conflicts_with = "no_manifest")]
+        keep_old: bool,
     },
     /// Build the RISC-V backend against a prebuilt LLVM, and try the types, instructions and tests that the series adds
     Verify {

@@ -37,9 +37,7 @@ pub fn render(Comparison { command, series, entries }: &Comparison) -> Result<Ou
         }));
     }
 
-    let entry = |EntryDiff { entry, change, diff }: &EntryDiff| {
-        json!({ "name": entry.label(), "kind": rows::kind(entry), "change": change, "diff": diff })
-    };
+    let entry = |EntryDiff { entry, change, diff }: &EntryDiff| json!({ "name": entry.label(), "kind": rows::kind(entry), "change": change, "diff": diff });
     let patches = Vec::from_iter(entries.iter().map(entry));
     let [old, new] = series;
     Output::new(text, json!({ "command": command, "old": old, "new": new, "patches": patches }))

@@ -2,6 +2,7 @@
 
 mod args;
 mod collect;
+mod diff;
 mod manual;
 mod notices;
 mod output;
@@ -107,18 +108,21 @@ fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Outp
             })?,
             terminal,
         ),
+        Command::Diff { old, new } => diff::render(
+            &terminal.open(|stack| commands::diff::run(stack, old.as_deref(), new.as_deref()))?,
+        ),
         Command::Undo { list: true } => series::undo_list(&terminal.open(commands::undo::list)?),
         Command::Undo { list: false } => series::undone(terminal.open(commands::undo::run)?),
         Command::Export { folder } => series::exported(
             &terminal.open(|stack| commands::export::run(stack, &folder))?,
             &folder,
         ),
-        Command::Refresh { adopt, base, manifest, no_manifest, name } => {
+        Command::Refresh { adopt, base, manifest, no_manifest, name, keep_old } => {
             let default = if no_manifest { ManifestChoice::None } else { ManifestChoice::Known };
             let manifest = manifest.map_or(default, ManifestChoice::Named);
             let adopt = base.map_or(if adopt { Adopt::Own } else { Adopt::None }, Adopt::Since);
-            let report =
-                terminal.open(|stack| commands::refresh::run(stack, &adopt, manifest, name))?;
+            let report = terminal
+                .open(|stack| commands::refresh::run(stack, &adopt, manifest, name, keep_old))?;
             series::changed(&report, "Refreshed")
         }
         Command::Verify { types, llvm_prefix, llc } => {

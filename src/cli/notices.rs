@@ -43,7 +43,7 @@ pub fn describe(notice: Notice) -> Problem {
             "name one with -m to have its files written",
         ),
         Notice::UnknownBase(name) => hinted(
-            format!("the base `{}` is not in this repository, so its patches are not merged from there", name.escape_debug()),
+            format!("the base `{}` names no LLVM commit in this repository, so its patches are not merged from there", name.escape_debug()),
             "fetch it, or correct `base` in the manifest",
         ),
         Notice::NoLongerAppliesTo(llvm, names) => hinted(

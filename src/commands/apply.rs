@@ -10,7 +10,7 @@ use crate::{
     generate,
     inputs::{self, Disk, ExtensionSource, Input, Options},
     llvm::{self, Inventory, remedies::unknown_type},
-    model::{Name, Notice, Recipe, Request, Step, extension::Instruction, imm::ImmType},
+    model::{Entry, Name, Notice, Recipe, Request, Step, extension::Instruction, imm::ImmType},
     stack::{MANIFEST, ManifestUse, Report, Series, Stack, Update},
     tree::{Bytes, Id},
 };
@@ -202,6 +202,10 @@ fn apply(
     stack.check_idle()?;
     let branch = stack.branch()?;
     let mut series = stack.unedited_series(&branch)?;
+    let written_for = match &goal {
+        Goal::Add(input) | Goal::Replace(input, _) => input.base.clone(),
+        Goal::Restore => None,
+    };
     let (request, listed_name, manifest) = match goal {
         Goal::Restore => {
             if series.is_none() {
@@ -235,10 +239,22 @@ fn apply(
     let name = name.or(listed_name).or(old_name).unwrap_or_default();
     let built = match &series {
         Some(series) => rebuild(stack, series, name, request)?,
-        None => build(stack.repo, &BuildOptions::new(name, request, branch.head.commit))?,
+        None => {
+            build_first(stack, BuildOptions::new(name, request, branch.head.commit), written_for)?
+        }
     };
-    let fail =
-        |failure: &Failure| Err::<(), _>(failure.error.clone().hint(&failure.entry.removal_hint()));
+    let fail = |Failure { entry, error, conflict }: &Failure| {
+        let mut steps = series.iter().flat_map(|series| &series.recipe.steps);
+        let is_new = steps.all(|step| step.name.as_str() != entry.key());
+        let hint = match (entry, conflict) {
+            (Entry::Patch(_), Some(_)) if is_new => {
+                "update the patch, or apply it on its own LLVM and resolve this with `rebase`"
+                    .into()
+            }
+            _ => entry.removal_hint(),
+        };
+        Err::<(), _>(error.clone().hint(&hint))
+    };
     Error::gather(built.failures.iter().map(fail))?;
     let plan = stack.plan(&branch, series.as_ref(), Update { manifest, ..built.into() })?;
     if dry_run {
@@ -247,15 +263,24 @@ fn apply(
     Ok((stack.publish(plan)?, None))
 }
 
+/// A manifest that was written for another base is rebased from there.
+fn build_first(stack: &Stack, options: BuildOptions, written_for: Option<String>) -> Result<Built> {
+    let bases = stack.patch_bases(&options.request, written_for.as_ref());
+    let other = written_for.filter(|name| bases.get(name) != Some(&options.base));
+    let as_written = stack.as_written(&options.request, other, &bases)?;
+    build(stack.repo, &BuildOptions { previous: as_written.iter().collect(), bases, ..options })
+}
+
 fn rebuild(stack: &Stack, series: &Series, name: Name, mut request: Request) -> Result<Built> {
     let old = &*series.recipe;
     stack.warn(request.keep_revisions(&old.request).into_iter().map(Notice::RevisionDiscarded));
     if request == old.request && name == old.name && series.is_up_to_date() {
         return Ok(Built::unchanged(old, &series.own));
     }
+    let bases = stack.patch_bases(&request, None);
     let built = build(
         stack.repo,
-        &BuildOptions { name, ..BuildOptions::replacing(old, &series.own, request) },
+        &BuildOptions { name, bases, ..BuildOptions::replacing(old, &series.own, request) },
     )?;
     let stays = |step: &Step| built.rows.iter().any(|row| row.entry.key() == step.name.as_str());
     let types = old.commits().map(|(step, _)| step).filter(|step| step.operand().is_some());

@@ -38,6 +38,7 @@ pub fn run(
 ) -> Result<Vec<Forecast>> {
     let series = stack.unedited_series(&stack.working_branch()?)?;
     let commits = Error::gather(revs.iter().map(|rev| stack.repo.resolve(rev)))?;
+    let mut written_for = None;
     let request = match manifest.or_else(|| default_manifest().filter(|_| series.is_none())) {
         Some(path) => {
             let mut input = inputs::manifest(&Disk, &path, &Options::new(stack.version()?))?;
@@ -46,29 +47,38 @@ pub fn run(
             series
                 .iter()
                 .for_each(|series| drop(input.request.keep_revisions(&series.recipe.request)));
+            written_for = input.base;
             Some(input.request)
         }
         None => series.as_ref().map(|series| series.request()),
     };
     let request = request.ok_or_else(|| stack.no_series())?;
+    let bases = stack.patch_bases(&request, written_for.as_ref());
+    let as_written =
+        stack.as_written(&request, written_for.filter(|_| series.is_none()), &bases)?;
 
     let forecast = |(rev, base): (&String, Id)| {
-        let options = match &series {
-            Some(series) => BuildOptions::replacing(&series.recipe, &series.own, request.clone()),
-            None => BuildOptions::new(<_>::default(), request.clone(), base),
+        let options = match (&series, &as_written) {
+            (Some(series), _) => {
+                BuildOptions::replacing(&series.recipe, &series.own, request.clone())
+            }
+            (None, Some(recipe)) => BuildOptions::replacing(recipe, &[], request.clone()),
+            (None, None) => BuildOptions::new(<_>::default(), request.clone(), base),
         };
         let mut tablegen = None;
-        let (llvm, rows, error, notices) =
-            match build(stack.repo, &BuildOptions { base, report_only: true, ..options }) {
-                Ok(built) => {
-                    let prefixes = prefixes.filter(|_| built.failures.is_empty());
-                    let ran = prefixes.map(|prefixes| run_tablegen(stack.repo, &built, prefixes));
-                    tablegen = ran.iter().flatten().next().map(Result::is_ok);
-                    let error = built.error().or(ran.and_then(|ran| ran.and_then(|it| it).err()));
-                    (Some(built.recipe.llvm), built.rows, error, built.notices)
-                }
-                Err(error) => (None, Vec::new(), Some(error), Vec::new()),
-            };
+        let (llvm, rows, error, notices) = match build(
+            stack.repo,
+            &BuildOptions { base, bases: bases.clone(), report_only: true, ..options },
+        ) {
+            Ok(built) => {
+                let prefixes = prefixes.filter(|_| built.failures.is_empty());
+                let ran = prefixes.map(|prefixes| run_tablegen(stack.repo, &built, prefixes));
+                tablegen = ran.iter().flatten().next().map(Result::is_ok);
+                let error = built.error().or(ran.and_then(|ran| ran.and_then(|it| it).err()));
+                (Some(built.recipe.llvm), built.rows, error, built.notices)
+            }
+            Err(error) => (None, Vec::new(), Some(error), Vec::new()),
+        };
         let rows = rows.into_iter().map(|row| Row { commit: None, ..row }).collect();
         let failures = error.map(|error| error.problems).unwrap_or_default();
         Forecast { rev: rev.clone(), commit: base, llvm, rows, tablegen, failures, notices }

@@ -109,7 +109,7 @@ fn build_on_new_base(stack: &Stack, rebase: &RebaseState, series: &Series) -> Re
     let mut built = match theirs {
         None => {
             let options = BuildOptions::replacing(&series.recipe, &series.own, series.request());
-            let (name, bases) = (rebase.name.clone(), stack.patch_bases(&options.request));
+            let (name, bases) = (rebase.name.clone(), stack.patch_bases(&options.request, None));
             build(repo, &BuildOptions { name, base: rebase.onto, bases, answers, ..options })?
         }
         Some(theirs) => {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use crate::{
     build::{BuildOptions, Built, build, changed_meanings},
     error::{Error, Kind, Result},
-    inputs::{self, Options},
+    inputs::{self, Options, Porting},
     model::{Entry, Name, Notice, Recipe, Request},
-    stack::{Adopt, Branch, MANIFEST, ManifestUse, Report, Series, Stack, Update},
+    stack::{Adopt, Branch, MANIFEST, ManifestUse, Report, Series, Stack, Update, old_llvms},
     tree::Id,
 };
 
@@ -35,6 +35,7 @@ pub fn run(
     adopt: &Adopt,
     manifest: ManifestChoice,
     name: Option<Name>,
+    keep_old: bool,
 ) -> Result<Report> {
     stack.check_idle()?;
     let branch = stack.branch()?;
@@ -79,12 +80,23 @@ pub fn run(
 
     let Built { recipe, own, notices, .. } = built;
     let options = Options::new(recipe.llvm);
-    let written = inputs::write_back(&path, &recipe.name, &last_applied, &recipe.request, &options).map_err(|error| {
+    let ports = stack.ports(&branch, &last_applied, &recipe);
+    let new_base = |name: &str| {
+        (stack.repo.resolve(name) != Ok(recipe.base)).then(|| stack.name_of_base(recipe.base))
+    };
+    let porting = Porting {
+        keep_old: if keep_old { old_llvms(&ports)?.into_iter().collect() } else { <_>::default() },
+        new_base: Some(&new_base),
+    };
+    let written = inputs::write_back(&path, &recipe.name, &last_applied, &recipe.request, &porting, &options).map_err(|error| {
         let hint = "or leave the files alone, and keep your changes in the recipe only: `seal5-patch refresh --no-manifest`";
         error.with_last_hint(hint)
     })?;
     stack.warn(notices);
     stack.warn(written.warnings);
+    if !keep_old && !written.files.is_empty() {
+        stack.warn_if_left_behind(&ports, &written.request)?;
+    }
     let built =
         build(stack.repo, &BuildOptions::replacing(&recipe, &own, written.request))?.complete()?;
     let update = Update {

@@ -28,7 +28,7 @@ pub enum Move {
     Other,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Reflog {
     /// Where the branch has pointed, newest first.
     pub commits: Vec<Id>,

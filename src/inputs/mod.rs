@@ -23,7 +23,7 @@ pub use self::{
     extension::ExtensionSource,
     files::{Disk, Files},
     manifest::{read as manifest, readable_instructions, schema as manifest_schema},
-    write_back::write_back,
+    write_back::{Porting, write_back},
 };
 use crate::{
     diff::{Directory, NewFile},
@@ -35,6 +35,8 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct Input {
     pub name: Option<Name>,
+    /// The revision that a manifest was written against.
+    pub base: Option<String>,
     pub request: Request,
     /// Where each patch and operand is requested, by name.
     pub places: BTreeMap<String, Place>,
@@ -213,17 +215,23 @@ impl FromItem {
                     Problem::new(format!("the name `{name}` is reserved for a series' tag"));
                 problems.push(problem.at(place.clone()).hint("give the patch another name"));
             }
-            match input.places.entry(name.to_string()) {
-                Entry::Vacant(entry) => drop(entry.insert(place)),
-                Entry::Occupied(first) => {
-                    problems.push(clash(
-                        "two patches",
-                        name.as_str(),
-                        [first.get(), &place].map(Some),
-                    ));
+            let first_place = match input.places.entry(name.to_string()) {
+                Entry::Occupied(first) => first.into_mut(),
+                Entry::Vacant(entry) => {
+                    entry.insert(place);
+                    input.request.patches.push(patch);
+                    continue;
+                }
+            };
+            match input.request.patches.iter_mut().find(|first| first.name == *name) {
+                Some(first) if first.takes_as_variant(&patch) => first.variants.push(patch),
+                _ => {
+                    let problem =
+                        clash("two patches", name.as_str(), [&*first_place, &place].map(Some));
+                    let hint = "rename one of them, or give them `llvm` ranges that do not overlap";
+                    problems.push(problem.hint(hint));
                 }
             }
-            input.request.patches.push(patch);
         }
         Error::check(Kind::BadInput, problems).map(|()| input)
     }
@@ -279,6 +287,7 @@ impl Input {
         }
         self.request.list_extensions_first();
         self.name = self.name.take().or(other.name);
+        self.base = self.base.take().or(other.base);
         self.supported = self.supported.take().or(other.supported);
         self.unchecked.extend(other.unchecked);
         self.has_long_names |= other.has_long_names;

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::{
     cpp::{Function, Outline, enumerators, switches},
-    lex::{Kind, Language},
+    lex::Language,
     lexed_file::LexedFile,
     tablegen::outline::{Form, Statement, outline},
 };
@@ -129,9 +129,11 @@ fn signature<'a>(file: &'a LexedFile, function: &Function) -> Vec<&'a [u8]> {
     tokens.extend((name.saturating_sub(3)..*name).find(is_special).unwrap_or(*name)..=*name);
     for parameter in file.items(parameters.clone()) {
         let end = parameter.clone().find(|&i| file.is(i, b'=')).unwrap_or(parameter.end);
-        let is_named = end > parameter.start + 1
-            && file.kind(end - 1) == Some(Kind::Word)
-            && !matches!(file.before(end, 2), b":" | b"const" | b"unsigned" | b"long");
+        let type_words = (parameter.start..end).filter(|&i| file.word(i) != b"const").count();
+        let is_named = type_words > 1
+            && file.is_word(end - 1)
+            && file.before(end, 2) != b":"
+            && !matches!(file.word(end - 1), b"char" | b"short" | b"int" | b"long" | b"const");
         tokens.extend(parameter.start..end - usize::from(is_named));
     }
     tokens.extend((parameters.end + 1..body.start).take(1).filter(|&i| file.word(i) == b"const"));

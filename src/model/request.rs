@@ -94,19 +94,14 @@ impl Request {
     /// Takes over the revisions of `old` for the patches whose own diff is unchanged. What has
     /// changed in a patch's own header since wins. Returns the patches that lose something.
     pub fn keep_revisions(&mut self, old: &Self) -> Vec<Name> {
-        let revised =
-            old.patches.iter().filter_map(|it| Some((&it.name, (it, it.revision.as_ref()?))));
-        let revised: HashMap<_, _> = revised.collect();
+        let old: HashMap<_, _> = old.patches.iter().map(|patch| (&patch.name, patch)).collect();
         let mut lost = Vec::new();
         for patch in &mut self.patches {
-            let Some((old, revision)) = revised.get(&patch.name) else { continue };
-            let header = revision.header.amended(&old.header, &patch.header);
-            let was_reworded = revision.header.message != old.header.message;
-            if old.diff != patch.diff || was_reworded && header.message != revision.header.message {
-                lost.push(patch.name.clone());
-            }
-            if old.diff == patch.diff {
-                patch.set_revision(header, revision.diff.clone());
+            let revised = old.get(&patch.name).into_iter().flat_map(|old| old.all_variants());
+            for old in revised.filter(|old| old.revision.is_some()) {
+                if !patch.keep_revision(old) {
+                    lost.push(patch.name.clone());
+                }
             }
         }
         lost
@@ -166,6 +161,20 @@ impl Patch {
         }
     }
 
+    /// Whether no LLVM would get both `other` and this patch or one of its variants.
+    pub fn takes_as_variant(&self, other: &Self) -> bool {
+        let is_apart = |own: &Self| {
+            let ranges = own.llvm.as_ref().zip(other.llvm.as_ref());
+            own.is_disabled || other.is_disabled || ranges.is_some_and(|(a, b)| !a.overlaps(b))
+        };
+        self.extension().is_some() == other.extension().is_some()
+            && self.all_variants().all(is_apart)
+    }
+
+    pub fn all_variants(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.variants)
+    }
+
     /// Makes this the variant for `version`, if there is one. The result depends on the set of
     /// variants alone.
     pub fn choose_variant(&mut self, version: Version) {
@@ -196,6 +205,25 @@ impl Patch {
 
     fn has_source_of(&self, other: &Self) -> bool {
         self.diff == other.diff && self.header == other.header
+    }
+
+    /// Gives the revision of `old` to the variant with the same diff. Returns whether all of it stays.
+    fn keep_revision(&mut self, old: &Self) -> bool {
+        let Some(revision) = &old.revision else { return true };
+        let fit = |it: &Self| (it.diff == old.diff, it.llvm == old.llvm);
+        let best = self.variants.iter().enumerate().filter(|(_, it)| fit(it) > fit(self));
+        let patch = match best.max_by_key(|(_, it)| fit(it)) {
+            Some((at, _)) => &mut self.variants[at],
+            None => self,
+        };
+        if patch.diff != old.diff {
+            return false;
+        }
+        let header = revision.header.amended(&old.header, &patch.header);
+        let keeps_message = revision.header.message == old.header.message
+            || revision.header.message == header.message;
+        patch.set_revision(header, revision.diff.clone());
+        keeps_message
     }
 
     pub fn applies_to(&self, version: Version) -> bool {

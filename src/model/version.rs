@@ -18,6 +18,10 @@ fn numbers(text: &str) -> Option<Vec<u32>> {
     numbers.filter(|numbers| numbers.len() <= 3)
 }
 
+fn dotted(numbers: &[u32]) -> String {
+    Vec::from_iter(numbers.iter().map(u32::to_string)).join(".")
+}
+
 impl FromStr for Version {
     type Err = String;
 
@@ -88,6 +92,10 @@ impl VersionRange {
         })
     }
 
+    pub fn last_bound(&self) -> String {
+        self.0.last().map(|(_, bound)| dotted(bound)).unwrap_or_default()
+    }
+
     /// Splits a range, or all versions, between `old` and `new`: the part with each of them.
     pub fn split(range: Option<&Self>, old: Version, new: Version) -> [Self; 2] {
         let mut bound = vec![new.major, new.minor, new.patch];
@@ -137,9 +145,56 @@ impl From<VersionRange> for String {
 impl fmt::Display for VersionRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (i, (operator, bound)) in self.0.iter().enumerate() {
-            let bound: Vec<_> = bound.iter().map(u32::to_string).collect();
-            write!(f, "{}{operator}{}", if i == 0 { "" } else { ", " }, bound.join("."))?;
+            write!(f, "{}{operator}{}", if i == 0 { "" } else { ", " }, dotted(bound))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn all_versions() -> impl Iterator<Item = Version> + Clone {
+        (0..125).map(|n| Version { major: n / 25, minor: n / 5 % 5, patch: n % 5 })
+    }
+
+    fn random_range(rng: &mut fastrand::Rng) -> VersionRange {
+        let comparison = |_| {
+            let bound = Vec::from_iter((0..rng.usize(1..4)).map(|_| rng.u32(..3)));
+            (rng.choice([">=", "<=", "!=", ">", "<", "=", ""]).unwrap(), bound)
+        };
+        VersionRange((0..2).map(comparison).collect())
+    }
+
+    #[test]
+    fn ranges_overlap_if_some_version_is_in_both() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let (a, b) = (random_range(&mut rng), random_range(&mut rng));
+            let expected = all_versions().any(|it| a.contains(it) && b.contains(it));
+            assert_eq!(a.overlaps(&b), expected, "{a} and {b}");
+        }
+    }
+
+    #[test]
+    fn a_split_gives_each_version_of_the_range_to_exactly_one_part() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..1000 {
+            let range = random_range(&mut rng);
+            let inside = Vec::from_iter(all_versions().filter(|it| range.contains(*it)));
+            let pair = rng.choice(&inside).zip(rng.choice(&inside)).filter(|(old, new)| old != new);
+            let Some((&old, &new)) = pair else { continue };
+            let parts = VersionRange::split(Some(&range), old, new);
+            assert!(parts[0].contains(old) && parts[1].contains(new));
+            for version in all_versions() {
+                let count = parts.iter().filter(|part| part.contains(version)).count();
+                assert_eq!(
+                    count,
+                    usize::from(range.contains(version)),
+                    "{range} at {new}: {version}"
+                );
+            }
+        }
     }
 }

@@ -73,13 +73,6 @@ impl Branch {
         Self { head, name: String::new(), record: BranchRecord::default(), reflog }
     }
 
-    /// The branch at `head`, without what its last few commands recorded.
-    pub(super) fn as_it_was(&self, head: Head, commands_back: usize) -> Self {
-        let versions = self.record.versions.iter().skip(commands_back).cloned().collect();
-        let record = BranchRecord { versions, ..self.record.clone() };
-        Self { head, name: self.name.clone(), record, reflog: Reflog::default().into() }
-    }
-
     pub(super) fn current(&self) -> Option<&BranchVersion> {
         self.record.versions.first()
     }
@@ -156,6 +149,17 @@ impl Stack<'_> {
 
     pub(super) fn reflog<'b>(&self, branch: &'b Branch) -> &'b Reflog {
         branch.reflog.get_or_init(|| self.repo.reflog(branch.head.branch.as_deref()))
+    }
+
+    /// The branch when it was last at `commit`, without what its last few commands recorded.
+    pub(super) fn branch_as_it_was(&self, branch: &Branch, commit: Id, commands: usize) -> Branch {
+        let (mut record, mut reflog) = (branch.record.clone(), self.reflog(branch).clone());
+        record.versions.drain(..commands.min(record.versions.len()));
+        let since = reflog.commits.iter().take_while(|id| **id != commit).count();
+        reflog.commits.drain(..since);
+        reflog.moves.drain(..since);
+        let head = Head { commit, ..branch.head.clone() };
+        Branch { head, name: branch.name.clone(), record, reflog: reflog.into() }
     }
 
     /// Every local branch but this one.

@@ -9,6 +9,7 @@ mod format_1;
 mod history;
 mod manifest;
 mod plan;
+mod ports;
 mod rebase_state;
 mod recipes;
 mod remote;
@@ -29,6 +30,7 @@ pub use self::{
     edits::Edits,
     manifest::MANIFEST,
     plan::{ManifestUse, Report, Summary, Update},
+    ports::old_llvms,
     rebase_state::{RebaseState, Resume},
     remote::{Push, RemoteState},
     series::Series,

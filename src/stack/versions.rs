@@ -1,14 +1,17 @@
 //! Other versions of a series than the one on the branch: earlier ones, other people's, and the one
 //! that a manifest was written for.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use super::{Branch, Stack};
 use crate::{
     build::{BuildOptions, Side, build},
     error::{Error, Result},
-    git::Head,
-    model::{Name, Notice, Recipe, Request},
+    llvm::detect_version,
+    model::{Name, Notice, Patch, Recipe, Request},
     tree::Id,
 };
 
@@ -27,33 +30,44 @@ impl Stack<'_> {
     pub fn last_change(&self, branch: &Branch) -> Result<Option<(String, [Option<Side>; 2])>> {
         let Some(last) = self.undo_list(branch)?.into_iter().next() else { return Ok(None) };
         let side = |commit, commands_back| {
-            let head = Head { commit, ..branch.head.clone() };
-            let Some(series) = self.find(&branch.as_it_was(head, commands_back))? else {
+            let Some(series) = self.find(&self.branch_as_it_was(branch, commit, commands_back))?
+            else {
                 return Ok(None);
             };
-            let recipe = Recipe { request: series.request(), ..(*series.recipe).clone() };
+            let mut recipe = (*series.recipe).clone();
+            if series.edits.is_none() {
+                recipe.request = series.request();
+            }
             Ok::<_, Error>(Some(Side { recipe, own: series.own }))
         };
         Ok(Some((last.command, [side(last.from, 1)?, side(last.to, 0)?])))
     }
 
-    /// The stored versions of this series on other LLVM versions, the branch's own newest first.
-    pub fn on_other_llvms(&self, branch: &Branch, recipe: &Recipe) -> Vec<Rc<Recipe>> {
+    /// The stored versions of the series of this name, the branch's own newest first.
+    pub fn stored_versions(&self, branch: &Branch, name: &Name) -> Vec<Rc<Recipe>> {
         let ids = branch.record.recipes().chain(self.labelled_recipes());
         let all = ids.filter_map(|id| Some(self.recipe(id).ok()??.recipe));
-        all.filter(|other| other.name == recipe.name && other.llvm != recipe.llvm).collect()
+        all.filter(|other| other.name == *name).collect()
     }
 
-    /// The commit of each `base` that the patches name. One that is missing gets a warning.
-    pub fn patch_bases(&self, request: &Request) -> BTreeMap<String, Id> {
-        let patches = request.patches.iter().flat_map(|it| it.variants.iter().chain([it]));
-        let mut names: Vec<_> = patches.filter_map(|patch| patch.base.clone()).collect();
-        names.sort();
-        names.dedup();
-        let resolve = |name: String| {
-            let id = self.repo.resolve(&name).ok();
+    /// A tag of upstream's at this commit, or else its id.
+    pub fn name_of_base(&self, base: Id) -> String {
+        let mut tags = self.refs_under("refs/tags/llvmorg-");
+        let tag = tags.find(|(_, id)| self.repo.peel(*id) == Ok(base));
+        tag.map_or(base.to_string(), |(name, _)| name.trim_start_matches("refs/tags/").to_owned())
+    }
+
+    /// The commit of each `base` that the patches or their manifest name. One that is missing, or is
+    /// not LLVM, gets a warning.
+    pub fn patch_bases(&self, request: &Request, shared: Option<&String>) -> BTreeMap<String, Id> {
+        let patches = request.patches.iter().flat_map(Patch::all_variants);
+        let names: BTreeSet<_> = patches.filter_map(|it| it.base.as_ref()).chain(shared).collect();
+        let resolve = |name: &String| {
+            let id = self.repo.resolve(name).ok();
+            let id =
+                id.filter(|id| self.repo.files(*id).and_then(|it| detect_version(&it)).is_ok());
             self.warn(id.is_none().then(|| Notice::UnknownBase(name.clone())));
-            Some((name, id?))
+            Some((name.clone(), id?))
         };
         names.into_iter().filter_map(resolve).collect()
     }
@@ -62,17 +76,13 @@ impl Stack<'_> {
     /// is a rebase, with all of its checks.
     pub fn as_written(
         &self,
-        options: &BuildOptions,
-        base: Option<&String>,
+        request: &Request,
+        base: Option<String>,
+        bases: &BTreeMap<String, Id>,
     ) -> Result<Option<Recipe>> {
-        let Some(base) = base.and_then(|name| self.repo.resolve(name).ok()) else {
-            return Ok(None);
-        };
-        let on_base = BuildOptions {
-            bases: options.bases.clone(),
-            report_only: true,
-            ..BuildOptions::new(Name::default(), options.request.clone(), base)
-        };
-        Ok(Some(build(self.repo, &on_base)?.recipe))
+        let Some(&base) = base.and_then(|name| bases.get(&name)) else { return Ok(None) };
+        let options = BuildOptions::new(Name::default(), request.clone(), base);
+        let options = BuildOptions { bases: bases.clone(), report_only: true, ..options };
+        Ok(Some(build(self.repo, &options)?.recipe))
     }
 }

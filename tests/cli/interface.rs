@@ -15,6 +15,7 @@ fn every_command_answers_in_json_also_when_it_fails() {
         "status",
         "check new",
         "rebase new",
+        "diff",
         "export ../out",
         "refresh",
         "revert base",

@@ -15,6 +15,9 @@ use toml::Spanned;
 pub struct Manifest {
     /// The series' name in tags and trailers; "default" if absent.
     pub name: Option<At<String>>,
+    /// The revision of LLVM that the series was written against, such as "llvmorg-19.1.7". On any other, it is merged from there.
+    #[schemars(length(min = 1))]
+    pub base: Option<String>,
     /// Immediate types by name, such as "uimm12" or "simm7_lsb00nonzero".
     #[serde(default)]
     pub operands: Vec<At<String>>,
@@ -91,7 +94,7 @@ pub enum Encoding {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Patch {
-    /// The patch's name in tags and commands; if absent, taken from `file` or `builtin`.
+    /// The patch's name in tags and commands; if absent, taken from `file` or `builtin`. Patches for different `llvm` ranges may share one.
     pub name: Option<At<String>>,
     /// A diff, or output of git format-patch.
     pub file: Option<At<String>>,
@@ -107,6 +110,11 @@ pub struct Patch {
     pub builtin: Option<Builtin>,
     /// The LLVM versions that get the patch, such as ">=19, <22".
     pub llvm: Option<At<String>>,
+    /// The revision of LLVM that `file` was written against; the manifest's `base` if absent.
+    #[schemars(length(min = 1))]
+    pub base: Option<String>,
+    /// With false, the patch stays in the manifest and gets no commit.
+    pub enabled: Option<bool>,
     /// Lower stages come first; 0 if absent.
     pub stage: Option<u8>,
     /// In a stage, higher priorities come first; 10 if absent.

@@ -230,6 +230,8 @@ impl Reader<'_> {
             patch.stage = entry.stage.unwrap_or(patch.stage);
             patch.priority = entry.priority.unwrap_or(patch.priority);
             patch.llvm = Clone::clone(&llvm);
+            patch.base = entry.base.clone();
+            patch.is_disabled = entry.enabled == Some(false);
             patch.header.message = message.map(str::to_owned).or(patch.header.message.take());
             patch.placements = placements.clone();
             listed.added = added.clone();
@@ -286,7 +288,12 @@ impl Reader<'_> {
             manifest.extension.iter().map(|it| self.extension(it, &mut own.warnings)).collect();
         let mut entries: Vec<_> = manifest.patch.iter().map(|entry| self.entry(entry)).collect();
         let listed = sources.iter_mut().flat_map(FromItem::patches_mut);
-        names::choose(listed.chain(entries.iter_mut().flatten()).collect(), &options.applied, true);
+        let mut listed: Vec<_> = listed.chain(entries.iter_mut().flatten()).collect();
+        for ListedPatch { patch, .. } in &mut listed {
+            patch.base = patch.base.take().or(manifest.base.clone());
+        }
+        own.base = manifest.base.clone();
+        names::choose(listed, &options.applied, true);
         Manifest { own, sources, entries, extensions }
     }
 }
@@ -337,5 +344,6 @@ pub fn read(files: &dyn Files, path: &Path, options: &Options) -> Result<Input> 
     let (manifest, mut problems) = read_with_problems(files, path, options)?;
     let input = manifest.into_input();
     problems.extend(input.as_ref().err().into_iter().flat_map(|error| error.problems.clone()));
-    Error::check(Kind::BadInput, problems).and(input)
+    let input = Error::check(Kind::BadInput, problems).and(input)?;
+    Ok(Input { request: input.request.with_variants_for(options.version), ..input })
 }

@@ -137,7 +137,7 @@ impl Writer<'_> {
             }
             None => patch_text(header, diff),
         };
-        let path = self.draft.create(update.name, ".patch", text);
+        let path = self.draft.create(&update.file_stem(), ".patch", text);
         set(table, "file", Some(self.draft.manifest_path(&path)));
     }
 
@@ -190,6 +190,7 @@ impl Writer<'_> {
         let has_options = |origin: &Origin| origin.quilt.as_ref().is_some_and(|l| l.has_options);
         let usable =
             origin.filter(|origin| !is_detached || !(origin.is_shared || has_options(origin)));
+        let usable = usable.filter(|_| !update.is_copy || new.is_none());
         let has_new_diff = new.map(|(_, diff)| diff) != now.map(|(_, diff)| diff);
         let content = new.or(now.filter(|_| is_detached && usable.is_none()));
         let spelled = content.zip(origin).and_then(|((_, diff), origin)| spelled_for(origin, diff));
@@ -229,9 +230,11 @@ impl Writer<'_> {
             return Err(problem.hint("commit it on its own, and adopt that commit").refused());
         }
         let index = now.additions.iter().position(|now| now.path == add.path);
-        let Some(source) = index.and_then(|index| update.listed?.added.get(index)) else {
+        let source = index.and_then(|index| update.listed?.added.get(index));
+        let Some(source) = source.filter(|_| !update.is_copy || old.data(&add.path) == Some(data))
+        else {
             return Ok(self.draft.create(
-                update.name,
+                &update.file_stem(),
                 &format!("/{}", add.path.file_name()),
                 data.to_vec(),
             ));
@@ -260,7 +263,8 @@ impl Writer<'_> {
         }
         let [old, now, new] =
             [update.old, update.listed.map(|l| &l.patch), update.new].map(PlacementKeys::of);
-        let add_changed = old.add_keys() != new.add_keys() && now.add_keys() != new.add_keys();
+        let add_changed = old.add_keys() != new.add_keys() && now.add_keys() != new.add_keys()
+            || update.is_copy && old.additions != new.additions;
         let insert_changed = old.insertions != new.insertions && now.insertions != new.insertions;
         let is_listed = |add: &&Addition| now.data(&add.path).is_some();
         let lost = |add: &&Addition| old.data(&add.path) != Some(&add.file.data) && !is_listed(add);
@@ -293,7 +297,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Writes `stage`, `priority` and `llvm`.
+    /// Writes `stage`, `priority`, `llvm` and `enabled`.
     pub fn keys(&self, update: &PatchUpdate, table: &mut Table) -> Result<()> {
         if update.clashes(|p| p.stage)
             || update.clashes(|p| p.priority)
@@ -305,6 +309,11 @@ impl Writer<'_> {
         let now = update.listed.map_or(&default, |listed| &listed.patch);
         if let Some(llvm) = update.changed(|patch| &patch.llvm).filter(|llvm| **llvm != now.llvm) {
             set(table, "llvm", llvm.as_ref().map(ToString::to_string));
+        }
+        if let Some(is_disabled) =
+            update.changed(|it| it.is_disabled).filter(|it| *it != now.is_disabled)
+        {
+            set(table, "enabled", is_disabled.then_some(false));
         }
         if update.stage != now.stage {
             set(table, "stage", Some(i64::from(update.stage)));

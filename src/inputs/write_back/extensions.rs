@@ -11,12 +11,12 @@ use crate::{error::Result, inputs::manifest::Manifest};
 impl<'a> ManifestEditor<'a> {
     /// Removes the tables of those that left the series, and updates the others' TableGen files.
     pub(super) fn write_extensions(&mut self, manifest: &'a Manifest) -> Result<()> {
-        let (old, new) = (by_name(self.old), by_name(self.new));
+        let versions = [self.old, self.now, self.new].map(by_name);
         let mut tables = Vec::new();
         for (listed, table) in
             manifest.extensions.iter().zip(layout::tables(&self.document, "extension"))
         {
-            let update = PatchUpdate::listed(ListedIn::Nowhere, listed, &old, &new);
+            let update = PatchUpdate::listed(ListedIn::Nowhere, listed, &versions);
             Writer { draft: &mut self.draft, manifest: self.path }.added_files(&update)?;
             tables.extend((update.old.is_none() || update.new.is_some()).then_some(table));
         }

@@ -8,18 +8,20 @@ mod entry;
 mod extensions;
 mod layout;
 mod operands;
+mod porting;
 #[cfg(test)]
 mod tests;
 mod updates;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
 use bstr::ByteSlice;
 use toml_edit::{DocumentMut, Item, Table};
 
+pub use self::porting::Porting;
 use self::{
     draft::Draft,
     entry::{Writer, edit_conflict, is_upstream, new_content, spelled_for},
@@ -32,7 +34,7 @@ use super::{
 };
 use crate::{
     error::{Context, Error, Kind, Place, Problem, Result},
-    model::{Name, Request},
+    model::{Name, Patch, Request},
     tree::Bytes,
 };
 
@@ -53,6 +55,9 @@ struct ManifestEditor<'a> {
     new: &'a Request,
     /// The patches that come from Seal5's settings.
     foreign: BTreeSet<&'a Name>,
+    /// The old form of each patch that has got a new variant.
+    kept: &'a BTreeMap<Name, Patch>,
+    porting: &'a Porting<'a>,
     draft: Draft,
     document: DocumentMut,
     warnings: Vec<Problem>,
@@ -103,28 +108,43 @@ impl<'a> ManifestEditor<'a> {
 
     /// Every patch that the manifest should list, in its order.
     fn updates(&mut self, manifest: &'a Manifest) -> Result<Vec<PatchUpdate<'a>>> {
-        let [old, now, new] = [self.old, self.now, self.new].map(by_name);
+        let versions = [self.old, self.now, self.new].map(by_name);
+        let [old, now, new] = &versions;
         let listed = updates::groups(manifest)
             .flat_map(|(listed_in, group)| group.iter().map(move |l| (listed_in, l)));
-        let mut updates: Vec<_> =
-            listed.map(|(listed_in, l)| PatchUpdate::listed(listed_in, l, &old, &new)).collect();
-        updates.retain(|update| update.old.is_none() || update.new.is_some());
+        let mut updates = Vec::new();
+        for update in listed.map(|(listed_in, l)| PatchUpdate::listed(listed_in, l, &versions)) {
+            match self.kept.get(update.name).filter(|_| update.new.is_some()) {
+                Some(kept) => updates.extend([
+                    PatchUpdate { new: Some(kept), ..update },
+                    PatchUpdate { is_copy: true, ..update },
+                ]),
+                None if update.old.is_some() && update.new.is_none() => {}
+                None => updates.push(update),
+            }
+        }
+        let listed_count = updates.len();
         let unlisted = self.new.patches.iter().filter(|patch| !now.contains_key(&patch.name));
         for patch in unlisted.filter(|patch| patch.extension().is_none()) {
             let was = old.get(&patch.name).copied();
             let is_same = was.is_some_and(|was| was == patch) && new_content(was, patch).is_none();
             if !is_same {
-                updates.push(PatchUpdate::unlisted(patch));
+                updates.extend(patch.all_variants().map(PatchUpdate::unlisted));
             } else {
                 let message =
                     format!("the manifest does not list the series' patch `{}`", patch.name);
                 self.warn(message, "list it, or the next `apply` of the manifest drops it");
             }
         }
-        let in_all = |name: &Name| [&old, &now, &new].iter().all(|all| all.contains_key(name));
+        let in_all = |name: &Name| [old, now, new].iter().all(|all| all.contains_key(name));
         let [old_order, now_order, new_order] =
             [self.old, self.now, self.new].map(|r| order(r, in_all));
-        if now_order == old_order || now_order == new_order {
+        let is_placed =
+            |update: &PatchUpdate| update.new.is_none() || update.changed(Patch::rank).is_none();
+        if now_order == new_order && listed_count == updates.len() && updates.iter().all(is_placed)
+        {
+            Ok(updates)
+        } else if now_order == old_order || now_order == new_order {
             Ok(updates::arrange(updates, self.new))
         } else if new_order == old_order {
             Ok(updates)
@@ -139,10 +159,38 @@ impl<'a> ManifestEditor<'a> {
         table: &mut Table,
         is_detached: bool,
     ) -> Result<()> {
+        self.write_base(update, table);
         let mut writer = Writer { draft: &mut self.draft, manifest: self.path };
         let content = writer.content(update, table, is_detached);
         Error::gather([content, writer.placements(update, table), writer.keys(update, table)])
             .map(drop)
+    }
+
+    /// A diff that is written now is for the series' base. A new variant says so itself, and for any
+    /// other patch the key changes that gave it its `base`.
+    fn write_base(&mut self, update: &PatchUpdate, table: &mut Table) {
+        let Some(new) = update.new else { return };
+        let shared = self.document.get("base").and_then(Item::as_str).map(str::to_owned);
+        if update.listed.is_none() && new.base.is_some() && new.base != shared {
+            layout::set(table, "base", new.base.as_deref());
+        }
+        let own = table.get("base").and_then(Item::as_str).map(str::to_owned);
+        let is_built = self.new.patch(update.name).is_some_and(|built| std::ptr::eq(built, new));
+        let old_diff = update.old.map(|old| &old.diff);
+        let has_new_diff =
+            new_content(update.old, new).is_some_and(|(_, diff)| Some(diff) != old_diff);
+        let stale = own.as_ref().or(shared.as_ref()).filter(|_| is_built && has_new_diff);
+        let Some(base) = stale.zip(self.porting.new_base).and_then(|(name, renew)| renew(name))
+        else {
+            return;
+        };
+        let stays_shared =
+            own.is_none() && (self.kept.is_empty() || update.listed.is_some() && !update.is_copy);
+        layout::set(
+            if stays_shared { self.document.as_table_mut() } else { table },
+            "base",
+            Some(base),
+        );
     }
 
     fn write_patches(&mut self, manifest: &'a Manifest) -> Result<()> {
@@ -189,7 +237,7 @@ impl<'a> ManifestEditor<'a> {
             if !used.insert(update.listed_in) {
                 table.decor_mut().clear();
             }
-            if count.is_none() {
+            if count.is_none() || update.is_copy {
                 layout::set(&mut table, "name", Some(update.name.as_str()));
             }
             for update in rest.split_off(..count.unwrap_or(1)).unwrap_or_default() {
@@ -220,6 +268,10 @@ impl<'a> ManifestEditor<'a> {
                     self.warn(message, "`export` writes out the patch as it is now");
                 }
                 continue;
+            }
+            patch.base = read.base.clone();
+            if now.is_none() {
+                patch.variants = read.variants.clone();
             }
             let is_revised = now.is_none() || new_content(old, patch).is_some();
             patch.revision = patch.revision.clone().filter(|_| is_upstream(patch));
@@ -273,12 +325,13 @@ pub fn write_back(
     series: &Name,
     old: &Request,
     new: &Request,
+    porting: &Porting,
     options: &Options,
 ) -> Result<WriteBack> {
     let root = path.parent().unwrap_or(path);
     let (mut start, nothing) = (Draft::new(root, &[]), Request::default());
     let old = if path.exists() {
-        old
+        &old.clone().with_variants_for(options.version)
     } else {
         let name = format!("name = \"{series}\"\n");
         start.write(path, if *series == Name::default() { Vec::new() } else { name.into() });
@@ -297,13 +350,17 @@ pub fn write_back(
     let foreign =
         now.patches.iter().map(|patch| &patch.name).filter(|name| !ours.contains(name)).collect();
 
-    let draft = Draft::new(root, &scanned);
+    let mut new = new.clone();
+    let kept = &porting.split(old, &mut new, &ours, options.version);
+    let (new, draft) = (&new, Draft::new(root, &scanned));
     let mut editor = ManifestEditor {
         path,
         old,
         now: &now,
         new,
         foreign,
+        kept,
+        porting,
         draft,
         document,
         warnings: Vec::new(),

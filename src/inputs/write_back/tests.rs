@@ -63,7 +63,14 @@ impl Project {
     }
 
     fn plan(&self) -> Result<WriteBack> {
-        write_back(&self.path("m.toml"), &"acme".parse().unwrap(), &self.old, &self.new, &options())
+        write_back(
+            &self.path("m.toml"),
+            &"acme".parse().unwrap(),
+            &self.old,
+            &self.new,
+            &Porting::default(),
+            &options(),
+        )
     }
 
     fn write(&self) -> WriteBack {

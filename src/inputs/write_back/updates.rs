@@ -17,6 +17,7 @@ pub enum ListedIn {
     Nowhere,
 }
 
+#[derive(Clone, Copy)]
 pub struct PatchUpdate<'a> {
     pub listed_in: ListedIn,
     /// The patch as it is on disk.
@@ -27,6 +28,8 @@ pub struct PatchUpdate<'a> {
     pub name: &'a Name,
     pub stage: u8,
     pub priority: i32,
+    /// It is a new variant of `listed`, whose files must not change.
+    pub is_copy: bool,
 }
 
 pub type ByName<'a> = BTreeMap<&'a Name, &'a Patch>;
@@ -49,12 +52,16 @@ impl<'a> PatchUpdate<'a> {
     pub fn listed(
         listed_in: ListedIn,
         listed: &'a ListedPatch,
-        old: &ByName<'a>,
-        new: &ByName<'a>,
+        [old, now, new]: &[ByName<'a>; 3],
     ) -> Self {
         let Patch { ref name, stage, priority, .. } = listed.patch;
-        let (old, new) = (old.get(name).copied(), new.get(name).copied());
-        let mut update = Self { listed_in, listed: Some(listed), old, new, name, stage, priority };
+        let (mut old, mut new) = (old.get(name).copied(), new.get(name).copied());
+        // A variant for another LLVM stays as it is, unless the whole patch goes.
+        if new.is_some() && now.get(name).is_some_and(|now| now.variants.contains(&listed.patch)) {
+            (old, new) = (None, None);
+        }
+        let (listed, is_copy) = (Some(listed), false);
+        let mut update = Self { listed_in, listed, old, new, name, stage, priority, is_copy };
         update.stage = update.changed(|patch| patch.stage).unwrap_or(stage);
         update.priority = update.changed(|patch| patch.priority).unwrap_or(priority);
         update
@@ -62,8 +69,15 @@ impl<'a> PatchUpdate<'a> {
 
     pub fn unlisted(patch: &'a Patch) -> Self {
         let Patch { ref name, stage, priority, .. } = *patch;
-        let listed_in = ListedIn::Nowhere;
-        Self { listed_in, listed: None, old: None, new: Some(patch), name, stage, priority }
+        let (listed_in, new) = (ListedIn::Nowhere, Some(patch));
+        Self { listed_in, listed: None, old: None, new, name, stage, priority, is_copy: false }
+    }
+
+    /// What its new files are named after. A new variant adds the version that its range is cut at.
+    pub fn file_stem(&self) -> Name {
+        let range = self.new.and_then(|patch| patch.llvm.as_ref()).filter(|_| self.is_copy);
+        let stem = range.map(|range| format!("{}-{}", self.name, range.last_bound()));
+        stem.and_then(|stem| stem.parse().ok()).unwrap_or(self.name.clone())
     }
 
     /// The new value of a field, if the series changed it.
@@ -83,6 +97,7 @@ impl<'a> PatchUpdate<'a> {
         self.listed.is_some_and(|ListedPatch { patch, .. }| {
             (patch.stage, patch.priority) != (self.stage, self.priority)
                 || self.changed(|p| &p.llvm).is_some_and(|llvm| *llvm != patch.llvm)
+                || self.changed(|p| p.is_disabled).is_some_and(|new| new != patch.is_disabled)
                 || self.changed(|p| &p.placements).is_some_and(|new| *new != patch.placements)
         })
     }
@@ -96,7 +111,8 @@ pub fn order(request: &Request, keep: impl Fn(&Name) -> bool) -> Vec<&Name> {
 /// Reorders the series' patches so that those of equal stage and priority are ordered as in `new`.
 pub fn arrange<'a>(updates: Vec<PatchUpdate<'a>>, new: &Request) -> Vec<PatchUpdate<'a>> {
     let rank: BTreeMap<_, _> = order(new, |_| true).into_iter().zip(0..).collect();
-    let class = |update: &PatchUpdate| update.new.map(|_| (update.stage, update.priority));
+    let class =
+        |update: &PatchUpdate| rank.get(update.name).map(|_| (update.stage, update.priority));
     let places: Vec<_> = updates.iter().map(class).collect();
     let mut classes = BTreeMap::<_, Vec<_>>::new();
     for update in updates.into_iter().rev() {
