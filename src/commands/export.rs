@@ -17,7 +17,7 @@ use crate::{
     diff,
     error::{Context, Error, Kind, Place, Problem, Result},
     git::Repo,
-    model::Notice,
+    model::{Header, Notice},
     stack::{Branch, Stack},
     tree::Id,
 };
@@ -40,7 +40,7 @@ pub fn run(stack: &Stack, dir: &Path) -> Result<Exported> {
     let (mut files, width) = (BTreeMap::new(), commits.len().to_string().len().max(4));
     for (n, (id, name)) in (1..).zip(commits) {
         let name = format!("{n:0width$}-{}.patch", name.unwrap_or_default());
-        files.insert(name, with_checksum(mail(stack.repo, id)?));
+        files.insert(name, with_checksum(mail(stack.repo, id, diff::mail)?));
     }
     let paths = files.keys().map(|name| dir.join(name)).collect();
     let list: String = files.keys().map(|name| format!("{name}\n")).collect();
@@ -60,9 +60,9 @@ pub fn run(stack: &Stack, dir: &Path) -> Result<Exported> {
     Ok(Exported { base: series.recipe.base, files: paths })
 }
 
-fn mail(repo: &Repo, commit: Id) -> Result<Vec<u8>> {
+fn mail(repo: &Repo, commit: Id, write: fn(&Header, &[u8]) -> Vec<u8>) -> Result<Vec<u8>> {
     let Change { before, after } = Change::of(repo, commit)?;
-    Ok(diff::mail(&repo.commit(commit)?.header(), &repo.diff(before, after)?))
+    Ok(write(&repo.commit(commit)?.header(), &repo.diff(before, after)?))
 }
 
 fn with_checksum(mut mail: Vec<u8>) -> Vec<u8> {
@@ -122,7 +122,7 @@ fn is_unedited(stack: &Stack, branch: &Branch, file: &str, data: &[u8]) -> Resul
     }
     let name = file.split_once('-').and_then(|(_, name)| name.strip_suffix(".patch"));
     for commit in stack.commits_named(branch, name.unwrap_or_default())? {
-        if mail(stack.repo, commit)? == data {
+        if mail(stack.repo, commit, diff::format_1_mail)? == data {
             return Ok(true);
         }
     }

@@ -94,6 +94,23 @@ fn an_export_of_format_1_is_replaced_unless_it_was_edited() {
     llvm.run("export ../edited").exits(1).warns("0002-b.patch");
 }
 
+#[test]
+fn an_export_of_format_1_that_indents_a_line_of_its_message_is_replaced_too() {
+    let llvm = llvm();
+    llvm.note(10, "a");
+    llvm.commit("Quote\n\nFrom: the list");
+    llvm.ok("refresh --adopt --base old --no-manifest");
+    llvm.ok("export ../out");
+    let (path, text) = ("../out/0001-quote.patch", llvm.read("../out/0001-quote.patch"));
+    let old = format!("From {:040}{}", 0, &text[45..]);
+    llvm.write(
+        path,
+        old.replace("X-Seal5-Quoted", "X-Seal5-Indented").replace("> From:", " From:"),
+    );
+    llvm.ok("export ../out");
+    assert_eq!(llvm.read(path), text);
+}
+
 /// The stored commit is what an older generator made, which is simulated by adding a line to it.
 #[test]
 fn a_series_is_not_edited_because_we_now_generate_other_code() {
