@@ -7,7 +7,9 @@ use rayon::prelude::*;
 use super::{Builder, Change, TypeUsage, type_usage::is_backend_tablegen};
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
-    llvm::{DefinedTwice, Inventory, defined_twice, tablegen::defined_names},
+    llvm::{
+        DefinedTwice, Inventory, defined_twice, lexed_file::whole_words, tablegen::defined_names,
+    },
     model::{Entry, Fate, Patch, imm::ImmType},
     tree::{RepoPath, Tree},
 };
@@ -91,7 +93,14 @@ impl Builder<'_> {
         let found: Vec<_> = paths.par_iter().map(in_file).collect::<Result<_>>()?;
         let mut found: Vec<_> = found.into_iter().flatten().collect();
         found.extend(self.defined_in_other_files(&paths, origin, change)?);
-        found.retain(|it| !self.accepts(&it.name));
+        let answers = &self.options.answers;
+        let shown = answers
+            .collisions
+            .get(&entry.key())
+            .filter(|_| answers.resolved.contains_key(&entry.key()));
+        found.retain(|it| {
+            !self.accepts(&it.name) && !shown.is_some_and(|names| names.contains(&it.name))
+        });
         if found.is_empty() {
             return Ok(true);
         }
@@ -100,12 +109,20 @@ impl Builder<'_> {
             let message = format!(
                 "name collision: with {entry}, `{name}` is defined here and again at {second}"
             );
-            Problem::new(message).at(first.clone()).hint("remove or rename yours")
+            Problem::new(message)
+                .at(first.clone())
+                .hint("remove or rename yours; if both are right, keep it")
         };
         let error = Error { kind: Kind::Refused, problems: found.iter().map(problem).collect() };
-        let (paths, names): (_, Vec<_>) = found.into_iter().map(|it| (it.path, it.name)).unzip();
-        let merge = self.merger(&entry.label()).as_conflict(change, &paths, &names)?;
-        self.fail(entry.clone(), Fate::NameCollision, error, Some(merge)).map(|()| false)
+        let places: Vec<_> = found.iter().flat_map(|it| it.places.clone()).collect();
+        let (paths, names) = found.into_iter().map(|it| (it.path, it.name)).unzip();
+        let merge = self.merger(&entry.label()).as_conflict(change, &paths, &places)?;
+        self.fail(entry.clone(), Fate::NameCollision, error, Some(merge))?;
+        self.failures
+            .last_mut()
+            .into_iter()
+            .for_each(|failure| failure.collisions.clone_from(&names));
+        Ok(false)
     }
 
     /// All of the backend's TableGen files share one set of names.
@@ -125,7 +142,13 @@ impl Builder<'_> {
                     && !names(origin.after, &other)?.contains(&name)
                     && other != *path
                 {
-                    let places = [theirs, Place::file(path)];
+                    let text = repo.view(change.after).data(path)?;
+                    let is_def = |at: &usize| text[..*at].trim_ascii_end().ends_with(b"def");
+                    let ours = whole_words(&text, &name).find(is_def);
+                    let places = [
+                        theirs,
+                        ours.map_or(Place::file(path), |at| Place::offset(path, &text, at)),
+                    ];
                     found.push(Collision { name, path: path.clone(), places });
                 }
             }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     diff::Diff,
-    error::{Error, Problem, Result},
+    error::{Error, Place, Problem, Result},
     git::{Markers, Merged, Repo},
     model::MergeNotes,
     tree::{Bytes, Changes, File, Id, RepoPath, Tree},
@@ -156,12 +156,12 @@ impl Merger<'_> {
     }
 
     /// Makes a conflict of a change that git would accept, with markers around what it does to
-    /// `paths`, or only around the parts that have one of `names`. The user then decides what stays.
+    /// `paths`, or only around the parts at these `places`. The user then decides what stays.
     pub fn as_conflict(
         &self,
         change: Change,
         paths: &BTreeSet<RepoPath>,
-        names: &[String],
+        places: &[Place],
     ) -> Result<Merge> {
         let (repo, mut marked) = (self.repo, Changes::new());
         let shows_base = repo.users_markers()? != Markers::Plain;
@@ -170,7 +170,11 @@ impl Merger<'_> {
                 && let Some(new) = repo.view(change.after).read(path)?
                 && !new.data.contains(&0)
             {
-                let data = with_markers(&old.data, &new.data, names, self.label, shows_base).into();
+                let here = places.iter().filter(|place| place.file == path.as_str());
+                let marked_lines = Vec::from_iter(here.filter_map(|place| place.line));
+                let data =
+                    with_markers(&old.data, &new.data, &marked_lines, self.label, shows_base)
+                        .into();
                 marked.insert(path.clone(), Some(File { data, ..new }));
             }
         }
@@ -183,7 +187,7 @@ impl Merger<'_> {
 fn with_markers(
     ours: &[u8],
     theirs: &[u8],
-    names: &[String],
+    marked_lines: &[usize],
     label: &str,
     shows_base: bool,
 ) -> Vec<u8> {
@@ -194,13 +198,12 @@ fn with_markers(
         text.extend(format!("{gap}{line}{end}").bytes());
     };
     let ops = line_ops(&ours, &theirs);
-    let has_name = |op: &DiffOp| {
-        let added = theirs[op.new_range()].concat();
-        op.tag() != DiffTag::Equal && names.iter().any(|name| added.contains_str(name))
+    let is_marked = |op: &DiffOp| {
+        op.tag() != DiffTag::Equal && op.new_range().any(|at| marked_lines.contains(&(at + 1)))
     };
-    let marks_all = !ops.iter().any(has_name);
+    let marks_all = !ops.iter().any(is_marked);
     for op in ops {
-        if op.tag() == DiffTag::Equal || !marks_all && !has_name(&op) {
+        if op.tag() == DiffTag::Equal || !marks_all && !is_marked(&op) {
             text.extend(theirs[op.new_range()].concat());
             continue;
         }

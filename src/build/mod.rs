@@ -57,10 +57,13 @@ use crate::{
 /// What the user has decided in the course of a rebase.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answers {
-    /// Types that may change their meaning.
+    /// Types that may change their meaning, and names that may be defined twice.
     pub accepted: BTreeSet<String>,
     /// By [`Entry::key`]: a commit that shows how the conflict was resolved, or `None` to skip it.
     pub resolved: BTreeMap<String, Option<Id>>,
+    /// By the same key: the names at whose collision the rebase has stopped. A resolution may keep them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub collisions: BTreeMap<String, BTreeSet<String>>,
 }
 
 pub struct BuildOptions<'a> {
@@ -70,6 +73,8 @@ pub struct BuildOptions<'a> {
     /// The series as it was, from which patches that no longer apply are merged. There are two
     /// when two people's versions are combined.
     pub previous: Vec<&'a Recipe>,
+    /// The request on the base that its manifest was written for. It serves where `previous` does not.
+    pub as_written: Option<&'a Recipe>,
     /// The commits that the patches name as their `base`.
     pub bases: BTreeMap<String, Id>,
     /// The user's commits on top of `previous`, oldest first.
@@ -81,8 +86,8 @@ pub struct BuildOptions<'a> {
 
 impl<'a> BuildOptions<'a> {
     pub fn new(name: Name, request: Request, base: Id) -> Self {
-        let (previous, bases, own, answers) = Default::default();
-        Self { name, request, base, previous, bases, own, answers, report_only: false }
+        let (previous, as_written, bases, own, answers) = Default::default();
+        Self { name, request, base, previous, as_written, bases, own, answers, report_only: false }
     }
 
     /// For building `request` in place of `previous`, on the same base and under the same name.
@@ -105,6 +110,8 @@ pub struct Failure {
     pub entry: Entry,
     pub error: Error,
     pub conflict: Option<Conflict>,
+    /// The names that it defines twice.
+    pub collisions: BTreeSet<String>,
 }
 
 #[must_use]
@@ -139,7 +146,7 @@ impl Built {
             let mut paths = conflicts().flat_map(|conflict| &conflict.paths);
             paths.any(|path| problem.place.as_ref().is_some_and(|at| at.file == path.as_str()))
         };
-        self.failures.iter().all(|Failure { entry, error, conflict }| {
+        self.failures.iter().all(|Failure { entry, error, conflict, .. }| {
             conflict.is_some()
                 || matches!(entry, Entry::Patch(_)) && error.problems.iter().all(is_touched)
         })
@@ -187,10 +194,11 @@ pub fn build(repo: &Repo, options: &BuildOptions<'_>) -> Result<Built> {
     let base = repo.commit(options.base)?;
     let version = detect_version(&repo.view(base.tree))?;
     let wanted = options.request.clone().with_variants_for(version);
+    let previous = options.previous.iter().copied().chain(options.as_written);
     let mut builder = Builder {
         repo,
         options,
-        previous: options.previous.iter().map(|recipe| PreviousSeries::new(repo, recipe)).collect(),
+        previous: previous.map(|recipe| PreviousSeries::new(repo, recipe)).collect(),
         version,
         time: base.committer.time(),
         patches: wanted.ordered(),
@@ -315,7 +323,7 @@ impl<'a> Builder<'a> {
         let cause = error.problems.first().cloned().unwrap_or_else(|| Problem::new(""));
         self.rows
             .push(Row { merge: notes, ..Row::new(entry.clone(), RowState::Failed(cause), fate) });
-        self.failures.push(Failure { entry, error, conflict });
+        self.failures.push(Failure { entry, error, conflict, collisions: BTreeSet::new() });
         self.lines.rewind(before);
         Ok(())
     }

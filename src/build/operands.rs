@@ -3,6 +3,7 @@
 use super::{
     Builder, TypeUsage,
     generated_lines::Origin,
+    previous_series::PreviousSeries,
     type_transition::{TypeOnBase, TypeTransition},
     type_usage::needed_types,
 };
@@ -41,10 +42,7 @@ impl Builder<'_> {
                 continue;
             }
             let is_guess = wanted.inferred && wanted.ty.shape().is_none();
-            let was_there = self
-                .previous
-                .iter()
-                .any(|it| it.operand(name.as_str()).is_some() && self.moves(it));
+            let was_there = self.moved_with(name.as_str()).next().is_some();
             match provisions.next() {
                 // The name only looks like a type's. `check_uses` says so if nothing defines it.
                 Some(Ok(Provision { state: TypeState::Defined, .. })) if is_guess && !was_there => {
@@ -99,6 +97,15 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// The series on other bases that have this type. The manifest's base counts only for a type that
+    /// was not applied before.
+    fn moved_with(&self, name: &str) -> impl Iterator<Item = &PreviousSeries<'_>> {
+        let (applied, as_written) = self.previous.split_at(self.options.previous.len());
+        let all =
+            if applied.iter().any(|it| it.operand(name).is_some()) { applied } else { as_written };
+        all.iter().filter(move |series| series.operand(name).is_some() && self.moves(series))
+    }
+
     /// The old base had this operand, and we cannot generate it.
     fn fail_missing_operand(&mut self, wanted: &Wanted, cause: Problem) -> Result<()> {
         let (ty, llvm) = (&wanted.ty, self.version);
@@ -138,9 +145,9 @@ impl Builder<'_> {
         let mut fate =
             if matches!(state, TypeState::Aliased { .. }) { Fate::Aliased } else { Fate::Clean };
         let to = TypeOnBase { version: self.version, state: state.clone(), meaning };
-        let moved = self.previous.iter().filter(|previous| self.moves(previous));
-        if let Some(from) = moved.filter_map(|series| series.old_type(ty.name()).transpose()).next()
-        {
+        let moved = self.moved_with(ty.name());
+        let from = moved.filter_map(|series| series.old_type(ty.name()).transpose()).next();
+        if let Some(from) = from {
             let transition = TypeTransition { ty, from: from?, to };
             fate = transition.fate();
             if fate.is_failure() {
@@ -154,7 +161,8 @@ impl Builder<'_> {
         let state =
             StepState::Operand { ty: ty.clone(), inferred: wanted.inferred, state, meaning };
         // A type's warnings are given once, and again only when something about it changes.
-        let mut old = self.previous.iter().filter_map(|previous| previous.operand(ty.name()));
+        let applied = &self.previous[..self.options.previous.len()];
+        let mut old = applied.iter().filter_map(|previous| previous.operand(ty.name()));
         if old.all(|old| old.state != state) {
             for warning in warnings {
                 let is_known =

@@ -55,7 +55,7 @@ impl Builder<'_> {
         if !merge.is_clean() {
             return self.fail_merge(entry, "conflicts", merge);
         }
-        let origin = Some(change).filter(|_| answer.is_none());
+        let origin = Some(Change::of(repo, id)?);
         if !self.check_collisions(&entry, origin, Change { before: here, after: tree })? {
             return Ok(());
         }

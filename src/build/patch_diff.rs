@@ -112,7 +112,16 @@ impl<'a> PatchDiff<'a> {
             let repo = self.builder.repo;
             change = as_written::applied_to(repo, &self.diff, repo.tree_of(previous.recipe.tip)?)?;
         }
-        change.map_or(Ok(result), |change| self.rebase(change))
+        let Some(change) = change else { return Ok(result) };
+        let merged = self.rebase(change)?;
+        let made = merged.merge().map(|it| Change { before: self.here(), after: it.merged.tree });
+        let renames = made.map(|made| self.renames(change, made)).transpose()?.unwrap_or_default();
+        // Then upstream has not moved the file: the patch's paths start in another folder.
+        let is_misplaced = |(old, new): (&RepoPath, &RepoPath)| {
+            let (old, new) = (old.as_str(), new.as_str());
+            old.split('/').next() != new.split('/').next() || old.ends_with(&format!("/{new}"))
+        };
+        Ok(if renames.iter().any(is_misplaced) { result } else { merged })
     }
 
     /// `None` unless the patch names another base than this one, and applies there.
@@ -146,13 +155,14 @@ impl<'a> PatchDiff<'a> {
 
     /// What the patch did where it comes from, if that is another base or another person's series.
     pub fn origin(&self) -> Result<Option<Change>> {
-        let Builder { repo, previous, .. } = self.builder;
+        let Builder { repo, options, .. } = self.builder;
         let Some(commit) = self.old.and_then(Step::last_commit) else {
             return self
                 .change_on_base()?
                 .map_or_else(|| self.change_on_blobs(), |it| Ok(Some(it)));
         };
-        let is_known = (self.moves() || previous.len() > 1) && repo.find_commit(commit)?.is_some();
+        let is_known =
+            (self.moves() || options.previous.len() > 1) && repo.find_commit(commit)?.is_some();
         is_known.then(|| Change::of(repo, commit)).transpose()
     }
 
@@ -190,7 +200,7 @@ impl<'a> PatchDiff<'a> {
             return self.apply();
         }
         // Two people who combine their work may have made the same change.
-        if self.builder.previous.len() > 1 {
+        if self.builder.options.previous.len() > 1 {
             return self.rebase(change);
         }
         if let Some(tree) = self.certain_tree(change)? {

@@ -121,10 +121,9 @@ impl<'a> Builder<'a> {
             }
         }
         let change = Change { before: start, after: tree };
-        let is_fine = resolution.is_some()
-            || self.check_redefined_types(patch, change)?
-                && self.check_repeats(patch, change)?
-                && self.check_collisions(&entry, origin, change)?;
+        let is_fine = (resolution.is_some()
+            || self.check_redefined_types(patch, change)? && self.check_repeats(patch, change)?)
+            && self.check_collisions(&entry, origin, change)?;
         Ok(is_fine.then_some(Patched { tree, is_as_written, merge }))
     }
 

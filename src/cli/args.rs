@@ -198,8 +198,9 @@ pub struct Rebase {
     /// Go back to where the rebase began
     #[arg(long, group = "what")]
     pub abort: bool,
-    /// Take the meaning that this type has on the new base; may be repeated
-    #[arg(long, value_name = "TYPE", conflicts_with_all = ["resume", "skip", "abort"])]
+    /// Take the meaning that this type has on the new base, or let this name be defined twice; may be
+    /// repeated
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["resume", "skip", "abort"])]
     pub accept: Vec<String>,
     /// Rename the series on the new base
     #[arg(long, value_name = "SERIES", conflicts_with_all = ["resume", "skip", "abort"])]

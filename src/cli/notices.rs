@@ -46,13 +46,19 @@ pub fn describe(notice: Notice) -> Problem {
             format!("the base `{}` names no LLVM commit in this repository, so its patches are not merged from there", name.escape_debug()),
             "fetch it, or correct `base` in the manifest",
         ),
-        Notice::NoLongerAppliesTo(llvm, names) => hinted(
-            format!(
-                "the manifest no longer applies to LLVM {llvm} as it stands, because of the changes to {}",
-                Vec::from_iter(names.iter().map(Name::as_str)).join(", ")
-            ),
-            "to keep the old files for that LLVM: `seal5-patch undo`, then `seal5-patch refresh --keep-old`",
-        ),
+        Notice::NoLongerAppliesTo { llvm, patches, kept_old } => {
+            let patches = Vec::from_iter(patches.iter().map(Name::as_str)).join(", ");
+            match kept_old {
+                true => hinted(
+                    format!("the old files of {patches} do not apply to LLVM {llvm}, where the series has been since"),
+                    "for a variant of its own, rebase to that LLVM and run `seal5-patch refresh --keep-old` there",
+                ),
+                false => hinted(
+                    format!("the manifest no longer applies to LLVM {llvm} as it stands, because of the changes to {patches}"),
+                    "to keep the old files for that LLVM: `seal5-patch undo`, then `seal5-patch refresh --keep-old`",
+                ),
+            }
+        }
         Notice::ManifestOfOtherBranch { path, branch } => hinted(
             format!("not written, because the branch {branch} was applied from it and it would lose entries"),
             "to write it all the same, name it with -m",

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::collect::wrongly_supported;
 use crate::{
-    build::{BuildOptions, Built, Failure, TypeUsage, build, check_unused},
+    build::{BuildOptions, Built, Failure, TypeUsage, check_unused},
     diff::Directory,
     error::{Error, Kind, Problem, Result},
     generate,
@@ -238,12 +238,14 @@ fn apply(
     let old_name = series.as_ref().map(|series| series.recipe.name.clone());
     let name = name.or(listed_name).or(old_name).unwrap_or_default();
     let built = match &series {
-        Some(series) => rebuild(stack, series, name, request)?,
+        Some(series) => rebuild(stack, series, name, request, written_for.as_ref())?,
         None => {
-            build_first(stack, BuildOptions::new(name, request, branch.head.commit), written_for)?
+            let origins =
+                stack.origins(&request, written_for.as_ref(), Some(branch.head.commit))?;
+            origins.build(stack.repo, BuildOptions::new(name, request, branch.head.commit))?
         }
     };
-    let fail = |Failure { entry, error, conflict }: &Failure| {
+    let fail = |Failure { entry, error, conflict, .. }: &Failure| {
         let mut steps = series.iter().flat_map(|series| &series.recipe.steps);
         let is_new = steps.all(|step| step.name.as_str() != entry.key());
         let hint = match (entry, conflict) {
@@ -263,25 +265,21 @@ fn apply(
     Ok((stack.publish(plan)?, None))
 }
 
-/// A manifest that was written for another base is rebased from there.
-fn build_first(stack: &Stack, options: BuildOptions, written_for: Option<String>) -> Result<Built> {
-    let bases = stack.patch_bases(&options.request, written_for.as_ref());
-    let other = written_for.filter(|name| bases.get(name) != Some(&options.base));
-    let as_written = stack.as_written(&options.request, other, &bases)?;
-    build(stack.repo, &BuildOptions { previous: as_written.iter().collect(), bases, ..options })
-}
-
-fn rebuild(stack: &Stack, series: &Series, name: Name, mut request: Request) -> Result<Built> {
+fn rebuild(
+    stack: &Stack,
+    series: &Series,
+    name: Name,
+    mut request: Request,
+    written_for: Option<&String>,
+) -> Result<Built> {
     let old = &*series.recipe;
     stack.warn(request.keep_revisions(&old.request).into_iter().map(Notice::RevisionDiscarded));
     if request == old.request && name == old.name && series.is_up_to_date() {
         return Ok(Built::unchanged(old, &series.own));
     }
-    let bases = stack.patch_bases(&request, None);
-    let built = build(
-        stack.repo,
-        &BuildOptions { name, bases, ..BuildOptions::replacing(old, &series.own, request) },
-    )?;
+    let origins = stack.origins(&request, written_for, Some(old.base))?;
+    let options = BuildOptions { name, ..BuildOptions::replacing(old, &series.own, request) };
+    let built = origins.build(stack.repo, options)?;
     let stays = |step: &Step| built.rows.iter().any(|row| row.entry.key() == step.name.as_str());
     let types = old.commits().map(|(step, _)| step).filter(|step| step.operand().is_some());
     let removed: Vec<_> = types.filter(|step| !stays(step)).cloned().collect();

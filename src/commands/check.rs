@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::apply::{check_names, default_manifest};
 use crate::{
-    build::{BuildOptions, Built, Change, build},
+    build::{BuildOptions, Built, Change},
     error::{Error, Problem, Result},
     git::Repo,
     inputs::{self, Disk, Options},
@@ -53,32 +53,26 @@ pub fn run(
         None => series.as_ref().map(|series| series.request()),
     };
     let request = request.ok_or_else(|| stack.no_series())?;
-    let bases = stack.patch_bases(&request, written_for.as_ref());
-    let as_written =
-        stack.as_written(&request, written_for.filter(|_| series.is_none()), &bases)?;
+    let known = series.as_ref().map(|series| series.recipe.base);
+    let origins = stack.origins(&request, written_for.as_ref(), known)?;
 
     let forecast = |(rev, base): (&String, Id)| {
-        let options = match (&series, &as_written) {
-            (Some(series), _) => {
-                BuildOptions::replacing(&series.recipe, &series.own, request.clone())
-            }
-            (None, Some(recipe)) => BuildOptions::replacing(recipe, &[], request.clone()),
-            (None, None) => BuildOptions::new(<_>::default(), request.clone(), base),
+        let options = match &series {
+            Some(series) => BuildOptions::replacing(&series.recipe, &series.own, request.clone()),
+            None => BuildOptions::new(<_>::default(), request.clone(), base),
         };
         let mut tablegen = None;
-        let (llvm, rows, error, notices) = match build(
-            stack.repo,
-            &BuildOptions { base, bases: bases.clone(), report_only: true, ..options },
-        ) {
-            Ok(built) => {
-                let prefixes = prefixes.filter(|_| built.failures.is_empty());
-                let ran = prefixes.map(|prefixes| run_tablegen(stack.repo, &built, prefixes));
-                tablegen = ran.iter().flatten().next().map(Result::is_ok);
-                let error = built.error().or(ran.and_then(|ran| ran.and_then(|it| it).err()));
-                (Some(built.recipe.llvm), built.rows, error, built.notices)
-            }
-            Err(error) => (None, Vec::new(), Some(error), Vec::new()),
-        };
+        let (llvm, rows, error, notices) =
+            match origins.build(stack.repo, BuildOptions { base, report_only: true, ..options }) {
+                Ok(built) => {
+                    let prefixes = prefixes.filter(|_| built.failures.is_empty());
+                    let ran = prefixes.map(|prefixes| run_tablegen(stack.repo, &built, prefixes));
+                    tablegen = ran.iter().flatten().next().map(Result::is_ok);
+                    let error = built.error().or(ran.and_then(|ran| ran.and_then(|it| it).err()));
+                    (Some(built.recipe.llvm), built.rows, error, built.notices)
+                }
+                Err(error) => (None, Vec::new(), Some(error), Vec::new()),
+            };
         let rows = rows.into_iter().map(|row| Row { commit: None, ..row }).collect();
         let failures = error.map(|error| error.problems).unwrap_or_default();
         Forecast { rev: rev.clone(), commit: base, llvm, rows, tablegen, failures, notices }

@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use bstr::ByteSlice;
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 use similar::TextDiff;
 
 use crate::{
@@ -52,6 +53,8 @@ pub enum EntryChange {
 struct Described {
     entry: Entry,
     has_commit: bool,
+    /// Upstream has it, and its last diff is not known any more.
+    is_emptied: bool,
     lines: Vec<Line>,
 }
 
@@ -108,8 +111,7 @@ fn compare(old: Vec<Described>, new: Vec<Described>) -> Vec<EntryDiff> {
     let compared = new.iter().zip(&pairs).map(|(new, at)| {
         let Some(at) = at else { return row(new, EntryChange::Added) };
         let old = &old[*at];
-        if own_lines(old) != own_lines(new) && (old.has_commit == new.has_commit || new.has_commit)
-        {
+        if own_lines(old) != own_lines(new) && !new.is_emptied {
             let [before, after] =
                 [old, new].map(|it| String::from_iter(it.lines.iter().map(|line| &*line.text)));
             let diff = TextDiff::from_lines(&before, &after).unified_diff().to_string();
@@ -139,11 +141,13 @@ fn describe(repo: &Repo, Side { recipe, own }: &Side) -> Result<Vec<Described>> 
     let types = recipe.request.operands.iter().map(|ty| Described {
         entry: Entry::Operand(Name::from_words(ty.name())),
         has_commit: true,
+        is_emptied: false,
         lines: plain_lines(&format!("{:#}", serde_json::json!(ty))),
     });
     let patches = recipe.request.ordered().into_iter().map(|patch| Described {
         entry: Entry::Patch(patch.name.clone()),
         has_commit: committed.contains(&patch.name),
+        is_emptied: patch.current_diff() != patch.last_diff(),
         lines: patch_lines(patch, recipe.llvm),
     });
     let own = own.iter().map(|&id| own_commit(repo, id));
@@ -154,11 +158,13 @@ fn own_commit(repo: &Repo, id: Id) -> Result<Described> {
     let Change { before, after } = Change::of(repo, id)?;
     let mut lines = header_lines(&repo.commit(id)?.header());
     lines.extend(diff_lines(&repo.preview_diff(before, after)?));
-    Ok(Described { entry: repo.commit_entry(id)?, has_commit: true, lines })
+    Ok(Described { entry: repo.commit_entry(id)?, has_commit: true, is_emptied: false, lines })
 }
 
 fn plain_lines(text: &str) -> Vec<Line> {
-    text.lines().map(|line| Line { text: format!("{line}\n"), is_context: false }).collect()
+    text.split_terminator('\n')
+        .map(|line| Line { text: format!("{line}\n"), is_context: false })
+        .collect()
 }
 
 fn header_lines(Header { author, message, .. }: &Header) -> Vec<Line> {
@@ -168,8 +174,12 @@ fn header_lines(Header { author, message, .. }: &Header) -> Vec<Line> {
 
 fn patch_lines(patch: &Patch, llvm: Version) -> Vec<Line> {
     let mut lines = header_lines(patch.current_header());
-    let added =
-        |text: &[u8]| String::from_iter(text.lines().map(|it| format!("+{}\n", it.as_bstr())));
+    let sources = patch.all_variants().filter(|_| !patch.variants.is_empty()).map(|it| {
+        let source = serde_json::json!([it.diff, it.placements]).to_string();
+        let range = it.llvm.as_ref().map(ToString::to_string).unwrap_or_default();
+        format!("## variant {range}: {}\n", checksum(source.as_bytes()))
+    });
+    lines.extend(plain_lines(&String::from_iter(BTreeSet::from_iter(sources))));
     for placement in &patch.placements {
         lines.extend(plain_lines(&match placement {
             Placement::Add(add) => {
@@ -192,6 +202,25 @@ fn patch_lines(patch: &Patch, llvm: Version) -> Vec<Line> {
     lines
 }
 
+/// The text with each byte that is not UTF-8 spelled out, so that no two texts become the same.
+fn escaped(text: &[u8]) -> String {
+    text.utf8_chunks().map(|it| format!("{}{}", it.valid(), it.invalid().escape_ascii())).collect()
+}
+
+fn checksum(data: &[u8]) -> String {
+    faster_hex::hex_string(&Sha256::digest(data)[..6])
+}
+
+/// A whole file or insertion, as a diff would show it.
+fn added(text: &[u8]) -> String {
+    if text.contains(&0) {
+        return format!("binary {}\n", checksum(text));
+    }
+    let lines = text.lines_with_terminator().map(|line| format!("+{}", escaped(line)));
+    let is_cut_short = text.last().is_some_and(|last| *last != b'\n');
+    lines.chain(is_cut_short.then(|| "\n\\ No newline at end of file\n".into())).collect()
+}
+
 /// A line for each of its fields, without where it is defined.
 fn instruction(instruction: &Instruction) -> String {
     let mut fields = serde_json::json!(instruction);
@@ -204,7 +233,7 @@ fn instruction(instruction: &Instruction) -> String {
 /// A diff in git's format without its line numbers and blob ids, except those of binary files.
 fn diff_lines(diff: &[u8]) -> Vec<Line> {
     let (mut lines, mut in_hunks, mut ids) = (Vec::new(), false, "".into());
-    for line in diff.lines_with_terminator().map(|line| line.to_str_lossy().into_owned()) {
+    for line in diff.lines_with_terminator().map(escaped) {
         let (text, is_context) = match line.split_once(' ').unwrap_or_default() {
             ("diff", paths) => {
                 in_hunks = false;

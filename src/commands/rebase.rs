@@ -59,7 +59,7 @@ fn advance_from_stop(stack: &Stack, (rebase, resume): (RebaseState, Resume)) -> 
 /// Builds the series on the new base, and takes the worktree to the end or to the next conflict.
 fn advance(
     stack: &Stack,
-    rebase: RebaseState,
+    mut rebase: RebaseState,
     branch: &Branch,
     series: &Series,
     resume: Option<Resume>,
@@ -93,13 +93,17 @@ fn advance(
         return Ok(Report { failure: Some(error.and(resume.map(|_| stuck.refused()))), ..report });
     };
     let (entry, error) = (built.failures[0].entry.clone(), built.failures[0].error.clone());
+    let collisions = std::mem::take(&mut built.failures[0].collisions);
+    if !collisions.is_empty() {
+        rebase.answers.collisions.entry(entry.key()).or_default().extend(collisions);
+    }
     // Better to hear of a tag in the way now than after the conflicts are resolved.
     drop(stack.plan(branch, Some(series), built.into())?);
     let head = conflict.parent;
     stack.stop_rebase(rebase, entry, conflict, resume)?;
     let ways = "resolve the conflicts and `git add` the files, then `seal5-patch rebase --continue`\n\
                 `--skip` drops it from the series; `--abort` goes back to where you began";
-    Ok(Report { head, changed: true, failure: Some(error.with_only_hint(ways)), ..report })
+    Ok(Report { head, changed: true, failure: Some(error.with_last_hint(ways)), ..report })
 }
 
 fn build_on_new_base(stack: &Stack, rebase: &RebaseState, series: &Series) -> Result<Built> {
@@ -109,8 +113,9 @@ fn build_on_new_base(stack: &Stack, rebase: &RebaseState, series: &Series) -> Re
     let mut built = match theirs {
         None => {
             let options = BuildOptions::replacing(&series.recipe, &series.own, series.request());
-            let (name, bases) = (rebase.name.clone(), stack.patch_bases(&options.request, None));
-            build(repo, &BuildOptions { name, base: rebase.onto, bases, answers, ..options })?
+            let origins = stack.origins(&options.request, None, None)?;
+            let name = rebase.name.clone();
+            origins.build(repo, BuildOptions { name, base: rebase.onto, answers, ..options })?
         }
         Some(theirs) => {
             let shared =

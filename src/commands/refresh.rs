@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use crate::{
     build::{BuildOptions, Built, build, changed_meanings},
-    error::{Error, Kind, Result},
+    error::{Error, Kind, Problem, Result},
     inputs::{self, Options, Porting},
-    model::{Entry, Name, Notice, Recipe, Request},
+    model::{Entry, Name, Notice, Patch, Recipe, Request},
     stack::{Adopt, Branch, MANIFEST, ManifestUse, Report, Series, Stack, Update, old_llvms},
     tree::Id,
 };
@@ -66,6 +66,7 @@ pub fn run(
     }
     stack.warn(notices);
 
+    check_in_range(stack, &recipe, series)?;
     let built = build_as_committed(stack, &recipe, &own, series)?;
     if let Some(old) = series.map(|series| &series.recipe).filter(|old| old.base != recipe.base) {
         check_new_base(stack, old, &built.recipe)?;
@@ -85,7 +86,7 @@ pub fn run(
         (stack.repo.resolve(name) != Ok(recipe.base)).then(|| stack.name_of_base(recipe.base))
     };
     let porting = Porting {
-        keep_old: if keep_old { old_llvms(&ports)?.into_iter().collect() } else { <_>::default() },
+        keep_old: keep_old.then(|| old_llvms(&ports)).transpose()?,
         new_base: Some(&new_base),
     };
     let written = inputs::write_back(&path, &recipe.name, &last_applied, &recipe.request, &porting, &options).map_err(|error| {
@@ -94,8 +95,8 @@ pub fn run(
     })?;
     stack.warn(notices);
     stack.warn(written.warnings);
-    if !keep_old && !written.files.is_empty() {
-        stack.warn_if_left_behind(&ports, &written.request)?;
+    if !written.files.is_empty() {
+        stack.warn_if_left_behind(&ports, &written.request, keep_old)?;
     }
     let built =
         build(stack.repo, &BuildOptions::replacing(&recipe, &own, written.request))?.complete()?;
@@ -171,6 +172,27 @@ fn build_as_committed(
         };
         return built.complete().map_err(|error| error.hint(&hint));
     }
+}
+
+/// Refuses if the branch has the commit of a patch that this LLVM does not get, or gets in another
+/// variant. Building the series would lose that commit.
+fn check_in_range(stack: &Stack, recipe: &Recipe, old: Option<&Series>) -> Result<()> {
+    let patches = recipe.commits().filter_map(|(step, _)| recipe.request.patch(&step.name));
+    let problem = |patch: &Patch| {
+        let message = format!(
+            "the branch has a commit of the patch {}, which is disabled or not for LLVM {}",
+            patch.name, recipe.llvm
+        );
+        let back = old.map(|old| format!("{}, and ", stack.going_back_to(old.recipe.tip)));
+        Problem::new(message).hint(format!(
+            "{}use `seal5-patch rebase` or change its entry in the manifest",
+            back.unwrap_or_default()
+        ))
+    };
+    Error::check(
+        Kind::Refused,
+        patches.filter(|it| !it.applies_to(recipe.llvm)).map(problem).collect(),
+    )
 }
 
 /// Git has moved the series, perhaps to where a type means something else.

@@ -114,6 +114,12 @@ impl LexedFile {
         start..last.map_or(start, |token| token.end.max(start))
     }
 
+    /// The tokens that start within these offsets.
+    pub fn tokens_in(&self, offsets: &Range<usize>) -> Range<usize> {
+        let index = |offset| self.tokens.partition_point(|token| token.start < offset);
+        index(offsets.start)..index(offsets.end)
+    }
+
     pub fn spelling(&self, range: Range<usize>) -> &[u8] {
         &self.text[self.offsets(range)]
     }

@@ -52,7 +52,9 @@ fn in_tablegen(text: &[u8], scope: &[Statement], found: &mut Vec<DefinedTwice>) 
         let (keyword, name) = match &statement.form {
             Form::Include(path) => ("include", path),
             Form::Def(def) => ("def", &def.name),
-            Form::Defvar { name, .. } => ("def", name),
+            Form::Defvar { name, .. } if scope.iter().any(|it| it.span == statement.span) => {
+                ("def", name)
+            }
             Form::Class(class) if class.body.is_some() || !class.parents.is_empty() => {
                 ("class", &class.name)
             }
@@ -81,28 +83,33 @@ fn in_tablegen(text: &[u8], scope: &[Statement], found: &mut Vec<DefinedTwice>) 
 
 fn in_cpp(file: &LexedFile, found: &mut Vec<DefinedTwice>) {
     let (outline, offset) = (Outline::of(file), |i: usize| file.offsets(i..i + 1).start);
+    let scope = |at: usize| {
+        let around = outline.records.iter().filter(move |outer| outer.body.contains(&at));
+        Vec::from_iter(around.filter_map(|outer| outer.name).map(|i| file.word(i)))
+    };
     let functions = outline.functions.iter();
-    add_repeats(
-        functions.map(|it| (signature(file, it), file.name(it.name), offset(it.name))),
-        found,
-    );
+    let key = |function: &Function| [scope(function.name), signature(file, function)].concat();
+    add_repeats(functions.map(|it| (key(it), file.name(it.name), offset(it.name))), found);
 
-    let mut types = Vec::new();
+    let (mut types, mut members) = (Vec::new(), Vec::new());
     for record in outline.records.iter().filter(|it| file.word(it.keyword) != b"namespace") {
         if file.word(record.keyword) == b"enum" {
+            let is_scoped = matches!(file.word(record.keyword + 1), b"class" | b"struct");
+            let scope = scope(if is_scoped { record.body.start } else { record.keyword });
             let all = enumerators(file, record.body.clone(), |_| None).into_iter();
-            add_repeats(all.map(|it| (it.name.clone(), it.name, offset(it.tokens.start))), found);
+            members.extend(
+                all.map(|it| ((scope.clone(), it.name.clone()), it.name, offset(it.tokens.start))),
+            );
         }
         // A specialization or a variable may repeat the name of its type.
         if let Some(name) = record.name.filter(|name| *name <= record.keyword + 2)
             && file.word(record.start) != b"template"
             && file.before(record.body.start, 2) != b"="
         {
-            let around = outline.records.iter().rfind(|outer| outer.body.contains(&name));
-            let scope = around.and_then(|outer| outer.name).map(|i| file.word(i));
-            types.push(((scope, file.word(name)), file.name(name), offset(name)));
+            types.push(((scope(name), file.word(name)), file.name(name), offset(name)));
         }
     }
+    add_repeats(members, found);
     add_repeats(types, found);
 
     for switch in switches(file, file.all()) {
@@ -120,8 +127,11 @@ fn in_cpp(file: &LexedFile, found: &mut Vec<DefinedTwice>) {
 
 /// The tokens that tell a function from its overloads.
 fn signature<'a>(file: &'a LexedFile, function: &Function) -> Vec<&'a [u8]> {
-    let Function { owner, name, parameters, body, .. } = function;
-    let mut tokens = Vec::from_iter(*owner);
+    let Function { name, parameters, body, .. } = function;
+    let qualifiers =
+        std::iter::successors(Some(*name), |i| i.checked_sub(3).filter(|i| file.is_scope(i + 1)));
+    let mut tokens = Vec::from_iter(qualifiers.skip(1));
+    tokens.reverse();
     tokens.extend(function.template_parameters(file).into_iter().map(|it| it.start));
     // An operator's name is its last character, and a destructor's is its class's.
     let is_special =
@@ -134,7 +144,10 @@ fn signature<'a>(file: &'a LexedFile, function: &Function) -> Vec<&'a [u8]> {
             && file.is_word(end - 1)
             && file.before(end, 2) != b":"
             && !matches!(file.word(end - 1), b"char" | b"short" | b"int" | b"long" | b"const");
-        tokens.extend(parameter.start..end - usize::from(is_named));
+        let is_by_value =
+            !(parameter.start..end).any(|i| matches!(file.word(i), b"*" | b"&" | b"<"));
+        let ty = parameter.start..end - usize::from(is_named);
+        tokens.extend(ty.filter(|&i| !is_by_value || file.word(i) != b"const"));
     }
     tokens.extend((parameters.end + 1..body.start).take(1).filter(|&i| file.word(i) == b"const"));
     tokens.into_iter().map(|i| file.word(i)).collect()
@@ -152,8 +165,8 @@ mod tests {
     #[test]
     fn methods_types_enumerators_and_cases_are_found() {
         let text = "struct A { bool f(int X) const { return 1; } bool f(int Y = 1) const {} };
-                    enum E { P, Q, P }; struct A {};
-                    void g(unsigned N) {} void g(unsigned M) {}
+                    enum E { P, Q }; enum G { P }; struct A {};
+                    void g(unsigned N) {} void g(const unsigned M) {}
                     #define UIMM(N) case Op::U##N: break;
                     int h() { switch (K) { case Op::X: case Op::X: UIMM(5) case Op::U5: ; } }";
         assert_eq!(twice("a.cpp", text), ["f", "g", "P", "A", "X", "U5"]);
@@ -164,6 +177,7 @@ mod tests {
         let text = "struct A { A() {} ~A() {} bool f() const {} bool f() {} bool f(int) {}
                       template <int N> bool f() const {} struct In {}; };
                     struct B { bool f() const {} struct In {}; }; bool C::f() const {}
+                    void A::In::go() {} void B::In::go() {}
                     enum E { P }; enum class F { P };
                     int h() { switch (K) { case ISD::X: case RISCVISD::X: switch (L) { case ISD::X: ; } } }";
         assert_eq!(twice("a.h", text), [""; 0]);
@@ -174,6 +188,7 @@ mod tests {
         let text =
             "include \"a.td\" def A; class A : B; let X = 1 in { def A : C; } def : Pat; def : Pat;
                     multiclass M { def _r; def _i; def _i; } multiclass N { def _r; }
+                    let Y = 1 in { defvar v = 1; } let Y = 2 in { defvar v = 2; }
                     foreach i = [1] in def X#i; foreach i = [2] in def X#i; include \"a.td\"";
         assert_eq!(twice("a.td", text), ["_i", "A", "a.td"]);
     }

@@ -25,7 +25,11 @@ pub enum Notice {
     /// A patch's `base` names no commit of this repository.
     UnknownBase(String),
     /// `refresh` has rewritten these patches, and they no longer apply to an earlier LLVM.
-    NoLongerAppliesTo(Version, Vec<Name>),
+    NoLongerAppliesTo {
+        llvm: Version,
+        patches: Vec<Name>,
+        kept_old: bool,
+    },
     /// `refresh` would have removed entries from a manifest that another branch uses.
     ManifestOfOtherBranch {
         path: PathBuf,

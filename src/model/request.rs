@@ -62,11 +62,17 @@ impl Request {
         let places: HashMap<_, _> =
             self.patches.iter().map(|patch| patch.name.clone()).zip(0..).collect();
         let mut replaced = Vec::new();
-        for patch in more.patches {
+        for mut patch in more.patches {
             match places.get(&patch.name).and_then(|&at: &usize| self.patches.get_mut(at)) {
                 Some(old) => {
                     let same = old.has_source_of(&patch) && old.placements == patch.placements;
                     replaced.extend((!same).then(|| patch.name.clone()));
+                    // A patch with no range of its own takes the place of one variant.
+                    if patch.llvm.is_none() && patch.variants.is_empty() && !old.variants.is_empty()
+                    {
+                        (patch.llvm, patch.variants) =
+                            (old.llvm.take(), std::mem::take(&mut old.variants));
+                    }
                     *old = patch;
                 }
                 None => self.patches.push(patch),
@@ -171,6 +177,12 @@ impl Patch {
             && self.all_variants().all(is_apart)
     }
 
+    /// The variant for the same versions as `other`.
+    pub fn variant_like(&self, other: &Self) -> Option<&Self> {
+        self.all_variants()
+            .find(|it| (&it.llvm, it.is_disabled) == (&other.llvm, other.is_disabled))
+    }
+
     pub fn all_variants(&self) -> impl Iterator<Item = &Self> {
         std::iter::once(self).chain(&self.variants)
     }
@@ -208,7 +220,7 @@ impl Patch {
     }
 
     /// Gives the revision of `old` to the variant with the same diff. Returns whether all of it stays.
-    fn keep_revision(&mut self, old: &Self) -> bool {
+    pub fn keep_revision(&mut self, old: &Self) -> bool {
         let Some(revision) = &old.revision else { return true };
         let fit = |it: &Self| (it.diff == old.diff, it.llvm == old.llvm);
         let best = self.variants.iter().enumerate().filter(|(_, it)| fit(it) > fit(self));

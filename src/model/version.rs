@@ -18,10 +18,6 @@ fn numbers(text: &str) -> Option<Vec<u32>> {
     numbers.filter(|numbers| numbers.len() <= 3)
 }
 
-fn dotted(numbers: &[u32]) -> String {
-    Vec::from_iter(numbers.iter().map(u32::to_string)).join(".")
-}
-
 impl FromStr for Version {
     type Err = String;
 
@@ -92,10 +88,6 @@ impl VersionRange {
         })
     }
 
-    pub fn last_bound(&self) -> String {
-        self.0.last().map(|(_, bound)| dotted(bound)).unwrap_or_default()
-    }
-
     /// Splits a range, or all versions, between `old` and `new`: the part with each of them.
     pub fn split(range: Option<&Self>, old: Version, new: Version) -> [Self; 2] {
         let mut bound = vec![new.major, new.minor, new.patch];
@@ -105,7 +97,10 @@ impl VersionRange {
             // The range has both versions, so the new comparison outdoes any in its direction.
             let mut all = range.map_or(Vec::new(), |range| range.0.clone());
             all.retain(|(other, _)| other.get(..1) != operator.get(..1));
-            all.push((operator, bound.clone()));
+            all.insert(
+                if operator.starts_with('>') { 0 } else { all.len() },
+                (operator, bound.clone()),
+            );
             Self(all)
         })
     }
@@ -145,7 +140,8 @@ impl From<VersionRange> for String {
 impl fmt::Display for VersionRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (i, (operator, bound)) in self.0.iter().enumerate() {
-            write!(f, "{}{operator}{}", if i == 0 { "" } else { ", " }, dotted(bound))?;
+            let bound: Vec<_> = bound.iter().map(u32::to_string).collect();
+            write!(f, "{}{operator}{}", if i == 0 { "" } else { ", " }, bound.join("."))?;
         }
         Ok(())
     }

@@ -1,21 +1,29 @@
 //! Which patches differ from their files because the series has moved to another LLVM.
 
+use std::collections::BTreeMap;
+
 use super::{Branch, Stack};
 use crate::{
     build::{BuildOptions, build},
-    error::{Error, Kind, Problem, Result},
+    error::{Error, Problem, Result},
     llvm::detect_version,
     model::{Fate, Name, Notice, Patch, Recipe, Request, Version},
     tree::Id,
 };
 
+/// An LLVM version and its commit.
+type Base = (Version, Id);
+
 /// A patch whose files in the manifest are out of date.
 pub struct Port {
-    pub name: Name,
-    /// Another LLVM on which those files are known to work, and its commit.
-    pub from: Option<(Version, Id)>,
-    /// They worked on the series' LLVM too, so the patch was only amended.
+    name: Name,
+    llvm: Version,
+    /// Another base on which those files are known to work, if possible of another version.
+    from: Option<Base>,
+    /// They worked on the series' base too, so the patch was only amended.
     worked_here: bool,
+    /// The LLVM versions in between on which the series has been.
+    stops: Vec<Base>,
     is_extension: bool,
 }
 
@@ -45,53 +53,89 @@ impl Stack<'_> {
                 Some((detect_version(&self.repo.files(base).ok()?).ok()?, base))
             });
             let worked: Vec<_> = worked.map(|old| (old.llvm, old.base)).chain(named).collect();
+            let others =
+                worked.iter().copied().filter(|it| it.1 != recipe.base && listed.applies_to(it.0));
+            let from = others.min_by_key(|(llvm, _)| *llvm == recipe.llvm);
+            let is_between = |llvm| {
+                from.is_some_and(|(old, _)| {
+                    old.min(recipe.llvm) < llvm && llvm < old.max(recipe.llvm)
+                })
+            };
             Port {
                 name: patch.name.clone(),
-                from: worked
+                llvm: recipe.llvm,
+                from,
+                worked_here: worked.iter().any(|(_, base)| *base == recipe.base),
+                stops: stored
                     .iter()
-                    .copied()
-                    .find(|(llvm, _)| *llvm != recipe.llvm && listed.applies_to(*llvm)),
-                worked_here: worked.iter().any(|(llvm, _)| *llvm == recipe.llvm),
+                    .filter(|it| is_between(it.llvm))
+                    .map(|it| (it.llvm, it.base))
+                    .collect(),
                 is_extension: patch.extension().is_some(),
             }
         };
         changed.into_iter().map(port).collect()
     }
 
-    /// Warns if `request`, as it was written to the manifest, needs a merge where the ports come from.
-    pub fn warn_if_left_behind(&self, ports: &[Port], request: &Request) -> Result<()> {
-        let mut bases: Vec<_> = ports.iter().filter_map(|port| port.from).collect();
-        bases.sort();
-        bases.dedup();
-        for (llvm, base) in bases {
+    /// Warns if `request`, as it was written to the manifest, does not apply where the ports come
+    /// from. If their old files were kept, that leaves the versions in between to look at.
+    pub fn warn_if_left_behind(
+        &self,
+        ports: &[Port],
+        request: &Request,
+        kept_old: bool,
+    ) -> Result<()> {
+        let bases =
+            ports.iter().flat_map(|it| if kept_old { &it.stops[..] } else { it.from.as_slice() });
+        // The first base of each version is the newest.
+        for (llvm, base) in BTreeMap::from_iter(bases.rev().copied()) {
             let options = BuildOptions::new(Name::default(), request.clone(), base);
             let rows = build(self.repo, &BuildOptions { report_only: true, ..options })?.rows;
-            let broken =
-                rows.iter().filter(|row| row.fate.is_failure() || row.fate == Fate::Merged);
+            let broken = rows
+                .iter()
+                .filter(|it| it.fate.is_failure() || it.fate == Fate::Merged && !kept_old);
             let broken: Vec<_> = broken.map(|row| row.entry.key()).collect();
             let names = ports.iter().filter(|port| broken.contains(&port.name.to_string()));
-            let names: Vec<_> = names.map(|port| port.name.clone()).collect();
-            self.warn((!names.is_empty()).then_some(Notice::NoLongerAppliesTo(llvm, names)));
+            let patches: Vec<_> = names.map(|port| port.name.clone()).collect();
+            self.warn((!patches.is_empty()).then_some(Notice::NoLongerAppliesTo {
+                llvm,
+                patches,
+                kept_old,
+            }));
         }
         Ok(())
     }
 }
 
 /// For each port that needs a variant, the LLVM that keeps the old files.
-pub fn old_llvms(ports: &[Port]) -> Result<Vec<(Name, Version)>> {
-    let refusal = |Port { name, from, worked_here, is_extension }: &Port| {
-        match from {
-        Some(_) if *is_extension => Some(
-            Problem::new(format!("cannot make a variant of the extension {name}"))
-                .hint("copy its [[extension]] table and its TableGen files, give each table an `llvm` range, and apply"),
-        ),
-        None if !worked_here => Some(
-            Problem::new(format!("cannot tell which LLVM the file of the patch {name} is for"))
-                .hint("give it a `base` in the manifest, apply the manifest, and refresh again"),
-        ),
-        _ => None,
+pub fn old_llvms(ports: &[Port]) -> Result<BTreeMap<Name, Version>> {
+    let llvms = Error::gather(ports.iter().map(|port| port.old_llvm().map_err(Problem::refused)))?;
+    Ok(ports
+        .iter()
+        .zip(llvms)
+        .filter_map(|(port, llvm)| Some((port.name.clone(), llvm?)))
+        .collect())
+}
+
+impl Port {
+    fn old_llvm(&self) -> Result<Option<Version>, Problem> {
+        let Self { name, llvm, .. } = self;
+        let (message, hint) = match self.from {
+            Some((old, _)) if old != *llvm && !self.is_extension => return Ok(Some(old)),
+            Some((old, _)) if old != *llvm => (
+                format!("cannot make a variant of the extension {name}"),
+                "copy its table and its TableGen files, give each table an `llvm` range, and apply",
+            ),
+            _ if self.worked_here => return Ok(None),
+            Some(_) => (
+                format!("the old and the new base of the patch {name} are both LLVM {llvm}"),
+                "no `llvm` range tells them apart: refresh without --keep-old, or with -m and a new manifest",
+            ),
+            None => (
+                format!("cannot tell which LLVM the file of the patch {name} is for"),
+                "give it a `base` in the manifest, apply the manifest, and refresh again",
+            ),
+        };
+        Err(Problem::new(message).hint(hint))
     }
-    };
-    Error::check(Kind::Refused, ports.iter().filter_map(refusal).collect())?;
-    Ok(ports.iter().filter_map(|port| Some((port.name.clone(), port.from?.0))).collect())
 }

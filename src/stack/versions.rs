@@ -8,10 +8,11 @@ use std::{
 
 use super::{Branch, Stack};
 use crate::{
-    build::{BuildOptions, Side, build},
+    build::{BuildOptions, Built, Side, build},
     error::{Error, Result},
+    git::Repo,
     llvm::detect_version,
-    model::{Name, Notice, Patch, Recipe, Request},
+    model::{Entry, Fate, Name, Notice, Patch, Recipe, Request},
     tree::Id,
 };
 
@@ -57,9 +58,14 @@ impl Stack<'_> {
         tag.map_or(base.to_string(), |(name, _)| name.trim_start_matches("refs/tags/").to_owned())
     }
 
-    /// The commit of each `base` that the patches or their manifest name. One that is missing, or is
-    /// not LLVM, gets a warning.
-    pub fn patch_bases(&self, request: &Request, shared: Option<&String>) -> BTreeMap<String, Id> {
+    /// What `request` was written for. `shared` is its manifest's `base`, which needs no second look
+    /// if it is `known`. A name that is missing, or is not LLVM, gets a warning.
+    pub fn origins(
+        &self,
+        request: &Request,
+        shared: Option<&String>,
+        known: Option<Id>,
+    ) -> Result<Origins> {
         let patches = request.patches.iter().flat_map(Patch::all_variants);
         let names: BTreeSet<_> = patches.filter_map(|it| it.base.as_ref()).chain(shared).collect();
         let resolve = |name: &String| {
@@ -69,20 +75,38 @@ impl Stack<'_> {
             self.warn(id.is_none().then(|| Notice::UnknownBase(name.clone())));
             Some((name.clone(), id?))
         };
-        names.into_iter().filter_map(resolve).collect()
+        let bases: BTreeMap<_, _> = names.into_iter().filter_map(resolve).collect();
+        let on_base = |base| {
+            let options = BuildOptions::new(Name::default(), request.clone(), base);
+            build(self.repo, &BuildOptions { bases: bases.clone(), report_only: true, ..options })
+        };
+        let base =
+            shared.and_then(|name| bases.get(name)).copied().filter(|base| Some(*base) != known);
+        let as_written = base.map(on_base).transpose()?.map(|built| built.recipe);
+        Ok(Origins { bases, as_written })
     }
+}
 
-    /// The series as it would be on the base that its manifest was written for. Building from there
-    /// is a rebase, with all of its checks.
-    pub fn as_written(
-        &self,
-        request: &Request,
-        base: Option<String>,
-        bases: &BTreeMap<String, Id>,
-    ) -> Result<Option<Recipe>> {
-        let Some(&base) = base.and_then(|name| bases.get(&name)) else { return Ok(None) };
-        let options = BuildOptions::new(Name::default(), request.clone(), base);
-        let options = BuildOptions { bases: bases.clone(), report_only: true, ..options };
-        Ok(Some(build(self.repo, &options)?.recipe))
+/// The revisions that a request was written against.
+pub struct Origins {
+    bases: BTreeMap<String, Id>,
+    as_written: Option<Recipe>,
+}
+
+impl Origins {
+    /// Builds as a rebase from there, with all of its checks.
+    pub fn build(&self, repo: &Repo, options: BuildOptions) -> Result<Built> {
+        let (bases, as_written) = (self.bases.clone(), self.as_written.as_ref());
+        let mut built = build(repo, &BuildOptions { bases, as_written, ..options })?;
+        let has_changed = |entry: &Entry| {
+            built.rows.iter().any(|row| row.entry == *entry && row.fate == Fate::MeaningChanged)
+        };
+        for failure in
+            built.failures.iter_mut().filter(|it| as_written.is_some() && has_changed(&it.entry))
+        {
+            let hint = "if the series is adapted to the new meaning already, make this LLVM the manifest's `base`";
+            failure.error = failure.error.clone().with_last_hint(hint);
+        }
+        Ok(built)
     }
 }

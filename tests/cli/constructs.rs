@@ -157,7 +157,7 @@ fn random_case(rng: &mut fastrand::Rng) -> (&'static str, String) {
             "cpp",
             "void f() {\n",
             "}\n",
-            &["initialize@(R);\n", "if (x@) {\ninitialize@(R);\n}\n", "x = @;\n"],
+            &["initialize@(*PR);\n", "if (x@) {\ninitialize@(*PR);\n}\n", "x = @;\n"],
         ),
         _ => ("cmake", "add(T\n", ")\n", &["@.cpp\n"]),
     };
@@ -274,6 +274,38 @@ fn a_clean_merge_that_defines_a_name_twice_is_a_collision_that_the_user_can_reso
         llvm.git("add -u");
         llvm.ok("rebase --continue").says("resolved by you");
     }
+}
+
+#[test]
+fn a_collision_is_also_found_in_a_patch_whose_conflict_the_user_has_resolved() {
+    let twice = "^def Acme : Y;\n def A;\n def B;\n def C;\n def D;\n+def Acme : X;\n";
+    let mut cases = cases("conflicts/shared");
+    cases.insert("d.td".into(), twice.into());
+    let llvm = series(&cases);
+    llvm.run("rebase refs/tags/next").exits(1);
+    llvm.git("checkout --theirs conflicts");
+    llvm.git("add -u");
+    llvm.run("rebase --continue")
+        .exits(1)
+        .warns("`Acme` is defined here")
+        .warns("if both are right");
+    llvm.git("checkout --theirs d.td");
+    llvm.git("add -u");
+    llvm.ok("rebase --continue");
+    assert!(llvm.read("conflicts/shared-state.cpp").contains("N *= 3"));
+    assert_eq!(llvm.read("d.td"), version(twice, MERGED));
+}
+
+#[test]
+fn the_report_names_only_the_place_that_conflicted_where_a_patch_adds_a_line_twice() {
+    let switch = |name, up| {
+        format!(
+            " bool {name}(int K) {{\n   switch (K) {{\n   case {name}:\n{up}+  case Acme:\n     return true;\n   }}\n }}\n"
+        )
+    };
+    let llvm =
+        series(&[("two.cpp".into(), switch("F", "") + &switch("G", "^  case Up:\n"))].into());
+    llvm.ok("rebase refs/tags/next").says("Merged by construct:\n  two.cpp:12 (acme)\nRebased");
 }
 
 #[test]

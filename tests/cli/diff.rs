@@ -89,3 +89,15 @@ fn an_extension_changes_with_its_instructions_and_not_with_their_lines() {
     llvm.ok(APPLY);
     llvm.ok("diff").says("-ONE opcode: \"0x10000b\"\n+ONE opcode: \"0x20000b\"\n");
 }
+
+#[test]
+fn any_byte_of_an_added_file_counts() {
+    let llvm = llvm();
+    llvm.manifest(&["[[patch]]\nname = 'a'\nadd = [{ path = 'a.bin', from = 'a.bin' }]\n"]);
+    let versions: [&[u8]; 6] = [b"\xff\0", b"\xfe\0", b"\xe9\n", b"\xe8\n", b"\xe8\r\n", b"\xe8"];
+    for (number, data) in versions.into_iter().enumerate() {
+        llvm.write("../series/a.bin", data);
+        llvm.ok(APPLY);
+        assert_eq!(changes(&llvm, ""), if number == 0 { "a=added" } else { "a=changed" });
+    }
+}

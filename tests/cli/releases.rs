@@ -213,7 +213,7 @@ fn a_plain_refresh_warns_that_the_old_llvm_is_left_behind_and_moves_the_base() {
     llvm.ok(APPLY).says("Nothing to do");
     ran.hinted().iter().for_each(|line| drop(llvm.follow(line).exits(0)));
     assert!(llvm.read(MANIFEST).starts_with("base = 'old'"));
-    assert!(llvm.read(MANIFEST).contains("base = \"llvmorg-22.1.8\"\nllvm = \">=22\"\n"));
+    assert!(llvm.read(MANIFEST).contains("llvm = \">=22\"\nbase = \"llvmorg-22.1.8\"\n"));
 }
 
 #[test]
@@ -276,4 +276,135 @@ fn keep_old_refuses_if_nothing_says_which_llvm_the_old_file_is_for() {
     llvm.ok(APPLY);
     llvm.ok("refresh --keep-old");
     assert!(llvm.read(MANIFEST).contains("base = 'old'\nllvm = \"<22\"\n"));
+}
+
+/// Two variants of `fix`, for LLVM 19 and for 22.
+fn two_variants(llvm: &Sandbox) {
+    let early = variant(llvm, "early", 10, "llvm = '<21'\n");
+    llvm.manifest(&[&early, &variant(llvm, "late", 30, "llvm = '>=21'\n")]);
+    llvm.ok(APPLY);
+}
+
+#[test]
+fn a_commit_that_git_has_moved_to_an_llvm_of_another_variant_is_not_replaced() {
+    let llvm = llvm();
+    two_variants(&llvm);
+    llvm.git("rebase -q --onto new old");
+    let ran = llvm.refuses("refresh", 1).warns("not for LLVM 22.1.8");
+    ran.hinted().iter().take(2).for_each(|line| drop(llvm.follow(line).exits(0)));
+    llvm.ok("rebase new");
+}
+
+#[test]
+fn a_patch_from_a_file_replaces_only_the_variant_for_this_llvm() {
+    let llvm = llvm();
+    two_variants(&llvm);
+    llvm.note_patch("fix", &[50]);
+    llvm.ok("apply --from ../series/fix.patch");
+    llvm.ok("refresh");
+    assert!(llvm.read("../series/early.patch").contains("+line 50 fix"));
+    llvm.ok("rebase new");
+    assert!(llvm.read(NOTES).contains("line 30 late"));
+}
+
+#[test]
+fn a_file_that_two_variants_share_is_copied_before_it_changes() {
+    let llvm = with_next();
+    let entry = llvm.note_patch("a", &[10]) + "add = [{ path = 'n.txt', from = 'n.txt' }]\n";
+    llvm.write("../series/n.txt", "old\n");
+    let on_old = ported(&llvm, &[&entry]);
+    llvm.ok("refresh --keep-old");
+    llvm.write("n.txt", "new\n");
+    llvm.git("commit -qa --amend --no-edit");
+    llvm.ok("refresh");
+    assert_eq!([fresh(&llvm, "old"), fresh(&llvm, "next")], [on_old, llvm.head()]);
+}
+
+#[test]
+fn a_change_to_the_variant_of_another_llvm_is_written_or_named() {
+    let llvm = with_next();
+    two_variants(&llvm);
+    llvm.release("old", "drifted", || llvm.note(12, "upstream"));
+    llvm.ok("rebase drifted");
+    llvm.ok("rebase new");
+    llvm.ok("refresh").warns("the variant of `fix` for `<21` are not written");
+    llvm.ok("rebase drifted");
+    llvm.ok("refresh").says("early.patch");
+
+    // As from a colleague, whose manifest is another one.
+    llvm.write(
+        "../theirs.patch",
+        llvm.read("../series/late.patch").replace("30 late", "30 theirs"),
+    );
+    let theirs = llvm.read(MANIFEST).replace("early.patch", "series/early.patch");
+    llvm.write("../theirs.toml", theirs.replace("late.patch", "theirs.patch"));
+    llvm.ok("apply -m ../theirs.toml --stage 0");
+    assert!(llvm.ok("diff").stdout.contains("## variant >=21"));
+    llvm.ok("refresh");
+    assert!(llvm.read("../series/late.patch").contains("30 theirs"));
+}
+
+#[test]
+fn keep_old_refuses_two_bases_of_one_version_and_warns_of_a_version_in_between() {
+    let llvm = with_next();
+    llvm.manifest(&[&llvm.note_patch("a", &[10])]);
+    llvm.release("old", "drifted", || llvm.note(12, "upstream"));
+    llvm.ok(APPLY);
+    llvm.ok("rebase drifted");
+    llvm.refuses("refresh --keep-old", 1).warns("are both LLVM 19.1.7");
+    llvm.ok("undo");
+
+    llvm.release("old", "between", || {
+        llvm.edit("cmake/Modules/LLVMVersion.cmake", "19", "20");
+        llvm.note(10, "upstream");
+    });
+    llvm.run("rebase between").exits(1);
+    llvm.git(&format!("checkout --theirs {NOTES}"));
+    llvm.git("add -u");
+    llvm.ok("rebase --continue");
+    llvm.run("rebase next").exits(1);
+    llvm.git(&format!("checkout --theirs {NOTES}"));
+    llvm.git("add -u");
+    llvm.ok("rebase --continue");
+    llvm.ok("refresh --keep-old").warns("the old files of a do not apply to LLVM 20.1.7");
+}
+
+#[test]
+fn a_patch_that_is_not_rewritten_and_has_no_commit_keeps_its_base() {
+    let llvm = with_next();
+    let entries = llvm.note_patch("a", &[10]) + &llvm.note_patch("b", &[40]) + "enabled = false\n";
+    ported(&llvm, &["base = 'old'\n", &entries]);
+    llvm.note(55, "mine");
+    llvm.commit("Mine");
+    llvm.ok("refresh --adopt --keep-old");
+    assert!(llvm.read(MANIFEST).starts_with("base = 'old'\n"));
+    assert_eq!(llvm.read(MANIFEST).matches(&llvm.id("next")).count(), 2);
+    llvm.ok("undo");
+    llvm.ok("refresh");
+    assert!(llvm.read(MANIFEST).ends_with("enabled = false\nbase = \"old\"\n"));
+}
+
+#[test]
+fn the_manifests_base_guards_a_new_type_also_in_a_series_but_not_one_that_was_accepted() {
+    let llvm = llvm();
+    llvm.manifest(&["base = 'old'\noperands = ['simm18_lsb0']\n"]);
+    llvm.ok(APPLY);
+    llvm.ok("rebase new --accept simm18_lsb0");
+    llvm.manifest(&["base = 'old'\noperands = ['simm18_lsb0', 'simm7']\n"]);
+    llvm.ok(APPLY);
+    llvm.ok("revert simm18_lsb0");
+    llvm.refuses(APPLY, 1).warns("make this LLVM the manifest's `base`");
+}
+
+#[test]
+fn a_patch_whose_paths_start_in_another_folder_is_not_merged_as_a_rename() {
+    let llvm = llvm();
+    llvm.note(10, "a");
+    llvm.write("llvm/docs/new.txt", "new\n");
+    llvm.git("add -A");
+    llvm.write("../a.patch", llvm.git("diff --cached --relative=llvm") + "\n");
+    llvm.git("reset -q --hard");
+    llvm.refuses("apply --from ../a.patch", 1).warns("directory");
+    llvm.refuses("apply --from ../a.patch --directory clang", 1);
+    llvm.ok("apply --from ../a.patch --directory llvm");
 }

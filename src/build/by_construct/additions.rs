@@ -1,6 +1,6 @@
 //! Finds the whole constructs that a patch adds to a file, and the lists that they belong in.
 
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
 use bstr::ByteSlice;
 
@@ -15,6 +15,8 @@ pub struct Addition<'a> {
     pub upstream: Version<'a>,
     /// For each construct of `base`, its index in `upstream`.
     pub in_upstream: &'a [Option<usize>],
+    /// The words that `base` has and `upstream` has not.
+    pub removed_words: &'a HashSet<&'a [u8]>,
     /// How many constructs of `base` are above it.
     pub index: usize,
     /// The new constructs in `patched`, from the first that is code to the last.
@@ -32,10 +34,12 @@ pub fn each_addition([base, patched, upstream]: [Version; 3], visit: &mut dyn Fn
     }
     let (in_patched, in_upstream) = (align(base, patched), align(base, upstream));
     let pairs = in_patched.iter().enumerate().filter_map(|(old, new)| Some((old, (*new)?)));
-    let mut done = (0, 0);
+    let (removed_words, mut done) = (&base.word_set() - &upstream.word_set(), (0, 0));
     for (old, new) in pairs.chain([(base.len(), patched.len())]) {
         let gaps = (done.0..old, done.1..new);
-        if let Some(addition) = addition_in([base, patched, upstream], &in_upstream, gaps) {
+        if let Some(addition) =
+            addition_in([base, patched, upstream], &in_upstream, &removed_words, gaps)
+        {
             visit(&addition);
         }
         if let Some(&Some(theirs)) = in_upstream.get(old) {
@@ -66,6 +70,13 @@ fn counterpart<'a>(
     }
     let (olds, news) = (&base.get(old).lists, &other.get(index).lists);
     let is_case = matches!(base.get(old).kind, Kind::Case { .. });
+    // A function or a type stays the same under its name, but a `let` or an `if` is its heading.
+    let (before, now) = (base.heading(old), other.heading(index));
+    let is_named =
+        base.get(old).names.first().is_some_and(|name| before.contains(&name.as_bytes()));
+    if !is_case && !is_named && before != now {
+        return None;
+    }
     if olds.len() == news.len() && (olds.len() == 1 || is_case) {
         return news.get(at);
     }
@@ -79,6 +90,7 @@ fn counterpart<'a>(
 fn addition_in<'a>(
     [base, patched, upstream]: [Version<'a>; 3],
     in_upstream: &'a [Option<usize>],
+    removed_words: &'a HashSet<&'a [u8]>,
     (old, new): (Range<usize>, Range<usize>),
 ) -> Option<Addition<'a>> {
     let first = patched.code_from(new.start).filter(|first| *first < new.end)?;
@@ -109,6 +121,7 @@ fn addition_in<'a>(
         patched,
         upstream,
         in_upstream,
+        removed_words,
         index: base.all().partition_point(|it| it.span.end <= old_gap.start + cut),
         constructs,
         lines: new_gap.start + cut..new_gap.end - (text.len() - cut),

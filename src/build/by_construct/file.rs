@@ -22,6 +22,10 @@ pub struct Move {
     pub text: Bytes,
     /// The first of them that is code.
     pub first_line: Bytes,
+    /// The lines above it in upstream's file, which tell it from the same text elsewhere.
+    pub lines_above: Bytes,
+    /// Upstream has the same lines around its place as the base had.
+    pub is_undisturbed: bool,
     /// All of it has names, none of which upstream has added.
     pub is_named: bool,
     /// A part of the patched file, and what is left of that without the addition.
@@ -65,6 +69,10 @@ fn edited(text: &[u8], mut edits: Vec<(Span, &[u8])>) -> Bytes {
     result.into()
 }
 
+fn last_lines(text: &[u8], count: usize) -> &[u8] {
+    &text[text.rfind_iter("\n").nth(count).map_or(0, |at| at + 1)..]
+}
+
 impl Addition<'_> {
     fn to_move(&self) -> Option<Move> {
         let Self { base, patched, upstream, .. } = *self;
@@ -95,6 +103,8 @@ impl Addition<'_> {
         let moved = Move {
             text,
             first_line: first_line.into(),
+            lines_above: last_lines(upstream.text(&(0..place.offset)), 3).into(),
+            is_undisturbed: self.is_undisturbed(place.offset),
             is_named: self.ours().all(|it| !it.names.is_empty()),
             removal: removal.map(|span| patched.text(&span).into()),
             removed_at: comma_above.start,
@@ -106,14 +116,29 @@ impl Addition<'_> {
     /// Whether it is whole lines with the file's line ends, and neither lands in a comment nor
     /// leaves one open.
     fn fits(&self, moved: &Move, offset: usize) -> bool {
-        let LexedFile { text, language, .. } = self.upstream.file;
-        let tokens = |text: &[u8]| Lexer::new(text, *language).count();
-        let (above, below) = text.split_at(offset);
+        let file = self.upstream.file;
+        let tokens = |text: &[u8]| Lexer::new(text, file.language).count();
+        // Any comment around the place lies between the token above it and the one below it.
+        let next = file.tokens_in(&(offset..offset)).start;
+        let start = next.checked_sub(1).map_or(0, |i| file.tokens[i].start);
+        let end = file.tokens.get(next).map_or(file.text.len(), |token| token.end);
+        let (above, below) = (&file.text[start..offset], &file.text[offset..end]);
         let is_crlf = |text: &[u8]| text.ends_with(b"\r\n");
         moved.text.ends_with(b"\n")
             && (above.is_empty()
                 || above.ends_with(b"\n") && is_crlf(above) == is_crlf(&moved.text))
             && tokens(&[above, &moved.text, below].concat())
-                == self.upstream.file.tokens.len() + tokens(&moved.text)
+                == tokens(&file.text[start..end]) + tokens(&moved.text)
+    }
+
+    /// Whether upstream has changed nothing at the place.
+    fn is_undisturbed(&self, offset: usize) -> bool {
+        let around = |version: Version<'_>, offset| {
+            let (above, below) = version.file.text.split_at(offset);
+            Vec::from_iter(
+                above.lines().rev().take(3).chain(below.lines().take(3)).map(<[u8]>::to_vec),
+            )
+        };
+        around(self.base, self.base.end_of(self.index)) == around(self.upstream, offset)
     }
 }

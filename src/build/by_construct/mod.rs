@@ -34,23 +34,27 @@ impl Kept {
     /// Where `tree` has them.
     pub fn place(&self, repo: &Repo, tree: Id) -> Result<Place> {
         let data = repo.view(tree).data(&self.path)?;
-        Ok(match data.find(self.addition.text.trim_ascii()) {
-            Some(offset) => Place::offset(&self.path, &data, offset),
-            None => Place::file(&self.path),
-        })
+        let Move { text, lines_above, .. } = &self.addition;
+        let blank = text.len() - text.trim_ascii_start().len();
+        let in_context =
+            data.find([&lines_above[..], text].concat()).map(|at| at + lines_above.len() + blank);
+        let offset = in_context.or_else(|| data.find(text.trim_ascii()));
+        Ok(offset.map_or(Place::file(&self.path), |at| Place::offset(&self.path, &data, at)))
     }
 }
 
 /// The change without the additions that upstream is known to lack, because it lacks their names.
 /// That their other lines look like upstream's own additions says nothing then.
 pub fn without_named(repo: &Repo, change: Change, kept: &[Kept]) -> Result<Change> {
-    let mut rest = Changes::new();
-    for path in change.paths(repo)? {
-        let Some(mut file) = repo.view(change.after).read(&path)? else { continue };
-        for Kept { addition, .. } in kept.iter().filter(|it| it.addition.is_named) {
+    let (mut rest, paths) = (Changes::new(), change.paths(repo)?);
+    for path in &paths {
+        let Some(mut file) = repo.view(change.after).read(path)? else { continue };
+        // One that is in none of the files is in a file that upstream has renamed.
+        let is_here = |it: &&Kept| it.path == *path || !paths.contains(&it.path);
+        for Kept { addition, .. } in kept.iter().filter(is_here).filter(|it| it.addition.is_named) {
             file.data = file.data.replacen(&*addition.removal[0], &*addition.removal[1], 1).into();
         }
-        rest.insert(path, Some(file));
+        rest.insert(path.clone(), Some(file));
     }
     Ok(Change { after: repo.changed(change.after, &rest)?, ..change })
 }
@@ -78,7 +82,7 @@ pub fn resolve(repo: &Repo, mut merged: Merged, labels: [&str; 2]) -> Result<Mer
         let versions = repo.conflicting_texts(&merged, path)?.filter(|_| marked.has_conflicts());
         Ok(versions.map(|versions| {
             let mut moves = moves(path, &versions);
-            moves.retain(|it| marked.involves(it));
+            moves.retain(|it| marked.involves(it) && !(it.is_undisturbed && marked.has_merged(it)));
             (path.clone(), Conflicting { versions, moves })
         }))
     };
@@ -152,7 +156,10 @@ impl<'a> Marked<'a> {
     /// Whether any of the addition is inside a conflict.
     fn involves(&self, addition: &Move) -> bool {
         let mut lines = self.conflicts.iter().flat_map(|conflict| conflict.lines());
-        lines.any(|line| line == &addition.first_line[..])
-            || !self.merged.iter().any(|part| part.contains_str(addition.text.trim_ascii()))
+        lines.any(|line| line == &addition.first_line[..]) || !self.has_merged(addition)
+    }
+
+    fn has_merged(&self, addition: &Move) -> bool {
+        self.merged.iter().any(|part| part.contains_str(addition.text.trim_ascii()))
     }
 }

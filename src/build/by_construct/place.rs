@@ -9,6 +9,9 @@ use bstr::ByteSlice;
 use super::{additions::Addition, version::Version};
 use crate::llvm::constructs::{Construct, Kind, is_jump};
 
+/// A table with this many rows in order is not so by chance.
+const MIN_SORTED: usize = 8;
+
 /// How much is left of what stood on one side of an addition.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Neighbour {
@@ -39,7 +42,8 @@ fn commute(a: Kind, b: Kind) -> bool {
 /// Whether the text has a comment that opens a section of the file, such as `//===---===//`.
 fn is_banner(text: &[u8]) -> bool {
     let line = text.trim_ascii_start().lines().next().unwrap_or_default();
-    line.starts_with(b"//") && (line.contains_str("===") || line.contains_str("----"))
+    let ruler = line.strip_prefix(b"//").unwrap_or_default().trim_ascii_start();
+    ruler.starts_with(b"===") || ruler.starts_with(b"----")
 }
 
 impl Addition<'_> {
@@ -52,8 +56,10 @@ impl Addition<'_> {
             && !self.repeats_a_name(&gap)
             && !self.uses_a_removed_name();
         let place = is_safe.then(|| self.place_in(gap))??;
-        (self.keeps_control_flow(place.index) && self.follows_what_it_uses(place.index))
-            .then_some(place)
+        (self.base.section(self.index) == self.upstream.section(place.index)
+            && self.keeps_control_flow(place.index)
+            && self.follows_what_it_uses(place.index))
+        .then_some(place)
     }
 
     pub fn ours(&self) -> impl Iterator<Item = &Construct> + Clone {
@@ -143,7 +149,7 @@ impl Addition<'_> {
     fn order_is_free(&self, gap: &Range<usize>, has_both_neighbours: bool) -> bool {
         let theirs = self.upstream.all()[gap.clone()].iter().filter(|it| it.is_code());
         let is_alone = has_both_neighbours && theirs.clone().next().is_none();
-        let mut neighbours = self.neighbours().into_iter().flatten();
+        let neighbours = self.neighbours().into_iter().flatten();
         let is_sure = |(old, new): (usize, Option<usize>)| {
             self.base.is_unique(old) && new.is_none_or(|new| self.upstream.is_unique(new))
         };
@@ -161,14 +167,18 @@ impl Addition<'_> {
         {
             return false;
         }
-        // A call's name says little, unless it stands among others like it.
-        let is_registration = |(old, _)| self.base.get(old).kind == Kind::Registration;
-        let is_in_list =
-            self.ours().all(|it| it.kind != Kind::Registration) || neighbours.any(is_registration);
-        let is_free = |ours: &Construct| {
-            commute(ours.kind, ours.kind) && theirs.clone().all(|it| commute(it.kind, ours.kind))
+        // Rows that different macros make may depend on each other.
+        let maker = |version: Version<'_>, row: &Construct| {
+            let word = version.code(&row.span).next().filter(|word| word[0].is_ascii_alphabetic());
+            word.filter(|_| row.kind == Kind::Row).map(<[u8]>::to_vec)
         };
-        is_alone || is_in_list && self.ours().all(is_free)
+        let is_free = |ours: &Construct| {
+            let commutes = |it: &Construct| {
+                commute(it.kind, ours.kind) && maker(self.upstream, it) == maker(self.patched, ours)
+            };
+            commute(ours.kind, ours.kind) && theirs.clone().all(commutes)
+        };
+        is_alone || self.ours().all(is_free)
     }
 
     /// Whether upstream has added one of its names to the list, or the very same construct.
@@ -189,9 +199,11 @@ impl Addition<'_> {
     /// Whether it uses a name that upstream has taken out of the whole list, so that it probably
     /// needs the same edit.
     fn uses_a_removed_name(&self) -> bool {
-        let removed = &self.base.word_set() - &self.upstream.word_set();
         let is_name = |word: &&[u8]| word[0].is_ascii_alphabetic() || word[0] == b'_';
-        self.patched.words(&self.lines).filter(is_name).any(|word| removed.contains(word))
+        self.patched
+            .words(&self.lines)
+            .filter(is_name)
+            .any(|word| self.removed_words.contains(word))
     }
 
     fn place_in(&self, gap: Range<usize>) -> Option<Place> {
@@ -199,9 +211,10 @@ impl Addition<'_> {
         let is_comment = |i: usize| !upstream.get(i).is_code();
         let is_top_of_next = self.follows_blank_line && self.base.code_from(self.index).is_some();
         let mut index = gap.end;
-        if let Some(sorted) = self.sorted_place() {
-            index = sorted.filter(|index| (gap.start..=gap.end).contains(index))?;
-        } else if !is_top_of_next {
+        let are_definitions = self.ours().all(|it| commute(it.kind, Kind::Definition));
+        if let Some(sorted) = self.sorted_place(&gap) {
+            index = sorted?;
+        } else if !is_top_of_next && are_definitions {
             let has_banner = is_banner(self.patched.text(&self.lines));
             let are_includes = self.ours().all(|it| it.kind == Kind::Include);
             let ends_list = |&i: &usize| match upstream.get(i) {
@@ -217,6 +230,7 @@ impl Addition<'_> {
         let keeps_comments_above = self.is_under_comment() && gap.clone().all(is_comment);
         while index > gap.start
             && is_comment(index - 1)
+            && !upstream.text(&upstream.get(index - 1).span).contains_str("@}")
             && !keeps_comments_above
             && (!is_top_of_next || upstream.end_of(index) == upstream.start_of(index))
         {
@@ -226,22 +240,36 @@ impl Addition<'_> {
         Some(Place { index, offset })
     }
 
-    /// For a table that both sides keep sorted, where the rows go, if they can stay together.
-    fn sorted_place(&self) -> Option<Option<usize>> {
-        fn rows<'a>(version: Version<'a>) -> Option<Vec<&'a String>> {
-            let rows = version.all().iter().filter(|it| it.is_code());
-            let key = |it: &'a Construct| it.names.first().filter(|_| it.kind == Kind::Row);
-            rows.map(key)
-                .collect::<Option<Vec<_>>>()
-                .filter(|keys| keys.len() > 2 && keys.is_sorted())
-        }
-        rows(self.patched).and(rows(self.upstream))?;
-        let place = |ours: &Construct| {
-            let is_above = |it: &Construct| it.is_code() && it.names < ours.names;
-            self.upstream.all().iter().rposition(is_above).map_or(0, |i| i + 1)
+    /// For a list that both sides keep sorted, where it goes in the gap, if that is sure.
+    fn sorted_place(&self, gap: &Range<usize>) -> Option<Option<usize>> {
+        let kind = self.ours().next()?.kind;
+        let count_if_sorted = |version: Version| {
+            let names = Vec::from_iter(
+                version.all().iter().filter(|it| it.kind == kind).map(|it| &it.names),
+            );
+            (names.len() > 2 && names.is_sorted()).then_some(names.len())
         };
-        let (first, last) = (self.ours().next().map(place), self.ours().last().map(place));
-        Some(first.filter(|_| first == last))
+        let count = count_if_sorted(self.patched).and(count_if_sorted(self.upstream))?;
+        let place = |ours: &Construct| {
+            let is_below = |&i: &usize| {
+                self.upstream.get(i).kind == kind && self.upstream.get(i).names > ours.names
+            };
+            gap.clone().find(is_below)
+        };
+        let (first, last) = (self.ours().next().map(place)?, self.ours().last().map(place)?);
+        let is_searched = || {
+            ["lower_bound", "binary_search", "is_sorted"]
+                .iter()
+                .any(|it| self.upstream.file.mentions(it))
+        };
+        match kind {
+            _ if last.is_none() && first.is_none() => None,
+            Kind::Include | Kind::Source => (first == last).then_some(first),
+            Kind::Row if is_searched() => Some(first.filter(|_| first == last)),
+            // It may have to stay sorted, or else to follow the order of an enum.
+            Kind::Row if count >= MIN_SORTED => Some(None),
+            _ => None,
+        }
     }
 
     /// Whether the same paths lead into it as before: no case falls through into a new one, and no
@@ -263,11 +291,15 @@ impl Addition<'_> {
     /// Whether what it uses is still defined above it.
     fn follows_what_it_uses(&self, index: usize) -> bool {
         fn defined(constructs: &[Construct]) -> HashSet<&[u8]> {
-            let definitions = constructs.iter().filter(|it| it.kind == Kind::Definition);
+            let definitions =
+                constructs.iter().filter(|it| matches!(it.kind, Kind::Definition | Kind::Include));
             definitions.flat_map(|it| &it.names).map(String::as_bytes).collect()
         }
         let (above, below) = self.upstream.all().split_at(index);
         let moved = &(&defined(&self.base.all()[..self.index]) & &defined(below)) - &defined(above);
-        !self.patched.words(&self.lines).any(|word| moved.contains(word))
+        let may_use_anything = self.ours().any(|it| it.kind == Kind::Include);
+        moved.is_empty()
+            || !may_use_anything
+                && !self.patched.words(&self.lines).any(|word| moved.contains(word))
     }
 }

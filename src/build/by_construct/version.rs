@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use bstr::ByteSlice;
+
 use crate::llvm::{
     constructs::{Construct, List, Span},
     lex::Token,
@@ -42,8 +44,7 @@ impl<'a> Version<'a> {
     }
 
     pub fn tokens(self, span: &Span) -> &'a [Token] {
-        let index = |offset| self.file.tokens.partition_point(|token| token.start < offset);
-        &self.file.tokens[index(span.start)..index(span.end)]
+        &self.file.tokens[self.file.tokens_in(span)]
     }
 
     /// Its tokens without the commas, which come and go at the end of a list.
@@ -61,13 +62,17 @@ impl<'a> Version<'a> {
         self.words(&self.list.lines).collect()
     }
 
-    /// What stays the same when the construct's inside is edited: its first name, or else its code
-    /// up to its first list.
+    /// What stays the same when the construct's inside is edited.
     pub fn key(self, index: usize) -> Vec<&'a [u8]> {
-        let Construct { span, names, lists, .. } = self.get(index);
-        if let Some(name) = names.first() {
-            return vec![name.as_bytes()];
+        match self.get(index).names.first() {
+            Some(name) => vec![name.as_bytes()],
+            None => self.heading(index),
         }
+    }
+
+    /// The construct's code up to its first list.
+    pub fn heading(self, index: usize) -> Vec<&'a [u8]> {
+        let Construct { span, lists, .. } = self.get(index);
         let end =
             lists.first().map_or(span.end, |list| list.lines.start.clamp(span.start, span.end));
         self.code(&(span.start..end)).collect()
@@ -81,6 +86,25 @@ impl<'a> Version<'a> {
 
     pub fn last_token(self, index: usize) -> Option<Token> {
         self.tokens(&self.get(index).span).last().copied()
+    }
+
+    /// The preprocessor conditions and the access specifier that hold after `count` constructs.
+    pub fn section(self, count: usize) -> (Vec<Vec<&'a [u8]>>, Option<&'a [u8]>) {
+        let (mut conditions, mut access) = (Vec::<Vec<_>>::new(), None);
+        for word in self.all()[..count].iter().filter_map(|it| self.code(&it.span).next()) {
+            // The token of an `#if 0` goes on to its `#else` or `#endif`.
+            let directive = word.strip_prefix(b"#").unwrap_or_default().trim_ascii_start();
+            if directive.starts_with(b"if") && !directive.contains_str("endif") {
+                conditions.push(vec![word]);
+            } else if directive.starts_with(b"el") {
+                conditions.last_mut().into_iter().for_each(|branches| branches.push(word));
+            } else if directive.starts_with(b"endif") {
+                conditions.pop();
+            } else if matches!(word, b"public" | b"protected" | b"private") {
+                access = Some(word);
+            }
+        }
+        (conditions, access)
     }
 
     pub fn code_before(self, index: usize) -> Option<usize> {

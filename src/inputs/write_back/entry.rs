@@ -16,7 +16,7 @@ use crate::{
     error::{Place, Problem, Result},
     generate,
     inputs::{Disk, Files, ListedPatch, patches::Origin},
-    model::{Addition, Header, Insertion, Patch, Placement},
+    model::{Addition, Header, Insertion, Name, Patch, Placement},
     tree::{Bytes, Mode, RepoPath},
 };
 
@@ -115,6 +115,10 @@ fn insert_table(insertion: &Insertion) -> InlineTable {
 pub struct Writer<'a> {
     pub draft: &'a mut Draft,
     pub manifest: &'a Path,
+    /// The files that another variant of the patch uses. A change goes to a copy of them.
+    pub frozen: Vec<&'a Path>,
+    /// What new files are named after.
+    pub stem: Name,
 }
 
 impl Writer<'_> {
@@ -137,7 +141,7 @@ impl Writer<'_> {
             }
             None => patch_text(header, diff),
         };
-        let path = self.draft.create(&update.file_stem(), ".patch", text);
+        let path = self.draft.create(&self.stem, ".patch", text);
         set(table, "file", Some(self.draft.manifest_path(&path)));
     }
 
@@ -190,7 +194,7 @@ impl Writer<'_> {
         let has_options = |origin: &Origin| origin.quilt.as_ref().is_some_and(|l| l.has_options);
         let usable =
             origin.filter(|origin| !is_detached || !(origin.is_shared || has_options(origin)));
-        let usable = usable.filter(|_| !update.is_copy || new.is_none());
+        let usable = usable.filter(|origin| new.is_none() || !self.frozen.contains(&&*origin.file));
         let has_new_diff = new.map(|(_, diff)| diff) != now.map(|(_, diff)| diff);
         let content = new.or(now.filter(|_| is_detached && usable.is_none()));
         let spelled = content.zip(origin).and_then(|((_, diff), origin)| spelled_for(origin, diff));
@@ -231,10 +235,11 @@ impl Writer<'_> {
         }
         let index = now.additions.iter().position(|now| now.path == add.path);
         let source = index.and_then(|index| update.listed?.added.get(index));
-        let Some(source) = source.filter(|_| !update.is_copy || old.data(&add.path) == Some(data))
+        let Some(source) = source
+            .filter(|it| !self.frozen.contains(&it.as_path()) || old.data(&add.path) == Some(data))
         else {
             return Ok(self.draft.create(
-                &update.file_stem(),
+                &self.stem,
                 &format!("/{}", add.path.file_name()),
                 data.to_vec(),
             ));
@@ -264,7 +269,7 @@ impl Writer<'_> {
         let [old, now, new] =
             [update.old, update.listed.map(|l| &l.patch), update.new].map(PlacementKeys::of);
         let add_changed = old.add_keys() != new.add_keys() && now.add_keys() != new.add_keys()
-            || update.is_copy && old.additions != new.additions;
+            || !self.frozen.is_empty() && old.additions != new.additions;
         let insert_changed = old.insertions != new.insertions && now.insertions != new.insertions;
         let is_listed = |add: &&Addition| now.data(&add.path).is_some();
         let lost = |add: &&Addition| old.data(&add.path) != Some(&add.file.data) && !is_listed(add);

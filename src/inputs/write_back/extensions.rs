@@ -17,7 +17,9 @@ impl<'a> ManifestEditor<'a> {
             manifest.extensions.iter().zip(layout::tables(&self.document, "extension"))
         {
             let update = PatchUpdate::listed(ListedIn::Nowhere, listed, &versions);
-            Writer { draft: &mut self.draft, manifest: self.path }.added_files(&update)?;
+            let (frozen, stem) = (Vec::new(), update.name.clone());
+            Writer { draft: &mut self.draft, manifest: self.path, frozen, stem }
+                .added_files(&update)?;
             tables.extend((update.old.is_none() || update.new.is_some()).then_some(table));
         }
         if tables.len() < manifest.extensions.len() {

@@ -34,7 +34,7 @@ use super::{
 };
 use crate::{
     error::{Context, Error, Kind, Place, Problem, Result},
-    model::{Name, Patch, Request},
+    model::{Name, Patch, Request, Version},
     tree::Bytes,
 };
 
@@ -49,6 +49,7 @@ pub struct WriteBack {
 
 struct ManifestEditor<'a> {
     path: &'a Path,
+    llvm: Version,
     /// The request as last applied (`old`), as on disk (`now`), and as it should be (`new`).
     old: &'a Request,
     now: &'a Request,
@@ -114,7 +115,8 @@ impl<'a> ManifestEditor<'a> {
             .flat_map(|(listed_in, group)| group.iter().map(move |l| (listed_in, l)));
         let mut updates = Vec::new();
         for update in listed.map(|(listed_in, l)| PatchUpdate::listed(listed_in, l, &versions)) {
-            match self.kept.get(update.name).filter(|_| update.new.is_some()) {
+            let is_built = update.new.is_some_and(|it| new.get(update.name) == Some(&it));
+            match self.kept.get(update.name).filter(|_| is_built) {
                 Some(kept) => updates.extend([
                     PatchUpdate { new: Some(kept), ..update },
                     PatchUpdate { is_copy: true, ..update },
@@ -136,6 +138,22 @@ impl<'a> ManifestEditor<'a> {
                 self.warn(message, "list it, or the next `apply` of the manifest drops it");
             }
         }
+        // A colleague may have added a variant.
+        for (name, patch) in new.iter().filter(|(_, it)| it.extension().is_none()) {
+            let Some(listed) = now.get(name).filter(|_| !self.kept.contains_key(*name)) else {
+                continue;
+            };
+            let is_known = |variant: &&Patch| {
+                old.get(name)
+                    .into_iter()
+                    .chain([listed])
+                    .any(|it| it.variants.iter().any(|it| it.llvm == variant.llvm))
+                    || listed.llvm == variant.llvm && listed.llvm == patch.llvm
+            };
+            updates.extend(
+                patch.variants.iter().filter(|it| !is_known(it)).map(PatchUpdate::unlisted),
+            );
+        }
         let in_all = |name: &Name| [old, now, new].iter().all(|all| all.contains_key(name));
         let [old_order, now_order, new_order] =
             [self.old, self.now, self.new].map(|r| order(r, in_all));
@@ -155,46 +173,25 @@ impl<'a> ManifestEditor<'a> {
 
     fn write_update(
         &mut self,
+        manifest: &Manifest,
         update: &PatchUpdate,
         table: &mut Table,
         is_detached: bool,
     ) -> Result<()> {
-        self.write_base(update, table);
-        let mut writer = Writer { draft: &mut self.draft, manifest: self.path };
+        let has_variants = self.new.patch(update.name).is_some_and(|it| !it.variants.is_empty());
+        let frozen =
+            if has_variants { porting::frozen_files(manifest, update) } else { Vec::new() };
+        let stem = format!("{}-{}", update.name, self.llvm.major).parse().ok();
+        let stem = stem.filter(|_| !frozen.is_empty()).unwrap_or(update.name.clone());
+        let mut writer = Writer { draft: &mut self.draft, manifest: self.path, frozen, stem };
         let content = writer.content(update, table, is_detached);
         Error::gather([content, writer.placements(update, table), writer.keys(update, table)])
             .map(drop)
     }
 
-    /// A diff that is written now is for the series' base. A new variant says so itself, and for any
-    /// other patch the key changes that gave it its `base`.
-    fn write_base(&mut self, update: &PatchUpdate, table: &mut Table) {
-        let Some(new) = update.new else { return };
-        let shared = self.document.get("base").and_then(Item::as_str).map(str::to_owned);
-        if update.listed.is_none() && new.base.is_some() && new.base != shared {
-            layout::set(table, "base", new.base.as_deref());
-        }
-        let own = table.get("base").and_then(Item::as_str).map(str::to_owned);
-        let is_built = self.new.patch(update.name).is_some_and(|built| std::ptr::eq(built, new));
-        let old_diff = update.old.map(|old| &old.diff);
-        let has_new_diff =
-            new_content(update.old, new).is_some_and(|(_, diff)| Some(diff) != old_diff);
-        let stale = own.as_ref().or(shared.as_ref()).filter(|_| is_built && has_new_diff);
-        let Some(base) = stale.zip(self.porting.new_base).and_then(|(name, renew)| renew(name))
-        else {
-            return;
-        };
-        let stays_shared =
-            own.is_none() && (self.kept.is_empty() || update.listed.is_some() && !update.is_copy);
-        layout::set(
-            if stays_shared { self.document.as_table_mut() } else { table },
-            "base",
-            Some(base),
-        );
-    }
-
     fn write_patches(&mut self, manifest: &'a Manifest) -> Result<()> {
         let updates = self.updates(manifest)?;
+        let shared_base = self.move_shared_base(&updates);
         let (old, new) = (by_name(self.old), by_name(self.new));
         let is_dropped = |name: &Name| old.contains_key(name) && !new.contains_key(name);
         let (mut rest, mut results, mut unlisted) = (&updates[..], Vec::new(), Vec::new());
@@ -207,7 +204,7 @@ impl<'a> ManifestEditor<'a> {
                 continue;
             };
             for update in rest.split_off(..count).unwrap_or_default() {
-                results.push(self.write_update(update, &mut Table::new(), false));
+                results.push(self.write_update(manifest, update, &mut Table::new(), false));
             }
             for line in group.iter().filter(|l| is_dropped(&l.patch.name)).filter_map(quilt_line) {
                 self.draft.edit_line(line, |line| format!("# {line}"))?;
@@ -241,7 +238,8 @@ impl<'a> ManifestEditor<'a> {
                 layout::set(&mut table, "name", Some(update.name.as_str()));
             }
             for update in rest.split_off(..count.unwrap_or(1)).unwrap_or_default() {
-                results.push(self.write_update(update, &mut table, count.is_none()));
+                results.push(self.write_update(manifest, update, &mut table, count.is_none()));
+                self.write_base(update, &mut table, shared_base.as_deref());
             }
             tables.push(table);
         }
@@ -270,8 +268,15 @@ impl<'a> ManifestEditor<'a> {
                 continue;
             }
             patch.base = read.base.clone();
-            if now.is_none() {
-                patch.variants = read.variants.clone();
+            patch.variants = read.variants.clone();
+            let is_kept = |variant: &Patch| {
+                let has_changed = old.and_then(|it| it.variant_like(variant))
+                    != self.new.patch(&variant.name).and_then(|it| it.variant_like(variant));
+                let content = |it: &Patch| (it.diff.clone(), it.placements.clone());
+                has_changed || read.variant_like(variant).map(content) == Some(content(variant))
+            };
+            if !now.iter().flat_map(|now| &now.variants).all(is_kept) {
+                problems.push(shared_file_problem(self.path, &patch.name));
             }
             let is_revised = now.is_none() || new_content(old, patch).is_some();
             patch.revision = patch.revision.clone().filter(|_| is_upstream(patch));
@@ -318,6 +323,12 @@ fn shared_file_problem(manifest: &Path, name: &Name) -> Problem {
     .hint("give each of them its own copy of the file")
 }
 
+/// What was merged or amended on another LLVM is written only there, where `--keep-old` can act on it.
+fn without_revised_variants(mut request: Request) -> Request {
+    request.patches.iter_mut().flat_map(|it| &mut it.variants).for_each(|it| it.revision = None);
+    request
+}
+
 /// Computes the file contents that make the manifest at `path` describe `new`, given that `old` was
 /// last applied. Writes nothing.
 pub fn write_back(
@@ -331,7 +342,7 @@ pub fn write_back(
     let root = path.parent().unwrap_or(path);
     let (mut start, nothing) = (Draft::new(root, &[]), Request::default());
     let old = if path.exists() {
-        &old.clone().with_variants_for(options.version)
+        &without_revised_variants(old.clone().with_variants_for(options.version))
     } else {
         let name = format!("name = \"{series}\"\n");
         start.write(path, if *series == Name::default() { Vec::new() } else { name.into() });
@@ -350,11 +361,12 @@ pub fn write_back(
     let foreign =
         now.patches.iter().map(|patch| &patch.name).filter(|name| !ours.contains(name)).collect();
 
-    let mut new = new.clone();
+    let (revised, mut new) = (new, without_revised_variants(new.clone()));
     let kept = &porting.split(old, &mut new, &ours, options.version);
     let (new, draft) = (&new, Draft::new(root, &scanned));
     let mut editor = ManifestEditor {
         path,
+        llvm: options.version,
         old,
         now: &now,
         new,
@@ -377,7 +389,19 @@ pub fn write_back(
     }
     editor.draft.apply_edits()?;
     let after = manifest::read(&editor.draft, path, options)?.request;
-    let request = editor.read_back(&after)?;
+    let mut request = editor.read_back(&after)?;
+    for (patch, revised) in request.patches.iter_mut().zip(&revised.patches) {
+        for variant in revised.variants.iter().filter(|it| it.revision.is_some()) {
+            if patch.keep_revision(variant) && !is_upstream(variant) {
+                let range = variant.llvm.as_ref().map(ToString::to_string).unwrap_or_default();
+                let message = format!(
+                    "the changes to the variant of `{}` for `{range}` are not written",
+                    patch.name
+                );
+                editor.warn(message, "the series keeps them; to write them, rebase to such an LLVM and refresh there");
+            }
+        }
+    }
     if new.seal5.is_some() && after.seal5.is_none() {
         let message = "the manifest does not create Seal5's tags".to_owned();
         editor

@@ -56,9 +56,11 @@ impl<'a> PatchUpdate<'a> {
     ) -> Self {
         let Patch { ref name, stage, priority, .. } = listed.patch;
         let (mut old, mut new) = (old.get(name).copied(), new.get(name).copied());
-        // A variant for another LLVM stays as it is, unless the whole patch goes.
-        if new.is_some() && now.get(name).is_some_and(|now| now.variants.contains(&listed.patch)) {
-            (old, new) = (None, None);
+        let is_for_other_llvm =
+            now.get(name).is_some_and(|now| now.variants.contains(&listed.patch));
+        if is_for_other_llvm && new.is_some() {
+            [old, new] = [old, new].map(|patch| patch?.variant_like(&listed.patch));
+            new = new.filter(|_| old.is_some());
         }
         let (listed, is_copy) = (Some(listed), false);
         let mut update = Self { listed_in, listed, old, new, name, stage, priority, is_copy };
@@ -71,13 +73,6 @@ impl<'a> PatchUpdate<'a> {
         let Patch { ref name, stage, priority, .. } = *patch;
         let (listed_in, new) = (ListedIn::Nowhere, Some(patch));
         Self { listed_in, listed: None, old: None, new, name, stage, priority, is_copy: false }
-    }
-
-    /// What its new files are named after. A new variant adds the version that its range is cut at.
-    pub fn file_stem(&self) -> Name {
-        let range = self.new.and_then(|patch| patch.llvm.as_ref()).filter(|_| self.is_copy);
-        let stem = range.map(|range| format!("{}-{}", self.name, range.last_bound()));
-        stem.and_then(|stem| stem.parse().ok()).unwrap_or(self.name.clone())
     }
 
     /// The new value of a field, if the series changed it.

@@ -9,10 +9,6 @@ use bstr::ByteSlice;
 use super::joined;
 use crate::llvm::lexed_file::LexedFile;
 
-/// Functions whose name starts like this register one pass or target each.
-const PREFIXES: [&str; 5] =
-    ["initialize", "LLVMInitialize", "register", "Register", "TRY_TO_DECODE"];
-
 /// Methods that add their argument to a set.
 const SET_METHODS: [&str; 3] = ["addRequired", "addPreserved", "defineMacro"];
 
@@ -34,9 +30,15 @@ pub fn registered(file: &LexedFile, statement: Range<usize>) -> Option<Vec<Strin
     if !is_function {
         return None;
     }
-    if PREFIXES.iter().any(|prefix| name.starts_with_str(prefix)) {
-        let takes_code = arguments.clone().any(|i| file.is(i, b'{'));
-        return (!takes_code).then(|| vec![joined(file, statement)]);
+    let mentions = |word: &str| arguments.clone().any(|i| file.word(i).ends_with_str(word));
+    let is_for_pass = name.ends_with(b"Pass") || mentions("PR") || mentions("Registry");
+    if name.starts_with(b"initialize") && is_for_pass
+        || name.starts_with(b"LLVMInitialize")
+        || (name.starts_with(b"register") || name.starts_with(b"Register")) && !mentions("{")
+        // A table that is tried whatever the features are has to come after the others.
+        || name.starts_with(b"TRY_TO_DECODE") && !mentions("true")
+    {
+        return Some(vec![joined(file, statement)]);
     }
     // These fill in a table, at the opcodes or types of their first argument.
     let fills_table = name.starts_with(b"set") && name.ends_with(b"Action")

@@ -31,6 +31,8 @@ struct Reader<'a> {
     file: &'a LexedFile,
     /// By the opening brace: the body's kind, and the token that names it.
     bodies: HashMap<usize, (Body, Option<usize>)>,
+    /// For each macro that the file defines, whether its last statement is always a jump.
+    macro_jumps: HashMap<&'a [u8], bool>,
 }
 
 pub fn constructs(file: &LexedFile) -> Vec<Construct> {
@@ -46,8 +48,30 @@ pub fn constructs(file: &LexedFile) -> Vec<Construct> {
         };
         bodies.insert(record.body.start - 1, (body, record.name));
     }
-    let reader = Reader { file, bodies };
+    let mut macro_jumps = HashMap::new();
+    for (name, jumps) in file.all().filter_map(|i| macro_definition(file.word(i))) {
+        *macro_jumps.entry(name).or_insert(true) &= jumps;
+    }
+    let reader = Reader { file, bodies, macro_jumps };
     reader.split(file.all(), |rest| reader.declaration(rest, Body::Namespace, 0))
+}
+
+/// The name of the macro that a `#define` with parameters defines, and whether it ends in a jump.
+fn macro_definition(token: &[u8]) -> Option<(&[u8], bool)> {
+    let rest = token.strip_prefix(b"#")?.trim_ascii_start().strip_prefix(b"define")?;
+    let (name, body) = rest.trim_ascii_start().split_once_str("(")?;
+    let last = body.rsplit_str(";").nth(1).unwrap_or_default().replace("\\", " ").replace("::", "");
+    Some((name, last.rsplit_str(":").next()?.fields().next().is_some_and(is_jump)))
+}
+
+/// Whether an enumerator's name says that it counts the others or closes a range of them.
+fn is_bound(name: &str) -> bool {
+    let spaced = name.char_indices().flat_map(|(at, c)| {
+        let starts_word = c.is_uppercase() && name[..at].ends_with(char::is_lowercase);
+        [starts_word.then_some('_'), Some(c.to_ascii_lowercase())]
+    });
+    let bounds = ["first", "last", "begin", "end", "num", "count", "invalid"];
+    String::from_iter(spaced.flatten()).split('_').any(|word| bounds.contains(&word))
 }
 
 impl Reader<'_> {
@@ -95,10 +119,13 @@ impl Reader<'_> {
         let stands_alone = (gap.is_empty() && end == file.tokens.len()
             || file.text[gap].contains(&b'\n'))
             && !matches!(file.word(end), b";" | b"{" | b":" | b"," | b".");
-        let first = file.items(arguments).into_iter().next().unwrap_or_default();
-        (stands_alone && self.is_macro(at)).then(|| {
-            self.construct(Kind::Row, at..end, vec![joined(file, at..first.end)], MAX_DEPTH)
-        })
+        // Its first argument names it, and a number among the others is an explicit value.
+        let arguments = file.items(arguments).into_iter().enumerate();
+        let keys =
+            arguments.filter(|(n, it)| *n == 0 || lex::integer(file.word(it.start)).is_some());
+        let names = keys.map(|(n, it)| format!("{}/{n}/{}", file.name(at), joined(file, it)));
+        (stands_alone && self.is_macro(at))
+            .then(|| self.construct(Kind::Row, at..end, names.collect(), MAX_DEPTH))
     }
 
     fn is_macro(&self, at: usize) -> bool {
@@ -124,14 +151,24 @@ impl Reader<'_> {
         let tokens = start..end.min(rest.end);
 
         let body = file.level(tokens.clone()).find_map(|i| self.bodies.get(&i));
-        let after_name = |&i: &usize| matches!(file.word(i), b"(" | b"=" | b"[" | b"{" | b";");
-        let after_name = file.level(tokens.clone()).find(after_name).filter(|&i| i > start);
+        let mut angles = 0;
+        let after_name = file.level(tokens.clone()).find(|&i| {
+            if file.before(i, 1) != b"operator" {
+                angles += i32::from(file.is(i, b'<')) - i32::from(file.is(i, b'>'));
+            }
+            angles <= 0 && matches!(file.word(i), b"(" | b"=" | b"[" | b"{" | b";") && i > start
+        });
         let name = body.map_or(after_name.map(|i| i - 1), |(_, name)| *name);
-        let is_field =
-            scope == Body::Class && body.is_none() && after_name.is_none_or(|i| !file.is(i, b'('));
-        let is_ordered =
-            is_field || file.word(start) == b"using" || name == Some(start) && body.is_none();
+        let is_variable = match body {
+            Some((Body::Class | Body::Enum, _)) => file.before(tokens.end, 2) != b"}",
+            Some(_) => false,
+            None => after_name.is_none_or(|i| !file.is(i, b'(') || file.is(i + 1, b'*')),
+        };
+        let is_ordered = scope == Body::Class && is_variable
+            || file.word(start) == b"using"
+            || name == Some(start) && body.is_none() && self.is_macro(start);
         let kind = if is_ordered { Kind::Other } else { Kind::Definition };
+        let name = name.filter(|_| !matches!(body, Some((Body::Namespace, _))));
         self.construct(kind, tokens, Vec::from_iter(name.map(|i| file.name(i))), depth)
     }
 
@@ -154,6 +191,13 @@ impl Reader<'_> {
             return calls::registered(file, statement);
         }
         let condition = file.inside(statement.start + 1, b'(').filter(|_| depth < MAX_DEPTH)?;
+        // A condition such as `isTypeLegal(…)` reads what other calls have registered.
+        let is_own_call = |i| {
+            file.is(i + 1, b'(') && file.is_word(i) && !matches!(file.before(i, 1), b"." | b">")
+        };
+        if condition.clone().any(|i| is_own_call(i) && !file.word(i).starts_with(b"has")) {
+            return None;
+        }
         let then = condition.end + 1;
         let block = file.inside(then, b'{').filter(|block| block.end + 1 == statement.end);
         let (mut rest, mut names) = (block.unwrap_or(then..statement.end), Vec::new());
@@ -182,13 +226,17 @@ impl Reader<'_> {
         let (file, text) = (self.file, &self.file.text);
         if let Some((mut construct, end)) = self.directive_or_macro(rest.start) {
             if construct.kind == Kind::Row {
-                construct.kind = Kind::Case { falls_through: !self.macro_jumps(rest.start) };
+                let jumps = self.macro_jumps.get(file.word(rest.start)) == Some(&true);
+                construct.kind = Kind::Case { falls_through: !jumps };
             }
             return (construct, end);
         }
         let (mut labels, mut at) = (Vec::new(), rest.start);
         while let Some(end) = self.label_end(at, rest.end) {
-            labels.push(self.construct(Kind::Label, at..end, vec![joined(file, at..end)], depth).0);
+            // `case Op::A` and `case A` may be the same.
+            let name = (at..end).rfind(|&i| file.is_scope(i)).map_or(at + 1, |i| i + 2);
+            let name = if file.word(at) == b"case" { name..end } else { at..end };
+            labels.push(self.construct(Kind::Label, at..end, vec![joined(file, name)], depth).0);
             at = end;
         }
         let (mut statements, body, mut last) = (Vec::new(), at, None);
@@ -230,19 +278,6 @@ impl Reader<'_> {
         is_jump(file.word(statement.start))
     }
 
-    /// Whether this file defines the macro at `at`, with a jump as its last statement.
-    fn macro_jumps(&self, at: usize) -> bool {
-        let (file, name) = (self.file, [self.file.word(at), b"("].concat());
-        let definition = (0..at).rev().find_map(|i| {
-            let rest =
-                file.word(i).strip_prefix(b"#")?.trim_ascii_start().strip_prefix(b"define")?;
-            rest.trim_ascii_start().strip_prefix(&name[..])
-        });
-        let last = definition.and_then(|body| body.rsplit_str(";").nth(1));
-        let last = last.unwrap_or_default().replace("\\", " ").replace("::", "");
-        last.rsplit_str(":").next().and_then(|last| last.fields().next()).is_some_and(is_jump)
-    }
-
     fn row(&self, tokens: Range<usize>, depth: usize) -> Construct {
         let (file, start) = (self.file, tokens.start);
         // In a table of plain numbers or names, the position is the meaning.
@@ -250,7 +285,15 @@ impl Reader<'_> {
             Some(cells) => file.items(cells).into_iter().next(),
             None => (file.kind(start) == Some(lex::Kind::Quoted)).then(|| tokens.clone()),
         };
-        let first = first.filter(|first| lex::integer(file.word(first.start)).is_none());
+        // One with an empty cell may end the table, or match what no row above it did.
+        let is_empty = |i| matches!(file.word(i), b"nullptr" | b"NULL" | b"\"\"");
+        let has_empty_set =
+            tokens.clone().any(|i| file.inside(i, b'{').is_some_and(|it| it.is_empty()));
+        let first = first.filter(|first| {
+            lex::integer(file.word(first.start)).is_none()
+                && !is_empty(first.start)
+                && !has_empty_set
+        });
         let kind = if first.is_some() { Kind::Row } else { Kind::Other };
         self.construct(kind, tokens, Vec::from_iter(first.map(|it| joined(file, it))), depth).0
     }
@@ -258,7 +301,8 @@ impl Reader<'_> {
     fn enumerator(&self, tokens: Range<usize>) -> Construct {
         let name = tokens.clone().find(|&i| self.file.is_word(i)).map(|i| self.file.name(i));
         // Its place, or the places around it, would mean something else beside an explicit value.
-        let kind = if tokens.len() == 1 { Kind::Enumerator } else { Kind::Other };
+        let is_plain = tokens.len() == 1 && !name.as_deref().is_some_and(is_bound);
+        let kind = if is_plain { Kind::Enumerator } else { Kind::Other };
         self.construct(kind, tokens, Vec::from_iter(name), MAX_DEPTH).0
     }
 

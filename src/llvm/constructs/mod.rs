@@ -93,8 +93,7 @@ impl List {
     fn new(text: &[u8], mut lines: Span, found: Vec<Construct>) -> Self {
         let mut whole = Vec::<Construct>::new();
         for construct in found.into_iter().filter(|construct| !construct.span.is_empty()) {
-            let span =
-                line_start(text, construct.span.start)..next_line(text, construct.span.end - 1);
+            let span = line_start(text, construct.span.start)..end_of_lines(text, &construct.span);
             match whole.last_mut() {
                 Some(last) if last.span.end > span.start => {
                     (last.kind, last.span.end) = (Kind::Other, span.end);
@@ -121,6 +120,20 @@ impl List {
         constructs.extend(comments(text, done..lines.end));
         Self { lines, constructs, has_commas: false }
     }
+}
+
+/// Where a construct's last line ends, or the lines that carry on the comment at the end of that.
+fn end_of_lines(text: &[u8], span: &Span) -> usize {
+    let (start, mut end) = (line_start(text, span.end - 1), next_line(text, span.end - 1));
+    let column = text[span.end..end].find("//").map(|at| span.end + at - start);
+    for line in text[end..].lines_with_terminator() {
+        let comment = line.trim_ascii_start();
+        if !comment.starts_with(b"//") || column != Some(line.len() - comment.len()) {
+            break;
+        }
+        end += line.len();
+    }
+    end
 }
 
 /// Each run of lines that are not blank, in a part of the text that has no token.

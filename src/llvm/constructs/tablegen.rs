@@ -14,11 +14,6 @@ pub fn constructs(file: &LexedFile) -> Vec<Construct> {
     block(file, &outline(&file.text), file.all())
 }
 
-fn tokens(file: &LexedFile, span: &Span) -> Range<usize> {
-    let index = |offset| file.tokens.partition_point(|token| token.start < offset);
-    index(span.start)..index(span.end)
-}
-
 /// Those of the statements that lie `within` these tokens. Any other token is a construct too.
 fn block<'a>(
     file: &LexedFile,
@@ -28,7 +23,7 @@ fn block<'a>(
     let (mut found, mut done) = (Vec::new(), within.start);
     let unknown = |tokens| Construct::new(Kind::Other, file.offsets(tokens));
     for statement in statements {
-        let mut own = tokens(file, &statement.span);
+        let mut own = file.tokens_in(&statement.span);
         if within.contains(&own.start) {
             own.end += usize::from(file.is(own.end, b';'));
             found.extend([unknown(done..own.start), construct(file, statement, own.clone())]);
@@ -44,7 +39,8 @@ fn construct(file: &LexedFile, statement: &Statement, own: Range<usize>) -> Cons
     let mut add = |name: &Span| names.push(file.text[name.clone()].to_str_lossy().into_owned());
     statement.each(&mut |inner| match &inner.form {
         Form::Class(it) | Form::Def(it) | Form::Defm(it) | Form::Multiclass(it, _) => add(&it.name),
-        Form::Include(name) | Form::Defvar { name, .. } => add(name),
+        Form::Include(name) => add(name),
+        Form::Defvar { name, .. } if inner.span == statement.span => add(name),
         Form::Directive | Form::TooDeep => kind = Kind::Other,
         _ => {}
     });
