@@ -188,7 +188,7 @@ fn a_merge_by_construct_has_each_line_once_in_each_sides_order_with_balanced_bra
     let count = std::env::var("SEEDS").map_or(1500, |count| count.parse().unwrap());
     let case = |number| {
         let (suffix, case) = random_case(&mut rng);
-        (format!("random/{number}.{suffix}"), case)
+        (format!("random/{}/{number}.{suffix}", number / 100), case)
     };
     let cases: Cases = (0..count).map(case).collect();
     let llvm = series(&cases);
