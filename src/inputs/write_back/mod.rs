@@ -9,6 +9,7 @@ mod extensions;
 mod layout;
 mod operands;
 mod porting;
+mod read_back;
 #[cfg(test)]
 mod tests;
 mod updates;
@@ -24,7 +25,7 @@ use toml_edit::{DocumentMut, Item, Table};
 pub use self::porting::Porting;
 use self::{
     draft::Draft,
-    entry::{Writer, edit_conflict, is_upstream, new_content, spelled_for},
+    entry::{Writer, edit_conflict, new_content, spelled_for},
     updates::{ListedIn, PatchUpdate, by_name, order},
 };
 use super::{
@@ -33,7 +34,7 @@ use super::{
     patches::QuiltLine,
 };
 use crate::{
-    error::{Context, Error, Kind, Place, Problem, Result},
+    error::{Context, Error, Place, Problem, Result},
     model::{Name, Patch, Request, Version},
     tree::Bytes,
 };
@@ -138,22 +139,7 @@ impl<'a> ManifestEditor<'a> {
                 self.warn(message, "list it, or the next `apply` of the manifest drops it");
             }
         }
-        // A colleague may have added a variant.
-        for (name, patch) in new.iter().filter(|(_, it)| it.extension().is_none()) {
-            let Some(listed) = now.get(name).filter(|_| !self.kept.contains_key(*name)) else {
-                continue;
-            };
-            let is_known = |variant: &&Patch| {
-                old.get(name)
-                    .into_iter()
-                    .chain([listed])
-                    .any(|it| it.variants.iter().any(|it| it.llvm == variant.llvm))
-                    || listed.llvm == variant.llvm && listed.llvm == patch.llvm
-            };
-            updates.extend(
-                patch.variants.iter().filter(|it| !is_known(it)).map(PatchUpdate::unlisted),
-            );
-        }
+        updates.extend(self.added_variants().map(PatchUpdate::unlisted));
         let in_all = |name: &Name| [old, now, new].iter().all(|all| all.contains_key(name));
         let [old_order, now_order, new_order] =
             [self.old, self.now, self.new].map(|r| order(r, in_all));
@@ -251,76 +237,6 @@ impl<'a> ManifestEditor<'a> {
         }
         Error::gather(results).map(drop)
     }
-
-    /// Updates the new request with what was written, and checks that nothing else changed.
-    fn read_back(&mut self, after: &Request) -> Result<Request> {
-        let [old, now, read] = [self.old, self.now, after].map(by_name);
-        let (mut request, mut problems) = (self.new.clone(), Vec::new());
-        for patch in request.patches.iter_mut().filter(|patch| patch.extension().is_none()) {
-            let Some(&read) = read.get(&patch.name) else { continue };
-            let (old, now) = (old.get(&patch.name).copied(), now.get(&patch.name).copied());
-            if self.foreign.contains(&patch.name) {
-                if new_content(old, patch).is_some() || old.is_some_and(|old| old != patch) {
-                    let message =
-                        format!("`{}` comes from Seal5, so its files are not updated", patch.name);
-                    self.warn(message, "`export` writes out the patch as it is now");
-                }
-                continue;
-            }
-            patch.base = read.base.clone();
-            patch.variants = read.variants.clone();
-            let is_kept = |variant: &Patch| {
-                let has_changed = old.and_then(|it| it.variant_like(variant))
-                    != self.new.patch(&variant.name).and_then(|it| it.variant_like(variant));
-                let content = |it: &Patch| (it.diff.clone(), it.placements.clone());
-                has_changed || read.variant_like(variant).map(content) == Some(content(variant))
-            };
-            if !now.iter().flat_map(|now| &now.variants).all(is_kept) {
-                problems.push(shared_file_problem(self.path, &patch.name));
-            }
-            let is_revised = now.is_none() || new_content(old, patch).is_some();
-            patch.revision = patch.revision.clone().filter(|_| is_upstream(patch));
-            if is_revised {
-                (patch.header, patch.diff) = (read.header.clone(), read.diff.clone());
-            } else if now.is_some_and(|now| now.header != read.header || now.diff != read.diff) {
-                problems.push(shared_file_problem(self.path, &patch.name));
-            }
-            let [old, now] = [old, now].map(|patch| patch.map(|patch| &patch.placements));
-            if now.is_some() && old == Some(&patch.placements) && now != Some(&read.placements) {
-                problems.push(shared_file_problem(self.path, &patch.name));
-            } else if now.is_none() || now == old {
-                patch.placements = read.placements.clone();
-            }
-        }
-        let new = by_name(self.new);
-        for (name, patch) in now.iter().filter(|(name, _)| !new.contains_key(*name)) {
-            match (old.contains_key(name), read.get(name)) {
-                (true, Some(_)) => self.warn_still_requested(name.as_str()),
-                (false, read) if read != Some(patch) => {
-                    problems.push(shared_file_problem(self.path, name))
-                }
-                _ => {}
-            }
-        }
-        let (old, new) = (self.old, self.new);
-        for ty in old.operands.difference(&new.operands).filter(|ty| after.operands.contains(ty)) {
-            self.warn_still_requested(ty.name());
-        }
-        Error::check(Kind::Refused, problems).map(|()| request)
-    }
-
-    fn warn_still_requested(&mut self, name: &str) {
-        let message = format!("a file in `from` still requests `{name}`");
-        self.warn(message, "remove it there, or the next `apply` will add it again");
-    }
-}
-
-fn shared_file_problem(manifest: &Path, name: &Name) -> Problem {
-    Problem::new(format!(
-        "`{name}` shares a file with a patch that has changed, and would change too"
-    ))
-    .at(Place::file(manifest.display()))
-    .hint("give each of them its own copy of the file")
 }
 
 /// What was merged or amended on another LLVM is written only there, where `--keep-old` can act on it.
@@ -390,18 +306,7 @@ pub fn write_back(
     editor.draft.apply_edits()?;
     let after = manifest::read(&editor.draft, path, options)?.request;
     let mut request = editor.read_back(&after)?;
-    for (patch, revised) in request.patches.iter_mut().zip(&revised.patches) {
-        for variant in revised.variants.iter().filter(|it| it.revision.is_some()) {
-            if patch.keep_revision(variant) && !is_upstream(variant) {
-                let range = variant.llvm.as_ref().map(ToString::to_string).unwrap_or_default();
-                let message = format!(
-                    "the changes to the variant of `{}` for `{range}` are not written",
-                    patch.name
-                );
-                editor.warn(message, "the series keeps them; to write them, rebase to such an LLVM and refresh there");
-            }
-        }
-    }
+    editor.keep_other_revisions(&mut request, revised);
     if new.seal5.is_some() && after.seal5.is_none() {
         let message = "the manifest does not create Seal5's tags".to_owned();
         editor

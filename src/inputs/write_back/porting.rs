@@ -75,7 +75,19 @@ pub(super) fn frozen_files<'a>(manifest: &'a Manifest, update: &PatchUpdate) -> 
     files.map(|path| path.as_path()).collect()
 }
 
-impl ManifestEditor<'_> {
+impl<'a> ManifestEditor<'a> {
+    /// The variants that a listed patch has gained in the series, as from a colleague.
+    pub(super) fn added_variants(&self) -> impl Iterator<Item = &'a Patch> {
+        let patches = self.new.patches.iter().filter(|it| it.extension().is_none());
+        let variants =
+            patches.filter(|it| !self.kept.contains_key(&it.name)).flat_map(|it| &it.variants);
+        variants.filter(|variant| {
+            let [old, now] = [self.old, self.now].map(|it| it.patch(&variant.name));
+            let mut known = old.into_iter().chain(now).flat_map(|it| &it.variants);
+            now.is_some() && known.all(|it| it.llvm != variant.llvm)
+        })
+    }
+
     /// Whether this is the variant that the series' LLVM gets, and has a diff that is not yet written.
     fn has_new_diff(&self, update: &PatchUpdate) -> bool {
         let built = update.new.filter(|new| self.new.patch(update.name) == Some(*new));
