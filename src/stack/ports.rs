@@ -85,8 +85,9 @@ impl Stack<'_> {
         request: &Request,
         kept_old: bool,
     ) -> Result<()> {
-        let bases =
-            ports.iter().flat_map(|it| if kept_old { &it.stops[..] } else { it.from.as_slice() });
+        // A manifest cannot serve two bases of one version, so there is nothing to suggest then.
+        let moved = ports.iter().filter(|it| it.from.is_some_and(|(old, _)| old != it.llvm));
+        let bases = moved.flat_map(|it| if kept_old { &it.stops[..] } else { it.from.as_slice() });
         // The first base of each version is the newest.
         for (llvm, base) in BTreeMap::from_iter(bases.rev().copied()) {
             let options = BuildOptions::new(Name::default(), request.clone(), base);

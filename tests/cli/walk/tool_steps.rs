@@ -6,7 +6,8 @@ use super::{RELEASES, Tokens, Walk, tokens};
 use crate::harness::Ran;
 
 /// The refusals that are about what was asked, and not about a state to get out of.
-const WRONG_REQUESTS: [&str; 6] = [
+const WRONG_REQUESTS: [&str; 7] = [
+    "apply it on its own LLVM and resolve",
     "no series is applied",
     "nothing to undo",
     "no rebase is in progress",
