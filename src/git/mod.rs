@@ -90,6 +90,10 @@ impl Repo {
         {
             return Ok(Some(command));
         }
+        // Between two of its commits, a longer cherry-pick or revert has only its list of steps.
+        if let Ok(todo) = std::fs::read(self.git.dir.join("sequencer/todo")) {
+            return Ok(Some(if todo.starts_with(b"revert") { "revert" } else { "cherry-pick" }));
+        }
         // With reftable these two are not files.
         let ask = self.git.call(&["cat-file", "--batch-check=%(objecttype)"]);
         let found = ask.input(b"CHERRY_PICK_HEAD\nREVERT_HEAD\n").text()?;

@@ -158,6 +158,28 @@ fn a_git_command_in_progress_is_refused_by_name() {
 }
 
 #[test]
+fn a_cherry_pick_or_revert_of_several_commits_is_in_progress_between_them() {
+    let llvm = llvm();
+    for line in [10, 30] {
+        llvm.note(line, "side");
+        llvm.commit("Side");
+    }
+    llvm.git("tag side");
+    llvm.git("reset -q --hard old");
+    llvm.note(10, "mine");
+    llvm.commit("Mine");
+    for command in ["cherry-pick", "revert"] {
+        llvm.try_git(&format!("{command} side~ side")).exits(1);
+        llvm.write(NOTES, llvm.git(&format!("show old:{NOTES}")) + command);
+        llvm.commit("Resolved");
+        llvm.refuses("apply simm7", 1).says(&format!("a git {command} is in progress"));
+        llvm.git(&format!("{command} --quit"));
+        llvm.git("reset -q --hard HEAD~");
+    }
+    llvm.ok("apply simm7");
+}
+
+#[test]
 fn a_merge_among_the_users_commits_is_not_flattened() {
     let llvm = llvm();
     llvm.release("old", "side", || llvm.note(5, "side"));
