@@ -4,7 +4,7 @@ use anstyle::Style;
 use serde_json::json;
 
 use super::{
-    output::{BAD, BOLD, GOOD, HINT, Output, paint},
+    output::{BAD, BOLD, GOOD, HINT, Output, paint, visible},
     rows,
     table::table,
 };
@@ -22,18 +22,18 @@ pub fn render(Comparison { command, series, entries }: &Comparison) -> Result<Ou
     let by = command.as_ref().map(|command| format!(", by `{command}`")).unwrap_or_default();
     let mut text = format!("From {old} to {new}{by}\n");
     let words = |change| json!(change).as_str().unwrap_or_default().replace('-', " ");
-    let row = |it: &EntryDiff| vec![it.entry.label(), words(it.change)];
+    let row = |it: &EntryDiff| vec![visible(it.entry.label()), words(it.change)];
     text += &table(&["ENTRY", "CHANGE"], entries.iter().map(row));
     for changed in entries.iter().filter(|it| it.change == EntryChange::Changed) {
-        text += &format!("\n{}\n", paint(BOLD, changed.entry.label()));
-        text.extend(changed.diff.lines().map(|line| {
+        text += &format!("\n{}\n", paint(BOLD, visible(changed.entry.label())));
+        text.extend(changed.diff.split_terminator('\n').map(|line| {
             let style = match line.as_bytes().first() {
                 Some(b'+') => GOOD,
                 Some(b'-') => BAD,
                 Some(b'@') => HINT,
                 _ => Style::new(),
             };
-            paint(style, line) + "\n"
+            paint(style, visible(line)) + "\n"
         }));
     }
 

@@ -24,6 +24,15 @@ pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
+/// The user's text with its control characters spelled out, so that a terminal does not obey them.
+pub fn visible(text: impl Display) -> String {
+    let show = |c: char| match c.is_control() && c != '\n' && c != '\t' {
+        true => c.escape_default().to_string(),
+        false => c.to_string(),
+    };
+    text.to_string().chars().map(show).collect()
+}
+
 pub fn has_colour() -> bool {
     anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
 }
@@ -69,10 +78,10 @@ impl Output {
 fn render(label: &str, problems: &[Problem]) -> String {
     let mut text = String::new();
     for (i, problem) in problems.iter().enumerate() {
-        text += &format!("{label} {}\n", Problem { hint: None, ..problem.clone() });
+        text += &format!("{label} {}\n", visible(Problem { hint: None, ..problem.clone() }));
         if problems.get(i + 1).is_none_or(|next| next.hint != problem.hint) {
             for line in problem.hint.iter().flat_map(|hint| hint.lines()) {
-                text += &format!("  {} {line}\n", paint(HINT, "hint:"));
+                text += &format!("  {} {}\n", paint(HINT, "hint:"), visible(line));
             }
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    output::{BAD, GOOD, NOTABLE, paint},
+    output::{BAD, GOOD, NOTABLE, paint, visible},
     table::table,
 };
 use crate::{
@@ -33,7 +33,9 @@ pub fn fate(row: &Row) -> String {
 fn places_to_review(rows: &[Row]) -> String {
     let list = |title: &str, places: &dyn Fn(&Row) -> Vec<String>| {
         let lines = rows.iter().flat_map(|row| {
-            places(row).into_iter().map(|place| format!("  {place} ({})\n", row.entry.label()))
+            places(row)
+                .into_iter()
+                .map(|place| format!("  {place} ({})\n", visible(row.entry.label())))
         });
         Some(String::from_iter(lines))
             .filter(|it| !it.is_empty())
@@ -132,7 +134,7 @@ pub fn to_table(rows: &[Row], fates: bool) -> String {
             detail = format!("{state}: {detail}");
         }
         let verdict = if fates || row.fate == Fate::Merged { fate(row) } else { state.to_owned() };
-        vec![row.entry.label(), verdict, tag.to_owned(), detail]
+        vec![visible(row.entry.label()), verdict, tag.to_owned(), visible(detail)]
     };
     table(&["ENTRY", if fates { "FATE" } else { "STATE" }, "TAG", "DETAIL"], rows.iter().map(line))
         + &places_to_review(rows)

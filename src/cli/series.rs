@@ -11,6 +11,7 @@ use super::{
     Terminal, notices,
     output::{
         BAD, BOLD, GOOD, HINT, NOTABLE, Output, count, git_command, has_colour, paint, quoted,
+        visible,
     },
     rows,
     table::table,
@@ -112,7 +113,7 @@ pub fn status(status: &Status) -> Result<Output> {
     };
     if !status.commits.is_empty() {
         text += "Your own commits on top:\n";
-        text.extend(status.commits.iter().map(|row| format!("  {}\n", row.entry.label())));
+        text.extend(status.commits.iter().map(|row| format!("  {}\n", visible(row.entry.label()))));
     }
     if !status.edited.is_empty() {
         let edited = paint(NOTABLE, status.edited.join(", "));
@@ -133,7 +134,7 @@ pub fn status(status: &Status) -> Result<Output> {
         ]
     });
     if let Some(operation) = &operation {
-        text += &format!("In progress: {}\n", paint(NOTABLE, operation));
+        text += &format!("In progress: {}\n", paint(NOTABLE, visible(operation)));
         if matches!(status.operation, Some(Operation::Rebase { .. })) {
             text += "  End it with `seal5-patch rebase --continue`, `--skip` or `--abort`.\n";
         }
@@ -183,7 +184,7 @@ pub fn forecasts(forecasts: Vec<Forecast>, terminal: &Terminal) -> Result<Output
             let row = forecast.rows.iter().find(|row| row.entry == first.entry);
             row.map_or("-".into(), rows::fate)
         });
-        std::iter::once(first.entry.label()).chain(cells).collect()
+        std::iter::once(visible(first.entry.label())).chain(cells).collect()
     });
     let tablegen = forecasts.iter().any(|forecast| forecast.tablegen.is_some()).then(|| {
         let cells = forecasts.iter().map(|forecast| match forecast.tablegen {

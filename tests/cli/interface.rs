@@ -87,3 +87,20 @@ fn a_git_that_is_too_old_is_named() {
     llvm.fake_git(&mut status, "echo git version 2.34.1");
     Ran::from(status.output().unwrap()).exits(1).says("2.34.1").says("2.39 or later");
 }
+
+#[test]
+fn escape_sequences_in_a_subject_are_shown_as_text() {
+    let llvm = llvm();
+    llvm.release("old", "later", || llvm.note(10, "upstream"));
+    llvm.ok("apply simm7");
+    llvm.note(10, "mine");
+    llvm.commit("Mine \u{1b}]0;title\u{7}\u{1b}[2J");
+    for line in ["status", "diff old", "check later", "rebase later", "status"] {
+        let mut tool = llvm.tool(&Vec::from_iter(line.split(' ')));
+        let ran =
+            Ran::from(tool.env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1").output().unwrap());
+        let all = ran.stdout + &ran.stderr;
+        assert!(all.contains(r"Mine \u{1b}]0;title\u{7}\u{1b}[2J"), "{line}: {all:?}");
+        assert!(!all.contains('\u{7}') && !all.contains("\u{1b}[2J"), "{line}: {all:?}");
+    }
+}
