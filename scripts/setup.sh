@@ -1,11 +1,13 @@
 # What the scripts share: where things are, and how to get what is missing.
+# What scripts/demo uses of it must run on macOS too, with bash 3.2 and no GNU tools.
 # shellcheck shell=bash disable=SC2034
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${SEAL5_PATCH_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/seal5-patch}
-cache=$(realpath -m "$cache")
+[[ $cache == /* ]] || cache=$PWD/$cache
 export SEAL5_PATCH_CACHE=$cache
-target=$(cd "$root" && realpath -m "${CARGO_TARGET_DIR:-target}")
+target=${CARGO_TARGET_DIR:-target}
+[[ $target == /* ]] || target=$root/$target
 
 note() { printf '==> %s\n' "$*" >&2; }
 
@@ -101,15 +103,22 @@ await() {
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 need_for_sources() { need git xz:xz-utils "$keyring:debian-archive-keyring"; }
 
+# Prints the URL in DEBIAN_MIRROR, or else that of the machine's Debian mirror, if it has one.
+debian_mirror() {
+  if [[ ${DEBIAN_MIRROR-} ]]; then
+    echo "$DEBIAN_MIRROR"
+  elif command -v apt-get > /dev/null; then
+    # shellcheck disable=SC2016
+    apt-get indextargets --no-release-info --format '$(REPO_URI)' | awk '/\/debian\/$/ && !n++'
+  fi
+}
+
 # private_apt STATE SOURCE...
 # Sets `apt` to an apt-get with lists of its own in the folder STATE, so that the machine's stay as
 # they are. Each SOURCE is `deb SUITE` or `deb-src SUITE`, on the machine's mirror or DEBIAN_MIRROR.
 private_apt() {
-  local state=$1 mirror=${DEBIAN_MIRROR-} source
-  if [[ -z $mirror ]]; then
-    # shellcheck disable=SC2016
-    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | awk '/\/debian\/$/ && !n++')
-  fi
+  local state=$1 mirror source
+  mirror=$(debian_mirror)
   [[ $mirror ]] || die "apt knows no Debian mirror here: set DEBIAN_MIRROR to the URL of one"
   mkdir -p "$state/lists/partial" "$state/sources.list.d"
   for source in "${@:2}"; do
@@ -129,7 +138,7 @@ private_apt() {
 # newest version that has RELEASE in it. The index may list one that the mirror lacks.
 debian_source() {
   local version
-  [[ -v apt ]] || private_apt "$1/apt" "deb-src trixie" "deb-src trixie-backports" "deb-src sid"
+  [[ ${apt+set} ]] || private_apt "$1/apt" "deb-src trixie" "deb-src trixie-backports" "deb-src sid"
   for version in $(apt-cache "${apt[@]:2}" madison "$2" | awk '{ print $3 }' | grep -F "${4-}" | sort -urV); do
     env -C "$1" "${apt[@]}" source --download-only "$3" "$2=$version" &> /dev/null && return
   done

@@ -1,6 +1,7 @@
 //! The real tier: the binary on real LLVM releases. `scripts/test` gets them and runs these tests.
 
 mod debian;
+mod demo;
 mod extensions;
 mod fork;
 #[path = "../harness/mod.rs"]
