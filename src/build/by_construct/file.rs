@@ -40,10 +40,14 @@ pub fn moves(path: &RepoPath, versions: &[Bytes; 3]) -> Vec<Move> {
     let [base, upstream, patched] =
         versions.each_ref().map(|text| LexedFile::new(path.clone(), text.clone(), language));
     let files = [&base, &patched, &upstream];
-    let (lists, mut moves) = (files.map(constructs::of_file), Vec::new());
+    let (lists, mut moves) = (files.map(constructs::of_file), Vec::<Move>::new());
     let versions = [0, 1, 2].map(|i| Version { file: files[i], list: &lists[i] });
     each_addition(versions, &mut |addition| moves.extend(addition.to_move()));
-    moves
+    // Where brackets do not match, the same lines can seem to be in two lists.
+    moves.sort_by_key(|it| it.removed_at);
+    let overlap =
+        moves.windows(2).any(|it| it[0].removed_at + it[0].removal[0].len() > it[1].removed_at);
+    if overlap { Vec::new() } else { moves }
 }
 
 /// Upstream's file with the additions, and the patched file without them.
