@@ -1,10 +1,9 @@
 //! Renders the comparison of two versions of a series.
 
-use anstyle::Style;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
-    output::{BAD, BOLD, GOOD, HINT, Output, paint, visible},
+    output::{BOLD, Output, hunk_style, in_words, paint, visible},
     rows,
     table::table,
 };
@@ -21,24 +20,19 @@ pub fn render(Comparison { command, series, entries }: &Comparison) -> Result<Ou
     });
     let by = command.as_ref().map(|command| format!(", by `{command}`")).unwrap_or_default();
     let mut text = format!("From {old} to {new}{by}\n");
-    let words = |change| json!(change).as_str().unwrap_or_default().replace('-', " ");
-    let row = |it: &EntryDiff| vec![visible(it.entry.label()), words(it.change)];
+    let row = |it: &EntryDiff| vec![visible(it.entry.label()), in_words(it.change)];
     text += &table(&["ENTRY", "CHANGE"], entries.iter().map(row));
     for changed in entries.iter().filter(|it| it.change == EntryChange::Changed) {
         text += &format!("\n{}\n", paint(BOLD, visible(changed.entry.label())));
-        text.extend(changed.diff.split_terminator('\n').map(|line| {
-            let style = match line.as_bytes().first() {
-                Some(b'+') => GOOD,
-                Some(b'-') => BAD,
-                Some(b'@') => HINT,
-                _ => Style::new(),
-            };
-            paint(style, visible(line)) + "\n"
-        }));
+        let painted = |line: &str| paint(hunk_style(line.as_bytes()), visible(line)) + "\n";
+        text.extend(changed.diff.split_terminator('\n').map(painted));
     }
 
-    let entry = |EntryDiff { entry, change, diff }: &EntryDiff| json!({ "name": entry.label(), "kind": rows::kind(entry), "change": change, "diff": diff });
-    let patches = Vec::from_iter(entries.iter().map(entry));
+    let patches = Vec::from_iter(entries.iter().map(entry_json));
     let [old, new] = series;
     Output::new(text, json!({ "command": command, "old": old, "new": new, "patches": patches }))
+}
+
+fn entry_json(EntryDiff { entry, change, diff }: &EntryDiff) -> Value {
+    json!({ "name": entry.label(), "kind": rows::kind(entry), "change": change, "diff": diff })
 }

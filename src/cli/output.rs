@@ -24,6 +24,21 @@ pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
+/// The colour of a line in a hunk, or of the line that opens one.
+pub fn hunk_style(line: &[u8]) -> Style {
+    match line.first() {
+        Some(b'+') => GOOD,
+        Some(b'-') => BAD,
+        Some(b'@') => HINT,
+        _ => Style::new(),
+    }
+}
+
+/// The name that `variant` has in JSON, with spaces for its hyphens.
+pub fn in_words(variant: impl Serialize) -> String {
+    json!(variant).as_str().unwrap_or_default().replace('-', " ")
+}
+
 /// The user's text with its control characters spelled out, so that a terminal does not obey them.
 pub fn visible(text: impl Display) -> String {
     let show = |c: char| match c.is_control() && c != '\n' && c != '\t' {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    output::{BAD, GOOD, NOTABLE, paint, visible},
+    output::{BAD, GOOD, NOTABLE, in_words, paint, visible},
     table::table,
 };
 use crate::{
@@ -24,7 +24,7 @@ pub fn fate(row: &Row) -> String {
     let words = match row.merged_by().filter(|_| row.fate == Fate::Merged) {
         Some(MergedBy::Construct) => "merged by construct".to_owned(),
         Some(MergedBy::User) => "resolved by you".to_owned(),
-        _ => json!(row.fate).as_str().unwrap_or_default().replace('-', " "),
+        _ => in_words(row.fate),
     };
     paint(style, words)
 }

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::{
     Terminal, notices,
     output::{
-        BAD, BOLD, GOOD, HINT, NOTABLE, Output, count, git_command, has_colour, paint, quoted,
-        visible,
+        BAD, BOLD, GOOD, NOTABLE, Output, count, git_command, has_colour, hunk_style, paint,
+        quoted, visible,
     },
     rows,
     table::table,
@@ -75,13 +75,10 @@ pub fn dry_run(report: &Report, diff: &[u8]) -> Result<Output> {
         let opens = line.starts_with(b"diff --git ");
         (in_header, files) =
             ((in_header || opens) && !line.starts_with(b"@@"), files + usize::from(opens));
-        let style = match line.first() {
-            _ if !has_colour => Style::new(),
-            _ if in_header => BOLD,
-            Some(b'+') => GOOD,
-            Some(b'-') => BAD,
-            Some(b'@') => HINT,
-            _ => Style::new(),
+        let style = match (has_colour, in_header) {
+            (false, _) => Style::new(),
+            (true, true) => BOLD,
+            (true, false) => hunk_style(line),
         };
         shown.extend(format!("{style}").bytes());
         shown.extend(line.strip_suffix(b"\n").unwrap_or(line));

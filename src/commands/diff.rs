@@ -6,14 +6,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use bstr::ByteSlice;
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 use similar::TextDiff;
 
 use crate::{
     build::{Change, Side},
     error::{Problem, Result},
     git::Repo,
-    model::{Entry, Header, Name, Patch, Placement, Version, extension::Instruction},
+    model::{Entry, Header, Name, Patch, Placement, Version, checksum, extension::Instruction},
     stack::{Stack, Summary},
     tree::Id,
 };
@@ -177,7 +176,7 @@ fn patch_lines(patch: &Patch, llvm: Version) -> Vec<Line> {
     let sources = patch.all_variants().filter(|_| !patch.variants.is_empty()).map(|it| {
         let source = serde_json::json!([it.diff, it.placements]).to_string();
         let range = it.llvm.as_ref().map(ToString::to_string).unwrap_or_default();
-        format!("## variant {range}: {}\n", checksum(source.as_bytes()))
+        format!("## variant {range}: {}\n", checksum(source.as_bytes(), 12))
     });
     lines.extend(plain_lines(&String::from_iter(BTreeSet::from_iter(sources))));
     for placement in &patch.placements {
@@ -207,14 +206,10 @@ fn escaped(text: &[u8]) -> String {
     text.utf8_chunks().map(|it| format!("{}{}", it.valid(), it.invalid().escape_ascii())).collect()
 }
 
-fn checksum(data: &[u8]) -> String {
-    faster_hex::hex_string(&Sha256::digest(data)[..6])
-}
-
 /// A whole file or insertion, as a diff would show it.
 fn added(text: &[u8]) -> String {
     if text.contains(&0) {
-        return format!("binary {}\n", checksum(text));
+        return format!("binary {}\n", checksum(text, 12));
     }
     let lines = text.lines_with_terminator().map(|line| format!("+{}", escaped(line)));
     let is_cut_short = text.last().is_some_and(|last| *last != b'\n');

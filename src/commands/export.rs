@@ -10,14 +10,13 @@ use std::{
 };
 
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use crate::{
     build::Change,
     diff,
     error::{Context, Error, Kind, Place, Problem, Result},
     git::Repo,
-    model::{Header, Notice},
+    model::{Header, Notice, checksum},
     stack::{Branch, Stack},
     tree::Id,
 };
@@ -67,8 +66,8 @@ fn mail(repo: &Repo, commit: Id, write: fn(&Header, &[u8]) -> Vec<u8>) -> Result
 
 fn with_checksum(mut mail: Vec<u8>) -> Vec<u8> {
     if let Some(rest) = mail.get(CHECKSUM.end..) {
-        let hex = faster_hex::hex_string(&Sha256::digest(rest));
-        mail.splice(CHECKSUM, hex.bytes().take(CHECKSUM.len()));
+        let hex = checksum(rest, CHECKSUM.len());
+        mail.splice(CHECKSUM, hex.bytes());
     }
     mail
 }

@@ -6,10 +6,9 @@ use std::{
 };
 
 use bstr::ByteSlice;
-use sha2::{Digest, Sha256};
 
 use super::{ListedPatch, compressed};
-use crate::model::{Name, Request, imm};
+use crate::model::{Name, Request, checksum, imm};
 
 /// The number and the rest of `0001-rest` or `v2-0001-rest`.
 pub fn split_number(stem: &str) -> Option<(u64, &str)> {
@@ -27,8 +26,7 @@ fn with_long_name(name: Name, title: &[u8]) -> (Name, Option<Name>) {
     let name = if is_taken { Name::from_words(&format!("{name}-patch")) } else { name };
     let is_punctuation = |c| matches!(c, '\u{a0}' | '\u{2000}'..='\u{206f}');
     let is_exact = title.chars().all(|c| c.is_ascii() || is_punctuation(c));
-    let checksum = || faster_hex::hex_string(&Sha256::digest(title)[..4]);
-    let long = (!is_exact).then(|| format!("{name}-{}", checksum()).parse().ok()).flatten();
+    let long = (!is_exact).then(|| format!("{name}-{}", checksum(title, 8)).parse().ok()).flatten();
     (name, long)
 }
 

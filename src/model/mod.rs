@@ -1,6 +1,7 @@
 //! What the user asked for and what came of it, as plain data. Nothing here does I/O.
 
 pub mod anchor;
+mod checksum;
 pub mod extension;
 pub mod imm;
 mod name;
@@ -24,3 +25,4 @@ pub use self::{
     trailers::{Trailers, without_trailers},
     version::{Version, VersionRange},
 };
+pub use checksum::checksum;

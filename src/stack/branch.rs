@@ -6,12 +6,12 @@
 use std::{cell::OnceCell, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::{Stack, cached, format_1};
 use crate::{
     error::Result,
     git::{Head, Record, Reflog, Transaction},
+    model::checksum,
     tree::Id,
 };
 
@@ -96,7 +96,7 @@ impl BranchRecord {
         if !self.is_of_branch() {
             return self.branch.clone();
         }
-        format!("{RECORDS}{}", faster_hex::hex_string(&Sha256::digest(&self.branch)[..10]))
+        format!("{RECORDS}{}", checksum(&self.branch, 20))
     }
 }
 
