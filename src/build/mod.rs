@@ -82,12 +82,25 @@ pub struct BuildOptions<'a> {
     pub answers: Answers,
     /// Merged patches need no new diff, because the recipe is thrown away.
     pub report_only: bool,
+    /// A patch that is unchanged and on the same parent keeps its tree, and is not applied again.
+    pub reuses_trees: bool,
 }
 
 impl<'a> BuildOptions<'a> {
     pub fn new(name: Name, request: Request, base: Id) -> Self {
-        let (previous, as_written, bases, own, answers) = Default::default();
-        Self { name, request, base, previous, as_written, bases, own, answers, report_only: false }
+        let (previous, as_written, bases, own, answers, report_only, reuses_trees) = <_>::default();
+        Self {
+            name,
+            request,
+            base,
+            previous,
+            as_written,
+            bases,
+            own,
+            answers,
+            report_only,
+            reuses_trees,
+        }
     }
 
     /// For building `request` in place of `previous`, on the same base and under the same name.

@@ -80,9 +80,28 @@ impl<'a> Builder<'a> {
         self.previous.iter().find(has_it).or(self.previous.first())
     }
 
+    /// The tree of the patch's old commit, if the same diff was applied to this very commit then.
+    /// So a change near the end of a long series does not build its start again.
+    fn unchanged_tree(&self, patch: &Patch) -> Result<Option<Id>> {
+        let previous = self.previous_for(patch).filter(|previous| {
+            self.options.reuses_trees
+                && !self.moves(previous)
+                && patch.placements.is_empty()
+                && previous.has_placements_of(patch)
+        });
+        let old = previous.and_then(|previous| previous.step_of(patch)?.commit);
+        let old = old.map(|id| self.repo.find_commit(id)).transpose()?.flatten();
+        Ok(old
+            .filter(|old| old.committer.is_tool() && old.parents == [self.tip])
+            .map(|old| old.tree))
+    }
+
     /// Makes the placements, and works out the tree with the diff too. `None` after a failure.
     fn patch_tree(&mut self, index: usize, resolution: Option<Id>) -> Result<Option<Patched>> {
         let (patch, start) = (self.patches[index], self.lines.tree());
+        if let Some(tree) = self.unchanged_tree(patch)?.filter(|_| resolution.is_none()) {
+            return Ok(Some(Patched { tree, is_as_written: true, merge: MergeNotes::default() }));
+        }
         let entry = Entry::Patch(patch.name.clone());
         match place_missing(self.repo, start, self.version, &patch.placements) {
             Ok(placed) => self.lines.push(placed, Origin::Insertion),

@@ -278,7 +278,11 @@ fn rebuild(
         return Ok(Built::unchanged(old, &series.own));
     }
     let origins = stack.origins(&request, written_for, Some(old.base))?;
-    let options = BuildOptions { name, ..BuildOptions::replacing(old, &series.own, request) };
+    let options = BuildOptions {
+        name,
+        reuses_trees: true,
+        ..BuildOptions::replacing(old, &series.own, request)
+    };
     let built = origins.build(stack.repo, options)?;
     let stays = |step: &Step| built.rows.iter().any(|row| row.entry.key() == step.name.as_str());
     let types = old.commits().map(|(step, _)| step).filter(|step| step.operand().is_some());

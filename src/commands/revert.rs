@@ -38,7 +38,8 @@ pub fn run(stack: &Stack, tag: &str, keep_up_to: bool) -> Result<Report> {
     check_unused(old, removed, &users)?;
     request.operands.extend(still_used);
 
-    let built = build(stack.repo, &BuildOptions::replacing(old, &series.own, request))?;
+    let options = BuildOptions::replacing(old, &series.own, request);
+    let built = build(stack.repo, &BuildOptions { reuses_trees: true, ..options })?;
     check_independent(old, &built, tag)?;
     let report = stack.publish(stack.plan(&branch, Some(&series), built.into())?)?;
     stack.warn_if_still_listed(&branch, &series, &report.removed)?;

@@ -136,14 +136,14 @@ impl Repo {
         target.map(Id).context(|| format!("read the tag {id}"))
     }
 
-    pub(super) fn add_object(&self, object: &impl WriteTo) -> Result<Id> {
+    pub(super) fn add_object(&self, object: &impl WriteTo, previous: Option<Id>) -> Result<Id> {
         let mut data = Vec::new();
         object.write_to(&mut data).context(|| format!("write a {}", object.kind()))?;
-        self.objects.add(object.kind(), data.into())
+        self.objects.add(object.kind(), data.into(), previous)
     }
 
     pub fn add_commit(&self, commit: Commit) -> Result<Id> {
-        self.add_object(&gix_object::Commit {
+        let commit = gix_object::Commit {
             tree: commit.tree.0,
             parents: commit.parents.iter().map(|parent| parent.0).collect(),
             author: commit.author.0,
@@ -151,17 +151,19 @@ impl Repo {
             encoding: commit.encoding,
             message: commit.message,
             extra_headers: Vec::new(),
-        })
+        };
+        self.add_object(&commit, None)
     }
 
     pub fn add_tag(&self, name: &str, commit: Id, tagger: Signature, message: &str) -> Result<Id> {
-        self.add_object(&gix_object::Tag {
+        let tag = gix_object::Tag {
             target: commit.0,
             target_kind: Kind::Commit,
             name: name.into(),
             tagger: Some(tagger.0),
             message: format!("{message}\n").into(),
             signature: None,
-        })
+        };
+        self.add_object(&tag, None)
     }
 }

@@ -9,15 +9,17 @@ use super::{Delta, Id, Staged, State, TreeEntry, guard::CheckedPaths, index::OnD
 use crate::error::{Context, Result};
 
 /// Up to here we write the files ourselves, which avoids `read-tree`'s walk over the whole index.
-const FEW_FILES: usize = 500;
+/// Their paths go on one command line, which Windows limits to 32,767 characters.
+const FEW_FILES: usize = if cfg!(windows) { 80 } else { 500 };
 
 /// In the worktree, so that its files can be renamed into place.
 pub const STAGING: &str = ".seal5-patch-staging";
 
 /// Settings for an index that only feeds `checkout-index`.
-const THROWAWAY: [&str; 5] = [
+const THROWAWAY: [&str; 6] = [
     "core.fsmonitor=false",
     "core.hooksPath=/dev/null",
+    "core.longpaths=true",
     "core.sparseCheckout=false",
     "core.splitIndex=false",
     "core.untrackedCache=false",
@@ -98,16 +100,18 @@ impl Lock<'_> {
         if deltas.is_empty() {
             return Ok(());
         }
-        let mut call = self.on_draft(&["update-index", "--add", "--remove", "--replace"]);
-        for delta in deltas {
+        let (written, removed): (Vec<_>, Vec<_>) = deltas.iter().partition(|d| d.new.is_some());
+        // By force, since a folder or a name in another letter case may be at that path now.
+        let removed = removed.iter().map(|delta| Path::new(".").join(delta.path.to_path_lossy()));
+        let mut call = self.on_draft(&["update-index", "--force-remove"]).args(removed);
+        call = call.args(["--no-force-remove", "--add", "--replace"]);
+        for delta in &written {
             if let Some(TreeEntry { mode, id }) = delta.new {
                 call = call.args(["--cacheinfo".into(), format!("{mode:o}"), id.to_string()]);
                 call = call.args([delta.path.to_os_str_lossy()]);
             }
         }
-        let replaced =
-            |delta: &Delta| delta.new.is_none() && self.repo.on_disk(&delta.path).is_dir();
-        let paths = nul_ended(deltas.iter().filter(|d| !replaced(d)).map(|d| d.path.as_bytes()));
+        let paths = nul_ended(written.iter().map(|delta| delta.path.as_bytes()));
         call.args(["-z", "--stdin"]).input(&paths).run().map(drop)
     }
 

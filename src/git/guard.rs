@@ -6,6 +6,7 @@ use std::{
 };
 
 use bstr::{BStr, BString, ByteSlice};
+use gix_index::{entry::Stat, fs::Metadata};
 use gix_object::tree::EntryKind;
 use rayon::prelude::*;
 
@@ -128,7 +129,20 @@ impl Repo {
             (None, _) if path.find_iter("/").any(|end| removed.contains(path[..end].as_bstr())) => {
                 Verdict::Clear
             }
+            (None, OnDisk::File(found)) if self.is_removed_twin(path, &found, removed) => {
+                Verdict::Clear
+            }
             (None, _) => Verdict::Blocked(Obstacle::Untracked),
+        })
+    }
+
+    /// Whether `found` is a file that is about to be removed, and that the file system finds at
+    /// `path` too because it ignores letter case.
+    fn is_removed_twin(&self, path: &BStr, found: &Metadata, removed: &HashSet<&BStr>) -> bool {
+        let (folded, stat) = (path.to_lowercase(), |file| Stat::from_fs(file).ok());
+        let mut twins = removed.iter().filter(|other| other.to_lowercase() == folded);
+        twins.any(|twin| {
+            matches!(self.stat(twin), Ok(OnDisk::File(file)) if Stat::from_fs(&file).ok() == stat(found))
         })
     }
 

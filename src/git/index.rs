@@ -124,11 +124,13 @@ impl Repo {
             !known.iter().flatten().any(|entry| entry.id == **id)
                 && !self.on_disk(path).is_symlink()
         });
-        for chunk in unknown.collect::<Vec<_>>().chunks_mut(500) {
-            let paths = chunk.iter().map(|(_, (path, _))| path.to_os_str_lossy());
-            let hashed = self.git.call(&["hash-object", "--"]).args(paths).text()?;
-            for ((id, _), line) in chunk.iter_mut().zip(hashed.lines()) {
-                **id = line.parse()?;
+        let unknown = Vec::from_iter(unknown);
+        if !unknown.is_empty() {
+            let paths = unknown.iter().map(|(_, (path, _))| gix_quote::ansi_c::quote(path));
+            let paths = bstr::join("\n", paths.map(|path| path.into_owned()));
+            let hashed = self.git.call(&["hash-object", "--stdin-paths"]).input(&paths).text()?;
+            for ((id, _), line) in unknown.into_iter().zip(hashed.lines()) {
+                *id = line.parse()?;
             }
         }
         Ok(ids)

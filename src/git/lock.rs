@@ -39,6 +39,13 @@ impl Repo {
         self.git.dir.join("seal5-patch")
     }
 
+    /// Gives a file the permissions of the index, and a folder those of the git directory, which
+    /// follow `core.sharedRepository`. Only its owner can, so a failure is ignored.
+    pub(super) fn share(&self, path: &Path) {
+        let model = if path.is_dir() { &self.git.dir } else { &self.git.index };
+        _ = model.metadata().and_then(|model| fs::set_permissions(path, model.permissions()));
+    }
+
     /// Whether a git hook of a running transaction started this process. Waiting for the lock
     /// would then never end.
     pub(super) fn is_in_hook(&self) -> bool {
@@ -53,7 +60,10 @@ impl Repo {
         }
         let path = self.common_dir.join(MUTEX);
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+        // Another user's file can be locked without the right to write it.
+        let file = file.or_else(|error| File::open(&path).map_err(|_| error));
         let file = file.context(|| format!("open {}", path.display()))?;
+        self.share(&path);
         let locked = retry_for(30, || match file.try_lock() {
             Err(TryLockError::WouldBlock) => None,
             result => Some(result),
@@ -85,6 +95,7 @@ impl Lock<'_> {
         let attempt = || -> io::Result<()> {
             let mut mark = tempfile::NamedTempFile::new_in(&workspace)?;
             mark.write_all(MARK)?;
+            self.repo.share(mark.path());
             mark.persist_noclobber(&path)?;
             Ok(())
         };

@@ -1,5 +1,5 @@
-//! The only code that knows git. gix reads and writes objects; the git executable writes the
-//! index and the refs, and merges.
+//! The only code that knows git. gix reads objects; the git executable writes objects, the index
+//! and the refs, and merges.
 
 mod commit;
 mod files;
@@ -66,9 +66,10 @@ impl Repo {
         };
         let path = |line: &[u8]| line.to_path_lossy().into_owned();
         let hash = if format == b"sha256" { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 };
+        let git = Git { root: path(root), dir: path(git_dir), index: path(index) };
         Ok(Self {
-            git: Git { root: path(root), dir: path(git_dir), index: path(index) },
-            objects: Objects::open(&path(objects), hash)?,
+            objects: Objects::open(git.clone(), path(objects), hash)?,
+            git,
             common_dir: path(common_dir),
             read_together,
         })

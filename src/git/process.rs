@@ -16,6 +16,7 @@ use crate::error::{Context, Error, Problem, Result};
 pub const IN_TRANSACTION: &str = "SEAL5_PATCH_IN_TRANSACTION";
 
 /// Where a worktree keeps its parts.
+#[derive(Clone)]
 pub struct Git {
     pub root: PathBuf,
     pub dir: PathBuf,
@@ -82,20 +83,24 @@ impl<'a> Call<'a> {
         self
     }
 
-    /// Hands git its input in this locked file. If we are killed, git still reads all of it,
-    /// and the lock lasts until git has ended too.
+    pub fn input_file(mut self, file: File) -> Self {
+        self.command.stdin(file);
+        self
+    }
+
+    /// For a git that prints nothing: this locked file becomes its stdout, and its input comes from
+    /// a file too. If we are killed, git still reads all of it, and the lock lasts until git ends.
     pub fn holding(mut self, lock: &'a File) -> Self {
         self.lock_file = Some(lock);
         self.env(IN_TRANSACTION, "1")
     }
 
     fn spawn(&mut self) -> io::Result<std::process::Child> {
-        if let Some(mut file) = self.lock_file {
-            file.rewind()?;
-            file.write_all(std::mem::take(&mut self.input))?;
-            file.set_len(file.stream_position()?)?;
-            file.rewind()?;
-            self.command.stdin(file.try_clone()?);
+        if let Some(lock) = self.lock_file {
+            let mut input = tempfile::tempfile()?;
+            input.write_all(std::mem::take(&mut self.input))?;
+            input.rewind()?;
+            self.command.stdin(input).stdout(lock.try_clone()?);
         } else if !self.input.is_empty() {
             self.command.stdin(Stdio::piped());
         }

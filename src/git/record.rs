@@ -90,7 +90,7 @@ impl Repo {
     /// Recreates `tag` if it is a tag object that `record` kept.
     pub(super) fn restore_tag(&self, record: Id, tag: Id) -> Result<()> {
         if let Some(entry) = self.entry(self.tree_of(record)?, format!("keep/{tag}").as_bytes())? {
-            self.objects.add(Kind::Tag, self.blob(entry.id)?)?;
+            self.objects.add(Kind::Tag, self.blob(entry.id)?, None)?;
         }
         Ok(())
     }

@@ -88,7 +88,11 @@ impl Lock<'_> {
             }
         } else {
             if ours {
-                kept = self.restore_files(repo.deltas(after.tree, before.tree)?)?;
+                // Where the file system ignores case, a removal can take a file that must stay.
+                let deltas = repo.deltas(after.tree, before.tree)?.into_iter();
+                let (removals, others) = deltas.partition(|delta| delta.new.is_none());
+                kept = self.restore_files(removals)?;
+                kept.extend(self.restore_files(others)?);
             }
             for (path, old) in &before.documents {
                 if after.documents.get(path) == Some(&repo.document(path)?) {

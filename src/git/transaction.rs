@@ -100,6 +100,7 @@ impl Transaction {
         }
         let workspace = repo.workspace();
         fs::create_dir(&workspace).context(|| format!("create {}", workspace.display()))?;
+        repo.share(&workspace);
         let Err(mut error) = self.run(&lock, progress) else {
             return lock.clean_up().map(|()| notices);
         };
@@ -132,8 +133,8 @@ impl Transaction {
         }
 
         let (draft, intent) = (repo.workspace().join("draft"), repo.intent());
-        let recorded =
-            fs::write(&draft, record::encode(self)?).and_then(|()| fs::rename(&draft, &intent));
+        let written = fs::write(&draft, record::encode(self)?).map(|()| repo.share(&draft));
+        let recorded = written.and_then(|()| fs::rename(&draft, &intent));
         recorded.context(|| format!("write {}", intent.display()))?;
 
         lock.check_out([before, after], &deltas, &checked, progress)?;

@@ -139,16 +139,17 @@ impl Repo {
 
     /// `tree` with `changes` made.
     pub fn changed(&self, tree: Id, changes: &Changes) -> Result<Id> {
-        let entry = |file: &File| {
+        let entry = |path: &RepoPath, file: &File| {
             let kind = match file.mode {
                 Mode::Regular => EntryKind::Blob,
                 Mode::Executable => EntryKind::BlobExecutable,
                 Mode::Symlink => EntryKind::Link,
             };
-            Ok(TreeEntry::new(kind, self.add_blob(file.data.clone())?))
+            let id = self.objects.add(Kind::Blob, file.data.clone(), self.blob_at(tree, path))?;
+            Ok(TreeEntry::new(kind, id))
         };
         let edits = changes.iter().map(|(path, file)| {
-            Ok((path.as_str().as_bytes(), file.as_ref().map(entry).transpose()?))
+            Ok((path.as_str().as_bytes(), file.as_ref().map(|it| entry(path, it)).transpose()?))
         });
         self.edited(Some(tree), edits.collect::<Result<_>>()?)
     }
@@ -171,11 +172,11 @@ impl Repo {
     /// Edits the folder at the first `depth` bytes of each path; `None` if it ends up empty.
     fn edit_folder(
         &self,
-        tree: Option<Id>,
+        old_tree: Option<Id>,
         depth: usize,
         edits: Vec<(&[u8], Option<TreeEntry>)>,
     ) -> Result<Option<Id>> {
-        let data = tree.map(|id| self.object(id, Kind::Tree)).transpose()?.unwrap_or_default();
+        let data = old_tree.map(|id| self.object(id, Kind::Tree)).transpose()?.unwrap_or_default();
         let mut tree = self.parse_tree(&data)?;
         // By the path of each child of this folder: what it becomes, and the edits below it.
         let mut children = BTreeMap::<&[u8], (Option<Option<TreeEntry>>, Vec<_>)>::new();
@@ -216,7 +217,7 @@ impl Repo {
         if tree.entries.is_empty() {
             return Ok(None);
         }
-        self.add_object(&tree).map(Some)
+        self.add_object(&tree, old_tree).map(Some)
     }
 
     fn parse_tree<'a>(&self, data: &'a [u8]) -> Result<TreeRef<'a>> {

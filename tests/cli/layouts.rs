@@ -155,3 +155,17 @@ fn many_files_at_once() {
     llvm.ok("undo");
     assert_eq!(llvm.snapshot(), before);
 }
+
+/// A hard link stands in for a file system that finds one file under both names.
+#[test]
+fn a_rename_that_only_changes_letter_case() {
+    let llvm = llvm();
+    llvm.manifest(&[&llvm.patch("a", || drop(llvm.git("mv README readme"))).1]);
+    llvm.write("readme", "the user's own file\n");
+    llvm.refuses(APPLY, 1).says("untracked");
+    std::fs::remove_file(llvm.dir.join("readme")).unwrap();
+    std::fs::hard_link(llvm.dir.join("README"), llvm.dir.join("readme")).unwrap();
+    llvm.ok(APPLY);
+    assert_eq!(llvm.git("ls-files README readme"), "readme");
+    assert_eq!(llvm.git("status --porcelain"), "");
+}

@@ -20,6 +20,7 @@ mod kinds;
 mod layers;
 mod layouts;
 mod misuse;
+mod objects;
 mod once;
 mod output;
 mod patch_forms;
