@@ -25,16 +25,17 @@ usage() {
 # need PROGRAM[:PACKAGE]...
 # Installs the Debian package of each program that is missing. A PROGRAM with a slash is a file.
 need() {
-  local item missing=() as_root=()
+  local item missing=() as_root=env
   for item; do
     command -v "${item%:*}" > /dev/null || [[ $item == /* && -e ${item%:*} ]] || missing+=("${item#*:}")
   done
   ((${#missing[@]})) || return 0
-  ((EUID == 0)) || as_root=(sudo)
+  command -v apt-get > /dev/null || die "install ${missing[*]}, and run this again"
+  ((EUID == 0)) || as_root=sudo
   note "Installing ${missing[*]}"
   # One unreachable third-party source fails the update, though the rest is usable.
-  "${as_root[@]}" apt-get -qq update || true
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  "$as_root" apt-get -qq update || true
+  "$as_root" env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq -y -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}" > /dev/null ||
     die "cannot install ${missing[*]}: install them yourself and run this again"
 }
@@ -59,6 +60,16 @@ provide() (
   "$@" || die "cannot set up $dir"
   rm "$dir.unfinished"
 )
+
+# from_conda DIR PACKAGE
+from_conda() {
+  local client
+  client=$(command -v micromamba || command -v mamba || command -v conda) ||
+    die "$2 comes from conda-forge: put micromamba, mamba or conda on PATH.
+\`scripts/test --quick\` needs none of them, and \`verify\` also takes Debian's llvm-N-dev."
+  note "Installing $2"
+  "$client" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "$2" >&2
+}
 
 # venv NAME REQUIREMENT...
 # Makes the Python environment $cache/NAME.

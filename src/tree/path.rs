@@ -31,7 +31,7 @@ impl FromStr for RepoPath {
     fn from_str(path: &str) -> Result<Self, String> {
         // A series must check out on every system, so HFS and NTFS spellings of `.git` count too.
         let options = gix_validate::path::component::Options {
-            protect_windows: false,
+            protect_windows: cfg!(windows),
             protect_hfs: true,
             protect_ntfs: true,
         };
@@ -90,8 +90,9 @@ mod tests {
         for path in bad {
             assert!(path.parse::<RepoPath>().is_err(), "{path:?}");
         }
-        for path in ["a", ".gitignore", "a b/ü.td", "-n", "a/aux.c"] {
+        for path in ["a", ".gitignore", "a b/ü.td", "-n"] {
             assert_eq!(path.parse::<RepoPath>().unwrap().as_str(), path);
         }
+        assert_eq!("a/aux.c".parse::<RepoPath>().is_err(), cfg!(windows));
     }
 }

@@ -26,9 +26,10 @@ pub struct Toolchain {
 
 fn install_hint(major: u32) -> String {
     format!(
-        "install one with `apt install llvm-{major}-dev`, or with `micromamba create -p DIR -c \
-         conda-forge llvmdev={major}` and pass `--llvm-prefix DIR`; a build directory of LLVM \
-         {major} also works, after `ninja llvm-config llvm-tblgen llvm-mc llc`"
+        "install one with `apt install llvm-{major}-dev`; or with `brew install llvm@{major}` or \
+         `micromamba create -p DIR -c conda-forge llvmdev={major}`, and pass its folder as \
+         `--llvm-prefix`; a build directory of LLVM {major} also works, after `ninja llvm-config \
+         llvm-tblgen llvm-mc llc`"
     )
 }
 
@@ -116,6 +117,10 @@ pub struct Prebuilt {
 
 impl Prebuilt {
     pub fn find(prefixes: &[PathBuf], searches: bool, major: u32) -> Result<Self> {
+        if cfg!(windows) {
+            let problem = Problem::new("seal5-patch cannot run LLVM's tools on Windows");
+            return Err(problem.hint("run this command in WSL").refused());
+        }
         let config = find_config(prefixes, searches, major)?;
         let tblgen = Path::new(&llvm_config(&config, &["--bindir"])?).join("llvm-tblgen");
         let mut cxxflags = options(&llvm_config(&config, &["--cxxflags"])?);
@@ -207,11 +212,13 @@ impl Toolchain {
         Ok(flags)
     }
 
-    /// The search path for shared libraries: LLVM's own folder, then the compiler's.
+    /// The search path for shared libraries: LLVM's own folder, the compiler's, and Homebrew's.
     fn library_folders(&self) -> Result<Vec<PathBuf>> {
         let said = process::run(self.compiler().arg("-print-search-dirs"))?.stdout;
         let list = said.lines().find_map(|line| line.strip_prefix("libraries: ="));
-        Ok([self.libdir.clone()].into_iter().chain(env::split_paths(list.unwrap_or(""))).collect())
+        let homebrew = env::var_os("HOMEBREW_PREFIX").map(|prefix| Path::new(&prefix).join("lib"));
+        let folders = [self.libdir.clone()].into_iter().chain(env::split_paths(list.unwrap_or("")));
+        Ok(folders.chain(homebrew).collect())
     }
 
     /// `llvm-config` lists the system libraries for all of LLVM. Some are installed only as a
@@ -221,7 +228,7 @@ impl Toolchain {
         let Some(name) = flag.strip_prefix("-l") else {
             return (!flag.starts_with('/') || Path::new(flag).exists()).then(|| flag.to_owned());
         };
-        let shared = format!("lib{name}.so");
+        let shared = format!("lib{name}{}", env::consts::DLL_SUFFIX);
         let search = |folder| {
             let files = fs::read_dir(folder).ok()?.flatten();
             let named =
