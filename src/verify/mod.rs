@@ -101,7 +101,7 @@ fn build_and_check(
     let sources = build::read_sources(&job.worktree)?;
     let cache = Cache::open(&Cache::default_root()?)?;
     let report =
-        match build::build(sources.clone(), probes, job.llc, (&toolchain, &cache), progress) {
+        match build::build((&sources, job.base), probes, job.llc, (&toolchain, &cache), progress) {
             Ok(built) => check_types(probes, built, job.llc, progress).and_then(|mut report| {
                 check_instructions(job, inventory, &mut report, progress)?;
                 run_tests(job, &toolchain, &mut report, progress).map(|()| report)

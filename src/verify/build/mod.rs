@@ -8,6 +8,7 @@ mod staging;
 mod steps;
 mod toolchain;
 mod unit;
+mod vector_pseudos;
 
 use std::{cmp::Reverse, fs, path::PathBuf};
 
@@ -26,7 +27,10 @@ pub use self::{
     toolchain::{Prebuilt, Toolchain},
 };
 use super::{OnProgress, in_parallel, probe::Probe};
-use crate::error::{Error, Problem};
+use crate::{
+    error::{Error, Problem},
+    tree::Tree,
+};
 
 /// Headers in which `NDEBUG` changes a layout or a vtable, or that call functions which exist only
 /// with assertions. The backend must see them as the prebuilt libraries did.
@@ -67,7 +71,24 @@ enum EarlyJob<'a> {
     Unit(usize),
 }
 
+/// `base` has upstream's version of the sources.
 pub fn build(
+    (sources, base): (&Files, &dyn Tree),
+    probes: &[Probe],
+    llc: bool,
+    tools: (&Toolchain, &Cache),
+    progress: &OnProgress,
+) -> Result<BuildOutput, BuildError> {
+    if !llc && let Some(fewer) = vector_pseudos::left_out(sources, base)? {
+        match build_all(fewer, probes, llc, tools, progress) {
+            Err(BuildError::StepFailed { output, .. }) if vector_pseudos::may_explain(&output) => {}
+            result => return result,
+        }
+    }
+    build_all(sources.clone(), probes, llc, tools, progress)
+}
+
+fn build_all(
     sources: Files,
     probes: &[Probe],
     llc: bool,
