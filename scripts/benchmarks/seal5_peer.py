@@ -1,6 +1,6 @@
 """Applies patch files with Seal5's own patch step, and writes how many seconds that step took.
 
-Usage: bench_seal5.py RESULT LLVM PATCH...
+Usage: seal5_peer.py RESULT LLVM PATCH...
 """
 
 import sys

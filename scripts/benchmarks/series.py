@@ -1,22 +1,15 @@
-"""The measurements behind `scripts/bench`, which sets up what they need.
+"""The commands that change or read a series, beside git, StGit and Seal5."""
 
-Usage: bench.py SEAL5_PATCH LLVM [PYTHON_WITH_SEAL5]
-"""
-
-import os
 import re
 import shutil
-import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-ROUNDS = 7
-SLOW_ROUNDS = 3
+from runner import Runner
+
 TYPES = [
     "uimm12",
     "uimm13",
@@ -30,23 +23,6 @@ TYPES = [
     "seal5_uimm5",
     "seal5_uimmlog2xlennonzero",
     "simm9",
-]
-# The work, what it is compared with, and the highest ratio of the two that is good enough.
-TARGETS = [
-    ("apply 12 patches", "git am", 1 / 10),
-    ("revert 12 patches", "git am", 1 / 10),
-    ("apply 12 patches", "Seal5", 1 / 250),
-    ("revert 12 patches", "Seal5", 1 / 250),
-    ("apply 12 types", "git status", 1.5),
-    ("apply 500 instructions", "git status", 1),
-    ("apply 5000 instructions", "apply 500 instructions", 11),
-    ("scan", "git status", 1 / 10),
-    ("status", "git status", 1 / 10),
-    ("status, no series", "git status", 1 / 10),
-    ("apply, nothing to do", "git status", 1 / 10),
-    ("check 21", "git status", 1 / 3),
-    ("rebase 21 to 22", "git checkout 21 to 22", 1.2),
-    ("apply 1200 patches", "apply 120 patches", 11),
 ]
 
 
@@ -92,44 +68,7 @@ def coredsl(count: int) -> str:
     return f"InstructionSet XBench {{ instructions {{\n{''.join(texts)}}} }}\n"
 
 
-class Bench:
-    def __init__(self, tool: str, llvm: Path, scratch: Path) -> None:
-        self.tool, self.llvm, self.scratch = tool, llvm, scratch
-        self.seconds: dict[str, list[float]] = defaultdict(list)
-        self.mebibytes: dict[str, list[float]] = defaultdict(list)
-        self.old, self.new = (
-            self.git("tag", "--list", f"llvmorg-{major}.*").strip() for major in (21, 22)
-        )
-
-    def run(self, *command: str) -> str:
-        done = subprocess.run(command, cwd=self.llvm, capture_output=True, check=False)
-        if done.returncode:
-            sys.exit(f"{' '.join(command[:8])} failed:\n{done.stderr.decode()}")
-        return done.stdout.decode(errors="replace")
-
-    def git(self, *args: str) -> str:
-        return self.run("git", *args)
-
-    def time(self, label: str, *command: str) -> None:
-        peak = self.scratch / "peak"
-        start = time.perf_counter()
-        self.run("/usr/bin/time", "-f", "%M", "-o", str(peak), *command)
-        self.seconds[label].append(time.perf_counter() - start)
-        self.mebibytes[label].append(int(peak.read_text()) / 1024)
-
-    def settle(self) -> None:
-        """Leaves no write pending, and no file so new that git must read it."""
-        os.sync()
-        time.sleep(1)
-        self.git("status", "--porcelain")
-
-    def start_from(self, release: str) -> None:
-        self.git("checkout", "-q", "--force", "-B", "bench", release)
-        ours = ("refs/tags/seal5", "refs/tags/seal5-recipes", "refs/seal5-patch")
-        for ref in self.git("for-each-ref", "--format=%(refname)", *ours).split():
-            self.git("update-ref", "-d", ref)
-        self.settle()
-
+class Series(Runner):
     def changed_lines(self, path: str) -> set[int]:
         """The lines of a file in 22 at which it differs from 21."""
         diff = self.git("diff", "--histogram", "-U0", self.old, self.new, "--", path)
@@ -154,14 +93,14 @@ class Bench:
                 return sites
         sys.exit(f"only {len(sites)} files match {patterns}")
 
-    def patches(self, sites: list[Site]) -> list[str]:
-        """Mails of four files each, and a manifest. Their text is new, so no object exists yet."""
+    def patches(self, sites: list[Site], size: int = 4) -> list[str]:
+        """Mails for `size` sites each, and a manifest. Their text is new, so no object exists."""
         folder = self.scratch / "patches"
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         files = []
-        for n in range(len(sites) // 4):
-            diffs = (site.diff(str(time.time_ns())) for site in sites[4 * n :][:4])
+        for n in range(len(sites) // size):
+            diffs = (site.diff(str(time.time_ns())) for site in sites[size * n :][:size])
             files.append(folder / f"{n + 1:04}-change-{n}.patch")
             files[-1].write_text(
                 f"From {'0' * 40} Mon Sep 17 00:00:00 2001\n"
@@ -198,6 +137,38 @@ class Bench:
         self.start_from(self.new)
         self.time("git am", "git", "am", "-q", *self.patches(sites))
 
+    def stgit_round(self, stg: str, sites: list[Site]) -> None:
+        self.start_from(self.new)
+        self.git("am", "-q", *self.patches(sites))
+        self.run(stg, "init")
+        self.run(stg, "uncommit", "--number", "12")
+        self.settle()
+        self.time("stg pop -a", stg, "pop", "--all")
+        self.settle()
+        self.time("stg push -a", stg, "push", "--all")
+        self.run(stg, "branch", "--cleanup", "--force")
+
+    def object_mebibytes(self) -> float:
+        sizes = re.findall(r"^size\S* (\d+)", self.git("count-objects", "-v"), re.MULTILINE)
+        return sum(map(int, sizes)) / 1024
+
+    def one_file_round(self) -> None:
+        """1,000 patches to the backend's largest file, from its end to its start."""
+        self.start_from(self.new)
+        path = "llvm/lib/Target/RISCV/RISCVISelLowering.cpp"
+        lines = (self.llvm / path).read_text().splitlines(keepends=True)
+        self.patches([Site(path, lines, 20 * n) for n in range(1000, 0, -1)], size=1)
+        before = self.object_mebibytes()
+        self.apply("apply 1000 patches to one file")
+        self.settle()
+        self.time("revert the last of them", self.tool, "revert", "change-999")
+        self.settle()
+        self.apply("add the last of them")
+        applied = self.object_mebibytes()
+        self.time("revert the first of them", self.tool, "revert", "change-0")
+        growth = max(applied - before, self.object_mebibytes() - applied)
+        self.results["new MiB for a rewrite of 1000 patches"] = growth
+
     def status_without_series(self) -> None:
         """On another branch, 10,000 commits above the base of the applied series."""
         commit = "commit refs/heads/long\ncommitter B <b@example.com> now\ndata 0\n"
@@ -232,61 +203,8 @@ class Bench:
         self.start_from(self.new)
         (self.llvm / ".git/info").mkdir(exist_ok=True)
         (self.llvm / ".git/info/exclude").write_text(".seal5\n")
-        driver = str(Path(__file__).with_name("bench_seal5.py"))
+        driver = str(Path(__file__).with_name("seal5_peer.py"))
         shutil.rmtree(self.llvm / ".seal5", ignore_errors=True)
         result = self.scratch / "seal5-seconds"
         self.run(python, driver, str(result), str(self.llvm), *self.patches(sites))
         self.seconds["Seal5"].append(float(result.read_text()))
-
-    def report(self) -> bool:
-        del self.seconds["unused"]
-        seconds = {k: statistics.median(v) for k, v in self.seconds.items()}
-        peak = {k: max(v) for k, v in self.mebibytes.items()}
-        print("| Work | Median ms | Range | Peak MiB |\n|---|---:|---:|---:|")
-        for label, runs in self.seconds.items():
-            spread = f"{min(runs) * 1000:,.0f} to {max(runs) * 1000:,.0f}"
-            memory = f"{peak[label]:.0f}" if label in peak else ""
-            print(f"| {label} | {seconds[label] * 1000:,.0f} | {spread} | {memory} |")
-
-        rows = [
-            (f"{work} / {other}", seconds[work] / seconds[other], most)
-            for work, other, most in TARGETS
-            if other in seconds
-        ]
-        growth = peak["apply 1200 patches"] / peak["apply 120 patches"]
-        rows.append(("memory of 1200 patches / of 120", growth, 11))
-        highest = max(v for k, v in peak.items() if k.startswith("apply"))
-        rows.append(("peak MiB of any apply", highest, 150))
-        print("\n| Measure | Result | At most | Met |\n|---|---:|---:|---|")
-        for label, result, most in rows:
-            met = "yes" if result <= most else "NO"
-            print(f"| {label} | {result:.3g} | {most:.3g} | {met} |")
-        return all(result <= most for _, result, most in rows)
-
-
-def main(tool: str, llvm: Path, python: list[str]) -> bool:
-    os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
-    os.environ.update(GIT_COMMITTER_NAME="Bench", GIT_COMMITTER_EMAIL="b@example.com")
-    with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(tool, llvm, Path(scratch))
-        # No `git gc` may start in the background of a later measurement.
-        bench.git("config", "gc.auto", "0")
-        bench.start_from(bench.new)
-        sites = bench.sites(48, "llvm/lib/Target/RISCV/*.cpp", portable=True)
-        folders = ("llvm/lib", "clang/lib", "lldb/source", "mlir/lib")
-        many = bench.sites(4800, *(f"{f}/*.cpp" for f in folders), portable=False)
-        for n in range(ROUNDS):
-            print(f"==> Round {n + 1} of {ROUNDS}", file=sys.stderr)
-            bench.everyday_round(sites)
-            if n < SLOW_ROUNDS:
-                bench.slow_round(sites, many)
-            if n == SLOW_ROUNDS and python:
-                bench.seal5(python[0], sites)
-        bench.start_from(bench.new)
-        bench.git("reflog", "expire", "--expire=now", "--all")
-        bench.git("prune")
-        return bench.report()
-
-
-if __name__ == "__main__":
-    sys.exit(not main(sys.argv[1], Path(sys.argv[2]), sys.argv[3:]))
