@@ -55,8 +55,8 @@ impl Builder<'_> {
             "name collision: {entry} defines `{name}`, and so does the new base: {meaning}"
         );
         let hint = format!(
-            "remove the def from the patch, so that it is generated where it is missing; \
-             or rebase with `--accept {name}` and fix the patch afterwards"
+            "remove the def from the patch, and seal5-patch will generate the type on any LLVM \
+             that lacks it; or rebase with `--accept {name}` and fix the patch afterwards"
         );
         let error = Problem::new(message).at(place).hint(hint).refused();
         self.fail(entry, Fate::NameCollision, error, None).map(|()| false)
@@ -107,11 +107,13 @@ impl Builder<'_> {
 
         let problem = |Collision { name, places: [first, second], .. }: &Collision| {
             let message = format!(
-                "name collision: with {entry}, `{name}` is defined here and again at {second}"
+                "name collision: after applying {entry}, `{name}` is defined both here and at \
+                 {second}"
             );
-            Problem::new(message)
-                .at(first.clone())
-                .hint("remove or rename yours; if both are right, keep it")
+            Problem::new(message).at(first.clone()).hint(
+                "remove or rename your definition; keep it only if both are needed, as under \
+                 `#if` and `#else`",
+            )
         };
         let error = Error { kind: Kind::Refused, problems: found.iter().map(problem).collect() };
         let places: Vec<_> = found.iter().flat_map(|it| it.places.clone()).collect();

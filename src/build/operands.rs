@@ -117,7 +117,8 @@ impl Builder<'_> {
             false => format!("remove it with `seal5-patch revert {ty}`"),
         };
         let hint = format!(
-            "state it in an [[operand]] table under a name of your own, and use that; or {other}"
+            "define a replacement under a new name in an `[[operand]]` table in the manifest, \
+             and use that; or {other}"
         );
         let problem = Problem::new(format!("LLVM {llvm} has no usable operand `{ty}`{old}"));
         self.fail_operand(

@@ -39,8 +39,12 @@ impl Builder<'_> {
             return Ok(());
         }
         if let [below, _, ..] = commit.parents[..] {
-            let problem = Problem::new(format!("{entry} is a merge, and cannot be moved"));
-            let hint = format!("flatten your commits with `git rebase {}`", below.short());
+            let problem =
+                Problem::new(format!("{entry} is a merge commit, which seal5-patch cannot rebase"));
+            let hint = format!(
+                "make your history linear with `git rebase {}`, then try again",
+                below.short()
+            );
             return self.fail(entry, Fate::Conflict, problem.hint(hint).refused(), None);
         }
         let answer = self.options.answers.resolved.get(&entry.key()).copied();

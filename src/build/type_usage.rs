@@ -147,7 +147,8 @@ pub fn check_unused(old: &Recipe, removed: &[Step], users: &[TypeUsage]) -> Resu
     let mut problems = Vec::new();
     for name in &names {
         problems.extend(users.iter().filter(|user| user.needs(name)).map(|user| {
-            Problem::new(format!("{} uses `{name}`", user.by)).hint(user.by.removal_hint())
+            Problem::new(format!("{} uses `{name}`, which this command would remove", user.by))
+                .hint(user.by.removal_hint())
         }));
     }
     problems.dedup();

@@ -6,18 +6,40 @@ use clap::{ArgGroup, Args, Parser, Subcommand};
 
 use crate::{diff::Directory, model::Name};
 
-const EXIT_STATUS: &str = "Exit status: 0 done; 1 could not be done on this tree (a conflict, a \
-collision, local edits in the way, a failed check); 2 bad usage or bad input.";
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  Success
+  1  The command could not do its job: a conflict, a name collision,
+     uncommitted changes in the way, no LLVM checkout, or a failed check
+  2  Bad usage or bad input";
 
-/// Add RISC-V immediate operands and your patches to LLVM, and move them to the next release
+/// The end of a command's help. Each example is what it does, and the arguments that do it.
+fn examples(list: &[(&str, &str)]) -> String {
+    let lines = list.iter().map(|(what, args)| format!("\n  # {what}\n  seal5-patch {args}"));
+    format!("Examples:{}", String::from_iter(lines))
+}
+
+fn overview() -> String {
+    let examples = examples(&[
+        ("Add a 12-bit unsigned immediate operand type", "apply uimm12"),
+        ("Move your changes to another LLVM release", "rebase llvmorg-21.1.0"),
+    ]);
+    format!("{examples}\n\n{EXIT_STATUS}")
+}
+
+/// Add RISC-V operand types, extensions and patches to LLVM, and move them to new releases
+///
+/// Run it in a git checkout of llvm-project. What you add becomes a series of commits on top of an
+/// LLVM commit, which is called the base. You can list the contents of the series in a manifest, a
+/// TOML file that is usually named `seal5-patch.toml`.
 #[derive(Parser)]
-#[command(name = "seal5-patch", version, after_help = EXIT_STATUS)]
+#[command(name = "seal5-patch", version, after_help = overview())]
 pub struct Cli {
-    /// Run as if started in DIR; as with git, other paths are then relative to it
-    #[arg(short = 'C', value_name = "DIR", global = true)]
+    /// Run as if started in DIR, like `git -C`
+    #[arg(short = 'C', value_name = "DIR", global = true, display_order = 100)]
     pub dir: Option<PathBuf>,
     /// Print the result, the warnings and the errors as one JSON object
-    #[arg(long, global = true)]
+    #[arg(long, global = true, display_order = 101)]
     pub json: bool,
     #[command(subcommand)]
     pub command: Command,
@@ -25,160 +47,273 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// List the version, operand types, enumerators and predicates, and what each type lacks
+    /// List the RISC-V operand types that this LLVM defines
+    ///
+    /// Shows the range and encoding of each immediate type, and any C++ code that it is missing.
+    /// Also shows the LLVM version, the `OperandType` enumerators and the assembler's predicates.
+    /// Changes nothing.
+    #[command(after_help = examples(&[
+        ("List the types in the working tree", "scan"),
+        ("List those of a release, without checking it out", "scan --rev llvmorg-21.1.0"),
+    ]))]
     Scan {
-        /// Read this commit instead of the worktree's files
+        /// Read this commit, tag or branch instead of the working tree
         #[arg(long)]
         rev: Option<String>,
-        /// Print only the complete types, as Seal5's `supported_imm_types`
+        /// Print only the types that have nothing missing, as a `supported_imm_types` list for
+        /// Seal5
         #[arg(long)]
         supported: bool,
     },
-    /// List the types that CoreDSL, TableGen or Seal5 settings files use
+    /// List the operand types that your CoreDSL, TableGen or Seal5 files use
+    ///
+    /// In an LLVM checkout, it also shows which of them LLVM already has. Changes nothing; to add
+    /// the missing types, use `apply --from`.
+    #[command(after_help = examples(&[
+        ("List the types that an extension needs", "collect XAcme.core_desc"),
+        ("Fail if this LLVM is missing any of them", "collect --check XAcme.core_desc"),
+    ]))]
     Collect {
-        /// `.core_desc`, `.td` or `settings.yml` files
+        /// CoreDSL files (`.core_desc`), TableGen files (`.td`) or Seal5's `settings.yml`
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
-        /// Take only this instruction set; may be repeated
+        /// Read only this instruction set (can be repeated)
         #[arg(long = "set", value_name = "SET")]
         sets: Vec<String>,
-        /// Fail if the LLVM here lacks any of the types
+        /// Exit with status 1 if any of the types is missing or incomplete in this LLVM
         #[arg(long)]
         check: bool,
     },
-    /// Add extensions, operand types and patches to the series, or make it what a manifest says
+    /// Add operand types, extensions or patches to LLVM, as commits
+    ///
+    /// Each one becomes a commit in this branch's series, unless LLVM needs no change for it. The
+    /// first `apply` starts the series at HEAD. With a manifest, the series is made to match it, so
+    /// anything that the manifest does not list is removed. With no arguments, `seal5-patch.toml`
+    /// in the current directory is the manifest.
+    #[command(after_help = examples(&[
+        ("Add two immediate operand types", "apply uimm12 simm7"),
+        ("Add an extension and the types that it needs", "apply --extension XAcme.core_desc"),
+        ("Add a directory of patches", "apply --from ../patches"),
+        ("Preview what a manifest would change", "apply -m ../acme/seal5-patch.toml --dry-run"),
+    ]))]
     Apply(Apply),
-    /// Show the base, the patches, their tags, your own commits and what is in progress
+    /// Show the series on this branch
+    ///
+    /// Lists its base, its types and patches with their tags, your own commits on top of it, and
+    /// any rebase in progress. If the branch has a remote, it also prints the `git push` command
+    /// that shares the series.
+    #[command(after_help = examples(&[
+        ("Show the series of a checkout in another directory", "-C ../llvm-project status"),
+    ]))]
     Status,
-    /// Remove a patch or a type from the series
+    /// Remove a patch, an extension or an operand type from the series
+    ///
+    /// Unlike `git revert`, this drops the commit from the branch and rebases the commits after it.
+    /// If one of those depends on it, nothing is changed.
+    #[command(after_help = examples(&[
+        ("Remove one type", "revert uimm12"),
+        ("Remove everything after the second commit", "revert --to 02-uimm12"),
+        ("Remove the whole series", "revert base"),
+    ]))]
     #[command(group(ArgGroup::new("what").required(true)))]
     Revert {
-        /// A tag, its short form (`02-uimm12`), a patch or type name, or `base` for all
+        /// What to remove: a name or tag that `status` shows, such as `uimm12` or `02-uimm12`, or
+        /// `base` for the whole series
         #[arg(group = "what")]
         tag: Option<String>,
-        /// Keep up to this tag, and remove all that follows
+        /// Keep the series up to and including this name or tag, and remove the rest
         #[arg(long, value_name = "TAG", group = "what")]
         to: Option<String>,
     },
-    /// Move the series and your own commits to another LLVM, or combine them with a colleague's
+    /// Move the series and your own commits onto another LLVM revision
+    ///
+    /// Operand types and extensions are generated again for the new LLVM, and patches are merged.
+    /// Like `git rebase`, it stops at a conflict: fix the files, `git add` them, and run `rebase
+    /// --continue`. If REV is a colleague's version of the same series, their changes and yours are
+    /// combined.
+    #[command(after_help = examples(&[
+        ("Move to a new release", "rebase llvmorg-21.1.0"),
+        ("Bring in a colleague's changes, after `git fetch --tags`", "rebase origin/acme"),
+    ]))]
     Rebase(Rebase),
-    /// Forecast the series on other revisions; changes nothing
+    /// Test whether the series would rebase onto other LLVM revisions
+    ///
+    /// Reports what would happen to each type and patch, and exits with status 1 if any would fail.
+    /// Does not change your branch or your files.
+    #[command(after_help = examples(&[
+        ("Try the next release and the latest upstream", "check llvmorg-21.1.0 origin/main"),
+        ("Try a manifest without applying it", "check -m ../acme/seal5-patch.toml llvmorg-21.1.0"),
+    ]))]
     Check {
-        /// LLVM commits, tags or branches
+        /// The LLVM commits, tags or branches to try
         #[arg(required = true, value_name = "REV")]
         revs: Vec<String>,
-        /// Forecast this manifest [default: the applied series, or else `seal5-patch.toml`]
+        /// Check this manifest [default: the series on this branch, or else `seal5-patch.toml`]
         #[arg(short, long)]
         manifest: Option<PathBuf>,
         /// Also run TableGen on each result
         #[arg(long)]
         tablegen: bool,
-        /// An LLVM install or build directory whose TableGen to use; repeat it for each major
-        /// version [default: `llvm-config`'s]
+        /// Use TableGen from this LLVM install or build directory; repeat it for each major version
+        /// [default: found with `llvm-config`]
         #[arg(long = "llvm-prefix", value_name = "DIR", requires = "tablegen")]
         llvm_prefixes: Vec<PathBuf>,
     },
-    /// Show what changed in each patch between two versions of the series
+    /// Compare two versions of the series patch by patch, like `git range-diff`
+    ///
+    /// Generated code and line numbers are ignored, so you see only how the patches themselves
+    /// differ.
+    #[command(after_help = examples(&[
+        ("Show what the last command, such as a rebase, changed", "diff"),
+        ("Compare this branch with the version that was pushed", "diff origin/acme"),
+    ]))]
     Diff {
-        /// A commit, branch or tag with the old version [default: the series before the last command]
+        /// The commit, branch or tag with the old version [default: this branch before the last
+        /// seal5-patch command]
         old: Option<String>,
-        /// The same for the new version [default: this branch's]
+        /// The commit, branch or tag with the new version [default: this branch]
         new: Option<String>,
     },
-    /// Take back the last command on this branch, and when run again the one before
+    /// Undo the last seal5-patch command that changed this branch
+    ///
+    /// Restores the branch, the tags and any files that the command wrote. Run it again to go
+    /// further back. It refuses if you have made a commit since that command.
+    #[command(after_help = examples(&[
+        ("Undo the last command", "undo"),
+        ("See what can be undone", "undo --list"),
+    ]))]
     Undo {
-        /// Only list the commands that can be taken back
+        /// List the commands that can be undone, and change nothing
         #[arg(long)]
         list: bool,
     },
-    /// Write the series as files that `git am` and quilt accept
+    /// Write the series as patch files for `git am` or quilt
+    ///
+    /// Writes one file for each commit of the series, like `git format-patch`, and a quilt `series`
+    /// file. Your own commits on top of the series are not included.
+    #[command(after_help = examples(&[
+        ("Write the patches to a directory beside the checkout", "export ../patches"),
+    ]))]
     Export {
-        /// The folder for the patches and their `series` file
+        /// The directory to write to; the files of an earlier export there are replaced
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
-    /// Keep what you changed with git or resolved in a rebase, and write it to the manifest's files
+    /// Save changes that you made with git into the series and its manifest
+    ///
+    /// Run it after you edit the series with `git commit --amend` or `git rebase -i`, or after
+    /// `seal5-patch rebase` has merged a patch. If the series has a manifest, the manifest and its
+    /// patch files are updated too.
+    #[command(after_help = examples(&[
+        ("Save a patch that you have amended", "refresh"),
+        ("Turn an existing fork's commits into a series", "refresh --adopt --base llvmorg-19.1.7"),
+    ]))]
     Refresh {
-        /// Make your own commits patches too, and write a manifest if there is none
+        /// Also turn your own commits into patches of the series, and write a manifest if there is
+        /// none
         #[arg(long)]
         adopt: bool,
-        /// Adopt every commit since this LLVM revision
+        /// With --adopt, turn every commit since this LLVM revision into a patch
         #[arg(long, value_name = "REV", requires = "adopt")]
         base: Option<String>,
-        /// The manifest [default: the one that this series was applied from]
+        /// The manifest to update [default: the one that the series was applied from]
         #[arg(short, long)]
         manifest: Option<PathBuf>,
-        /// Keep the changes in the recipe only, and forget the series' manifest
+        /// Save the changes in git only, and stop updating a manifest for this series
         #[arg(long, conflicts_with = "manifest")]
         no_manifest: bool,
         /// Name or rename the series
         #[arg(long, value_name = "SERIES")]
         name: Option<Name>,
-        /// Write each ported patch as a new variant, and leave its old file for the old LLVM
+        /// After a rebase, keep the old patch files for the old LLVM version, and write the changed
+        /// patches to new files
         #[arg(long, conflicts_with = "no_manifest")]
         keep_old: bool,
     },
-    /// Build the RISC-V backend against a prebuilt LLVM, and try the types, instructions and tests that the series adds
+    /// Build the RISC-V backend and test what the series adds
+    ///
+    /// Compiles only the backend, and links it against a prebuilt LLVM of the same major version.
+    /// Then it assembles and disassembles the series' operand types and instructions, and runs the
+    /// series' lit tests. It needs a C++ compiler, and writes nothing in the working tree.
+    #[command(after_help = examples(&[
+        ("Test the series, using an installed LLVM such as Debian's llvm-19-dev", "verify"),
+        ("Use your own LLVM build, and test llc too", "verify --llvm-prefix build --llc"),
+    ]))]
     Verify {
-        /// Types to try besides those of the series
+        /// More operand types to test, in addition to those of the series
         #[arg(value_name = "TYPE")]
         types: Vec<String>,
-        /// An LLVM install or build directory of the same major version [default: `llvm-config`'s]
+        /// The prebuilt LLVM: an install or build directory of the same major version [default:
+        /// found with `llvm-config`]
         #[arg(long, value_name = "DIR")]
         llvm_prefix: Option<PathBuf>,
-        /// Build `llc` too, and try the machine verifier and selection patterns
+        /// Also build `llc`, and test the machine verifier and instruction selection
         #[arg(long)]
         llc: bool,
     },
-    /// Print the completion script for a shell
+    /// Print a tab completion script for your shell
+    #[command(after_help = examples(&[
+        (
+            "Enable completion in bash",
+            "completions bash > ~/.local/share/bash-completion/completions/seal5-patch",
+        ),
+    ]))]
     Completions {
-        /// The shell
+        /// The shell to print the script for
         shell: clap_complete::Shell,
     },
     /// Print the man page
+    #[command(after_help = examples(&[
+        ("Install it", "man > ~/.local/share/man/man1/seal5-patch.1"),
+    ]))]
     Man,
-    /// Print the manifest's JSON Schema
+    /// Print the JSON Schema of the manifest
+    #[command(after_help = examples(&[
+        ("Save it, so that your editor can check manifests", "schema > seal5-patch.schema.json"),
+    ]))]
     Schema,
 }
 
 #[derive(Args)]
 pub struct Apply {
-    /// Operand types, such as `uimm12` or `simm7_lsb00nonzero`
+    /// Immediate operand types to add, such as `uimm12` (unsigned, 12 bits) or `simm7_lsb00nonzero`
+    /// (signed, 7 bits, a multiple of 4, not zero)
     #[arg(value_name = "TYPE")]
     pub types: Vec<String>,
-    /// Add what a file asks for: CoreDSL, TableGen, Seal5's settings, a patch, a quilt `series` or
-    /// a folder of patches; may be repeated
+    /// Add a patch file, a directory of patches or a quilt `series`; the types that a CoreDSL or
+    /// TableGen file uses; or the types and patches in Seal5's `settings.yml` (can be repeated)
     #[arg(long, value_name = "FILE")]
     pub from: Vec<PathBuf>,
-    /// The folder that the paths in those patches start in, such as `llvm`
+    /// Prepend DIR, such as `llvm`, to the paths in the --from patches, like `git am --directory`
     #[arg(long, value_name = "DIR", requires = "from")]
     pub directory: Option<Directory>,
-    /// Add an ISA extension with the instructions of this CoreDSL or TableGen file, named after the
-    /// file; may be repeated
+    /// Add an ISA extension with the instructions in this CoreDSL or TableGen file; it is named
+    /// after the file (can be repeated)
     #[arg(long = "extension", value_name = "FILE")]
     pub extensions: Vec<PathBuf>,
-    /// Put this before every mnemonic of the extension
+    /// Start every generated mnemonic of the extension with TEXT, such as `ac.`
     #[arg(long, value_name = "TEXT", requires = "extensions")]
     pub prefix: Option<String>,
-    /// Make the series what this manifest says [default with no other input: `seal5-patch.toml`]
+    /// Make the series match this manifest [default: `seal5-patch.toml`, if there is nothing else
+    /// to add]
     #[arg(short, long)]
     pub manifest: Option<PathBuf>,
-    /// Add the example vendor extension
+    /// Add XDemo, a small example extension
     #[arg(long)]
     pub example: bool,
-    /// Name or rename the series; the name is part of its tags
+    /// Name or rename the series; the name appears in its git tags
     #[arg(long, value_name = "SERIES")]
     pub name: Option<Name>,
-    /// Add only these stages of Seal5's settings or of the manifest
+    /// Add only the patches in these stages of the manifest or of Seal5's settings
     #[arg(long = "stage", value_name = "N", num_args = 1.., value_delimiter = ',')]
     pub stages: Vec<u8>,
-    /// Take only this instruction set from CoreDSL; may be repeated
+    /// Read only this instruction set from the CoreDSL files (can be repeated)
     #[arg(long = "set", value_name = "SET")]
     pub sets: Vec<String>,
-    /// Where Seal5's bundled patches are [default: in the installed Seal5]
+    /// The directory of the patches that come with Seal5 [default: found in the installed Seal5]
     #[arg(long, value_name = "DIR")]
     pub seal5_patches: Option<PathBuf>,
-    /// Show the diff, and change nothing
+    /// Print the diff that would be applied, and change nothing
     #[arg(long)]
     pub dry_run: bool,
 }
@@ -186,23 +321,24 @@ pub struct Apply {
 #[derive(Args)]
 #[command(group(ArgGroup::new("what").required(true)))]
 pub struct Rebase {
-    /// The LLVM commit, tag or branch to move to, or this branch's remote branch
+    /// The LLVM commit, tag or branch to move onto, or a remote branch with a colleague's version
+    /// of the series
     #[arg(group = "what")]
     pub rev: Option<String>,
-    /// Go on after you have resolved a conflict and staged the files
+    /// Continue after you have resolved the conflicts and run `git add`
     #[arg(long = "continue", group = "what")]
     pub resume: bool,
-    /// Drop the patch or commit that conflicts, and go on
+    /// Drop the patch or commit that conflicts, and continue
     #[arg(long, group = "what")]
     pub skip: bool,
-    /// Go back to where the rebase began
+    /// Cancel the rebase, and restore the branch to how it was before
     #[arg(long, group = "what")]
     pub abort: bool,
-    /// Take the meaning that this type has on the new base, or let this name be defined twice; may be
-    /// repeated
+    /// Rebase even though the type NAME has a different meaning in the new LLVM, or both a patch
+    /// and the new LLVM define NAME (can be repeated)
     #[arg(long, value_name = "NAME", conflicts_with_all = ["resume", "skip", "abort"])]
     pub accept: Vec<String>,
-    /// Rename the series on the new base
+    /// Give the rebased series a new name
     #[arg(long, value_name = "SERIES", conflicts_with_all = ["resume", "skip", "abort"])]
     pub name: Option<Name>,
 }

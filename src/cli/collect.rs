@@ -72,10 +72,14 @@ pub fn run(files: &[PathBuf], sets: &[String], check: bool, terminal: &Terminal)
     let missing =
         needs.iter().filter(|(ty, _)| check && availability(ty).is_some_and(|p| !p.exists()));
     let problems = missing.map(|(ty, places)| {
-        let problem = Problem::new(format!("this LLVM lacks `{ty}`, or a part of it"));
+        let problem =
+            Problem::new(format!("the operand type `{ty}` is missing or incomplete in this LLVM"));
         let hint = match ty.shape() {
             Some(_) => "add what is missing with `seal5-patch apply --from FILE`",
-            None => "its name does not say what it takes, so state that in an `[[operand]]` table",
+            None => {
+                "its range cannot be derived from its name, so define it in an `[[operand]]` \
+                 table in the manifest"
+            }
         };
         Problem { place: places.first().cloned(), ..problem.hint(hint) }
     });

@@ -22,6 +22,26 @@ pub fn completions(shell: Shell) -> Result<Output> {
     verbatim(&script)
 }
 
+/// What follows the options in a command's help: each heading, and the lines below it.
+fn closing_sections(command: &clap::Command) -> Vec<(String, Vec<String>)> {
+    let text = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    let section = |text: &str| {
+        let (heading, body) = text.split_once(":\n")?;
+        let lines = body.lines().map(|line| line.strip_prefix("  ").unwrap_or(line).to_owned());
+        Some((heading.to_owned(), lines.collect()))
+    };
+    text.split("\n\n").filter_map(section).collect()
+}
+
+/// The same in roff. `clap_mangen` would join the lines of the examples into one paragraph.
+fn closing_roff(command: &clap::Command) -> String {
+    let section = |(heading, lines): (String, Vec<String>)| {
+        let body = lines.join("\n").replace('-', r"\-");
+        format!(".SH \"{}\"\n.nf\n{body}\n.fi\n", heading.to_uppercase())
+    };
+    closing_sections(command).into_iter().map(section).collect()
+}
+
 /// One page, with each command's options in a section of its own.
 pub fn man() -> Result<Output> {
     let render = || {
@@ -30,16 +50,19 @@ pub fn man() -> Result<Output> {
         man.render_title(&mut page)?;
         man.render_name_section(&mut page)?;
         man.render_synopsis_section(&mut page)?;
+        man.render_description_section(&mut page)?;
         man.render_options_section(&mut page)?;
         for command in root.get_subcommands() {
             let (man, mut part) = (Man::new(command.clone().disable_help_flag(true)), Vec::new());
             man.render_synopsis_section(&mut part)?;
             man.render_description_section(&mut part)?;
             man.render_options_section(&mut part)?;
+            part.extend(closing_roff(command).bytes());
             page.extend(format!(".SH {}\n", command.get_name().to_uppercase()).bytes());
             page.extend(String::from_utf8_lossy(&part).replace(".SH ", ".SS ").bytes());
         }
-        man.render_extra_section(&mut page).map(|()| page)
+        page.extend(closing_roff(&root).bytes());
+        std::io::Result::Ok(page)
     };
     verbatim(&render().context(|| "make the man page".into())?)
 }
@@ -56,7 +79,11 @@ mod tests {
         "<!-- The rest is generated: UPDATE_DOCS=1 cargo test --lib reference -->\n";
 
     fn section(command: &clap::Command) -> String {
-        let about = command.get_about().unwrap();
+        let about = command.get_long_about().or(command.get_about()).unwrap().to_string();
+        let about = match about.split_once("\n\n") {
+            Some((summary, details)) => format!("{summary}. {details}"),
+            None => format!("{about}."),
+        };
         let usage = command.clone().render_usage().to_string().replace("Usage: ", "");
         let row = |arg: &clap::Arg| {
             let short = arg.get_short().filter(|_| arg.get_long().is_some());
@@ -71,7 +98,32 @@ mod tests {
         } else {
             format!("\n| Argument | Meaning |\n|---|---|\n{rows}")
         };
-        format!("\n## {}\n\n{about}.\n\n    {usage}\n{table}", command.get_name())
+        let (name, examples) = (command.get_name(), examples(command).join("\n"));
+        format!("\n## {name}\n\n{about}\n\n    {usage}\n{table}\n```sh\n{examples}\n```\n")
+    }
+
+    fn examples(command: &clap::Command) -> Vec<String> {
+        let sections = closing_sections(command).into_iter();
+        sections.filter(|(heading, _)| heading == "Examples").flat_map(|(_, lines)| lines).collect()
+    }
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        let root = Cli::command();
+        for command in root.get_subcommands().chain([&root]) {
+            let (name, mut lines) = (command.get_name(), examples(command));
+            lines.retain(|line| !line.starts_with('#'));
+            assert!(!lines.is_empty(), "{name} has no example");
+            for line in lines {
+                let words = shlex::split(&line).unwrap().into_iter().take_while(|word| word != ">");
+                let parsed = root.clone().try_get_matches_from(words);
+                let parsed = parsed.unwrap_or_else(|error| panic!("{line}\n{error}"));
+                assert!(
+                    name == root.get_name() || parsed.subcommand_name() == Some(name),
+                    "{line}"
+                );
+            }
+        }
     }
 
     #[test]

@@ -77,8 +77,11 @@ fn command_line() -> String {
 fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Output> {
     if let Some(dir) = dir {
         env::set_current_dir(dir).map_err(|cause| {
-            let problem = Problem::new(format!("cannot change to this folder: {cause}"));
-            problem.at(Place::file(dir.display())).hint("give -C your LLVM checkout").bad_input()
+            let problem = Problem::new(format!("cannot change to this directory: {cause}"));
+            problem
+                .at(Place::file(dir.display()))
+                .hint("pass the path of your LLVM checkout to -C")
+                .bad_input()
         })?;
     }
     match command {

@@ -70,9 +70,9 @@ fn describe(state: &RowState) -> (&'static str, String, Option<Meaning>) {
         }
         RowState::Built(StepState::DefinedBy { .. }) => plain("defined", "by a commit of yours"),
         RowState::Built(StepState::Applied) => plain("applied", ""),
-        RowState::Built(StepState::Upstream { .. }) => plain("upstream", "the base has it"),
+        RowState::Built(StepState::Upstream { .. }) => plain("upstream", "already in the base"),
         RowState::Built(StepState::OutOfRange { .. }) => {
-            plain("left out", "out of its version range")
+            plain("left out", "not for this LLVM version")
         }
         RowState::Built(StepState::Disabled { .. }) => {
             plain("left out", "disabled in the manifest")

@@ -106,7 +106,7 @@ fn text(inventory: &Inventory) -> String {
             table(&heading, immediates.iter().copied().map(line)),
         ),
         (
-            "Leaves for an ImmArg that are no operands",
+            "TImmLeaf defs that are not operands",
             leaves.len(),
             table(&heading, leaves.iter().map(line)),
         ),

@@ -109,13 +109,14 @@ pub fn status(status: &Status) -> Result<Output> {
         None => format!("No series is applied on this LLVM {}.\n", status.llvm),
     };
     if !status.commits.is_empty() {
-        text += "Your own commits on top:\n";
+        text += "Your commits on top of the series:\n";
         text.extend(status.commits.iter().map(|row| format!("  {}\n", visible(row.entry.label()))));
     }
     if !status.edited.is_empty() {
         let edited = paint(NOTABLE, status.edited.join(", "));
         text += &format!(
-            "Amended or reordered with git: {edited}\n  Keep that with `seal5-patch refresh`.\n"
+            "Amended or reordered with git: {edited}\n  Run `seal5-patch refresh` to keep these \
+             changes.\n"
         );
     }
     let operation = status.operation.as_ref().map(|operation| match operation {
@@ -133,7 +134,7 @@ pub fn status(status: &Status) -> Result<Output> {
     if let Some(operation) = &operation {
         text += &format!("In progress: {}\n", paint(NOTABLE, visible(operation)));
         if matches!(status.operation, Some(Operation::Rebase { .. })) {
-            text += "  End it with `seal5-patch rebase --continue`, `--skip` or `--abort`.\n";
+            text += "  Run `seal5-patch rebase --continue`, `--skip` or `--abort`.\n";
         }
     } else if let Some(push) = &push {
         if let Some((RemoteState { name, has_diverged, .. }, [fetch, rebase])) =
@@ -144,7 +145,8 @@ pub fn status(status: &Status) -> Result<Output> {
                 false => format!("This branch is behind {name}"),
             };
             text += &format!(
-                "{}, so git refuses the push below. To take its changes:\n  {fetch}\n  {rebase}\n",
+                "{}, so git will reject the push below. First bring in the remote changes:\n  \
+                 {fetch}\n  {rebase}\n",
                 paint(NOTABLE, state)
             );
         }
@@ -218,7 +220,7 @@ pub fn forecasts(forecasts: Vec<Forecast>, terminal: &Terminal) -> Result<Output
 }
 
 pub fn undone((command, head): (String, Id)) -> Result<Output> {
-    let text = format!("Took back `{command}`; HEAD is {}.\n", head.short());
+    let text = format!("Undid `{command}`; HEAD is {}.\n", head.short());
     Output::new(text, json!({ "undone": command, "head": head }))
 }
 
@@ -238,7 +240,8 @@ pub fn exported(exported: &Exported, dir: &Path) -> Result<Output> {
     let (patches, base) = (count(exported.files.len(), "patch", "patches"), exported.base.short());
     let dir = quoted(&dir.to_string_lossy());
     let text = format!(
-        "{files}Exported {patches}. On {base}: git am --keep-cr --keep-non-patch {dir}/*.patch\n"
+        "{files}Exported {patches}. To apply, check out {base} and run: git am --keep-cr \
+         --keep-non-patch {dir}/*.patch\n"
     );
     Output::new(text, exported)
 }

@@ -155,7 +155,7 @@ fn run_beside(
     let merged = Error::gather([merged.map(drop), named, check_new_files(stack, &input)]);
     if !args.stages.is_empty() {
         if manifest.is_none() && input.request.seal5.is_none() && merged.is_ok() {
-            let problem = Problem::new("--stage is given, but nothing here has stages");
+            let problem = Problem::new("--stage was given, but none of the inputs has stages");
             let hint = "use it with a manifest, or with --from and Seal5's settings";
             return Err(problem.hint(hint).bad_input());
         }
@@ -250,7 +250,8 @@ fn apply(
         let is_new = steps.all(|step| step.name.as_str() != entry.key());
         let hint = match (entry, conflict) {
             (Entry::Patch(_), Some(_)) if is_new => {
-                "update the patch, or apply it on its own LLVM and resolve this with `rebase`"
+                "update the patch; or apply it on the LLVM version that it was written for, then \
+                 `rebase` and resolve the conflict there"
                     .into()
             }
             _ => entry.removal_hint(),
@@ -302,7 +303,10 @@ fn accept_input(stack: &Stack, input: Input) -> Result<(Request, Option<Name>)> 
 }
 
 fn nothing_to_apply() -> Error {
-    Problem::new(format!("nothing to apply: no types are named, and there is no {MANIFEST}"))
-        .hint("try `seal5-patch apply uimm12`, or name a manifest with -m")
-        .bad_input()
+    Problem::new(format!(
+        "nothing to apply: no types or files were given, and there is no {MANIFEST} in the \
+         current directory"
+    ))
+    .hint("name a type, as in `seal5-patch apply uimm12`, or pass a manifest with -m")
+    .bad_input()
 }

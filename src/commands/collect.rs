@@ -75,8 +75,11 @@ pub fn wrongly_supported(supported: &Supported, inventory: &Inventory) -> Option
         });
     let wrong = wrong.collect::<Vec<_>>().join(", ");
     (!wrong.is_empty()).then(|| {
-        Problem::new(format!("supported_imm_types is honoured, but this LLVM disagrees: {wrong}"))
-            .at(supported.place.clone())
-            .hint("`seal5-patch scan --supported` prints the true list")
+        Problem::new(format!(
+            "`supported_imm_types` lists types that are missing or incomplete in this LLVM, and \
+             they are not generated because they are listed: {wrong}"
+        ))
+        .at(supported.place.clone())
+        .hint("`seal5-patch scan --supported` prints the correct list for this LLVM")
     })
 }

@@ -72,16 +72,21 @@ pub fn run(stack: &Stack, old: Option<&str>, new: Option<&str>) -> Result<Compar
         }
         None => {
             let (command, sides) = stack.last_change(&branch)?.ok_or_else(|| {
-                Problem::new("no command has changed this branch in this worktree")
-                    .hint("name the version to compare with, as in `seal5-patch diff origin/main`")
-                    .refused()
+                Problem::new(
+                    "nothing to compare with: no seal5-patch command has changed this branch in \
+                     this worktree",
+                )
+                .hint("name the version to compare with, as in `seal5-patch diff origin/main`")
+                .refused()
             })?;
             (Some(command), sides)
         }
     };
     if sides.iter().all(Option::is_none) {
         let hint = "name commits, branches or tags at which a series is applied";
-        return Err(Problem::new("neither version has a series").hint(hint).refused());
+        return Err(Problem::new("no series is applied at either of the two revisions")
+            .hint(hint)
+            .refused());
     }
     let [old, new] = sides.each_ref().map(|side| side.as_ref().map(|it| describe(stack.repo, it)));
     let entries =

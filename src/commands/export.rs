@@ -96,17 +96,19 @@ fn check_folder(
         let (path, new) = (dir.join(name), files.get(name));
         let Some(old) = fs::read(&path).ok().filter(|old| Some(old) != new) else { continue };
         let (is_ours, message) = match name {
-            "series" if list.starts_with(HEADING) => {
-                (is_our_list, "was edited since the last export")
-            }
+            "series" if list.starts_with(HEADING) => (
+                is_our_list,
+                "this file was edited after the last export, and would be overwritten",
+            ),
             _ if listed.contains(&name) => (
                 is_unedited(stack, branch, name, &old)?,
-                "was added or edited since the last export",
+                "this file was added or edited after the last export, and would be lost",
             ),
-            _ => (false, "is in the way, and no earlier export wrote it"),
+            _ => (false, "this file is not from an earlier export, and would be overwritten"),
         };
         if !is_ours {
-            let hint = "export to an empty folder, or take it into the series with `apply --from` and delete it here";
+            let hint = "export to an empty directory; or add the patch to the series with `apply \
+                        --from`, then delete the file";
             problems.push(Problem::new(message).at(Place::file(path.display())).hint(hint));
         }
         outdated.extend(new.is_none().then_some(path));

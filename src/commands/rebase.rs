@@ -19,9 +19,12 @@ pub fn start(
     let series = stack.required_series(&branch)?;
     let shared = stack.shared_with(&branch, onto)?;
     if series.has_commit(onto) && series.recipe.has_commits() && shared.is_none() {
-        let problem =
-            Problem::new(format!("`{rev}` is a commit of the series, or one on top of it"));
-        return Err(problem.hint("name an LLVM commit").bad_input());
+        let problem = Problem::new(format!(
+            "cannot rebase onto `{rev}`: it is a commit of the series, or a commit on top of it"
+        ));
+        return Err(problem
+            .hint("name the LLVM commit, tag or branch that the series should be based on")
+            .bad_input());
     }
     let rebase = RebaseState {
         command: stack.command_line(),
@@ -86,10 +89,12 @@ fn advance(
     let report = Report { rows, ..stack.report(stack.head.commit, Some(series)) };
     let conflict = if built.can_be_resolved() { built.failures[0].conflict.take() } else { None };
     let Some(conflict) = conflict else {
-        let stuck = Problem::new("the rebase cannot go on")
-            .hint("end it with `seal5-patch rebase --abort`");
-        let error =
-            error.hint("fix the other errors first; then the rebase can stop at this conflict");
+        let stuck = Problem::new("the rebase cannot continue")
+            .hint("cancel it with `seal5-patch rebase --abort`");
+        let error = error.hint(
+            "fix the other errors first; then the rebase can stop at this conflict and let you \
+             resolve it",
+        );
         return Ok(Report { failure: Some(error.and(resume.map(|_| stuck.refused()))), ..report });
     };
     let (entry, error) = (built.failures[0].entry.clone(), built.failures[0].error.clone());
@@ -101,8 +106,9 @@ fn advance(
     drop(stack.plan(branch, Some(series), built.into())?);
     let head = conflict.parent;
     stack.stop_rebase(rebase, entry, conflict, resume)?;
-    let ways = "resolve the conflicts and `git add` the files, then `seal5-patch rebase --continue`\n\
-                `--skip` drops it from the series; `--abort` goes back to where you began";
+    let ways = "resolve the conflicts and `git add` the files, then run `seal5-patch rebase \
+                --continue`\nor use `--skip` to drop this patch or commit, or `--abort` to \
+                return to the state before the rebase";
     Ok(Report { head, changed: true, failure: Some(error.with_last_hint(ways)), ..report })
 }
 

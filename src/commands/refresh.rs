@@ -89,10 +89,13 @@ pub fn run(
         keep_old: keep_old.then(|| old_llvms(&ports)).transpose()?,
         new_base: Some(&new_base),
     };
-    let written = inputs::write_back(&path, &recipe.name, &last_applied, &recipe.request, &porting, &options).map_err(|error| {
-        let hint = "or leave the files alone, and keep your changes in the recipe only: `seal5-patch refresh --no-manifest`";
-        error.with_last_hint(hint)
-    })?;
+    let written =
+        inputs::write_back(&path, &recipe.name, &last_applied, &recipe.request, &porting, &options)
+            .map_err(|error| {
+                let hint = "or run `seal5-patch refresh --no-manifest`, which saves your changes \
+                            in git only and writes no files";
+                error.with_last_hint(hint)
+            })?;
     stack.warn(notices);
     stack.warn(written.warnings);
     if !written.files.is_empty() {
@@ -165,7 +168,8 @@ fn build_as_committed(
             Some(_) => {
                 let back = old.map(|old| format!("; or {}", stack.going_back_to(old.recipe.tip)));
                 format!(
-                    "put the types' commits first again, each by itself{}",
+                    "move the generated commits of the operand types back to the start of the \
+                     series, one commit per type{}",
                     back.unwrap_or_default()
                 )
             }
@@ -180,12 +184,14 @@ fn check_in_range(stack: &Stack, recipe: &Recipe, old: Option<&Series>) -> Resul
     let patches = recipe.commits().filter_map(|(step, _)| recipe.request.patch(&step.name));
     let problem = |patch: &Patch| {
         let message = format!(
-            "the branch has a commit of the patch {}, which is disabled or not for LLVM {}",
+            "the branch has a commit for the patch {}, but that patch is disabled or its `llvm` \
+             range excludes LLVM {}",
             patch.name, recipe.llvm
         );
         let back = old.map(|old| format!("{}, and ", stack.going_back_to(old.recipe.tip)));
         Problem::new(message).hint(format!(
-            "{}use `seal5-patch rebase` or change its entry in the manifest",
+            "{}use `seal5-patch rebase` to change LLVM versions, or change the patch's `llvm` or \
+             `enabled` key in the manifest",
             back.unwrap_or_default()
         ))
     };
@@ -197,7 +203,10 @@ fn check_in_range(stack: &Stack, recipe: &Recipe, old: Option<&Series>) -> Resul
 
 /// Git has moved the series, perhaps to where a type means something else.
 fn check_new_base(stack: &Stack, old: &Recipe, new: &Recipe) -> Result<()> {
-    let hint = format!("{}, and move with `seal5-patch rebase REV`", stack.going_back_to(old.tip));
+    let hint = format!(
+        "{}, and then move the series with `seal5-patch rebase REV`",
+        stack.going_back_to(old.tip)
+    );
     Error::check(Kind::Refused, changed_meanings(old, new))
         .map_err(|error| error.with_only_hint(&hint))?;
     stack.warn(stack.commits_below(new.base, old.base)?.map(Notice::BecameBase));

@@ -60,7 +60,7 @@ fn find_step(series: &Series, tag: &str) -> Result<Option<usize>> {
         let names = steps.iter().map(|step| step.name.as_str()).chain(["base"]);
         let (nearest, _) = nearest(tag, names).unwrap_or_default();
         Problem::new(format!("the series has no patch, type or tag `{tag}`"))
-            .hint(format!("the nearest is `{nearest}`; `seal5-patch status` lists them all"))
+            .hint(format!("the closest name is `{nearest}`; `seal5-patch status` lists them all"))
             .bad_input()
     })
 }
@@ -74,11 +74,10 @@ fn check_independent(old: &Recipe, built: &Built, tag: &str) -> Result<()> {
     };
     let emptied =
         built.rows.iter().filter(|row| row.fate == Fate::NowUpstream && had_commit(&row.entry));
-    let emptied = emptied
-        .map(|row| (&row.entry, Problem::new("it would have nothing left to change").refused()));
+    let emptied = emptied.map(|row| (&row.entry, Problem::new("it would become empty").refused()));
     let failed = built.failures.iter().map(|failure| (&failure.entry, failure.error.clone()));
     let errors = failed.chain(emptied).map(|(entry, error)| {
-        let prefix = format!("{entry} needs what `revert {tag}` removes: ");
+        let prefix = format!("{entry} depends on what `revert {tag}` would remove: ");
         let is_own_cause = matches!(entry, Entry::Operand(_))
             || error.problems.iter().any(|it| it.place.is_none() && it.hint.is_some());
         Err::<(), _>(if is_own_cause {

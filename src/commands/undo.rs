@@ -18,7 +18,9 @@ pub fn run(stack: &Stack) -> Result<(String, Id)> {
     stack.check_idle()?;
     stack.undo(&stack.branch()?)?.ok_or_else(|| {
         let problem = Problem::new("there is nothing to undo on this branch, in this worktree");
-        let nothing = problem.hint("`seal5-patch revert` removes patches from a series").refused();
+        let nothing = problem
+            .hint("to remove a patch or a type from the series, use `seal5-patch revert`")
+            .refused();
         stack.version().err().unwrap_or(nothing)
     })
 }

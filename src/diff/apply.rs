@@ -54,7 +54,7 @@ fn hunk_mismatch(
     text: &LineIndex,
     data: Option<&[u8]>,
 ) -> Problem {
-    let problem = Problem::new(format!("hunk {number} does not fit"))
+    let problem = Problem::new(format!("hunk {number} does not match the file"))
         .at(Place::line(path, hunk.old_start.max(1)));
     let here = text.lines.iter().skip(old.expected).take(old.lines.len());
     let words = |line: &&[u8]| line.fields().collect::<Vec<_>>().join(&b' ');
@@ -63,11 +63,13 @@ fn hunk_mismatch(
             .hint("it differs from the file only in white space; did an editor change it?");
     }
     if old.expected > 0 && hunk.lines.iter().all(|line| line.sign != Sign::Context) {
-        return problem.hint("it has no context; make the patch again without `-U0`");
+        return problem.hint("the hunk has no context lines; regenerate the patch without `-U0`");
     }
     if data.is_some_and(|data| fits_with_fuzz(hunk, old, data)) {
-        let message =
-            format!("{}: its context differs, and only fuzz would apply it", problem.message);
+        let message = format!(
+            "{}: its context lines differ, and seal5-patch does not apply hunks with fuzz",
+            problem.message
+        );
         return Problem { message, ..problem };
     }
     problem
@@ -141,14 +143,20 @@ impl Section {
             Body::Binary { forward, .. } => {
                 let fits = self.action.source().is_none() || self.starts_from(data);
                 let new = fits.then(|| forward.apply(data)).flatten();
-                let other = || vec![mismatch(path, "the binary patch is for other contents")];
+                let other = || {
+                    vec![mismatch(
+                        path,
+                        "the binary patch was made for a different version of this file",
+                    )]
+                };
                 whole(new.ok_or_else(other)?.into())
             }
         };
         if self.action.target().is_none() && !patched.data.is_empty() {
             return Err(vec![mismatch(
                 path,
-                "the patch deletes the file, but not all that it holds",
+                "the patch deletes this file, but the file has content that the patch does not \
+                 remove",
             )]);
         }
         Ok(patched)
@@ -170,14 +178,18 @@ impl Section {
                 if is_link(old.mode) != self.old_mode.or(self.new_mode).is_some_and(is_link)
                     && (self.old_mode.is_some() || !self.keeps_contents()) =>
             {
-                return Err(vec![mismatch(
-                    path,
-                    "only one of the file and the patch is a symlink",
-                )]);
+                let cause = match is_link(old.mode) {
+                    true => "this is a symlink, but the patch expects a regular file",
+                    false => "this is a regular file, but the patch expects a symlink",
+                };
+                return Err(vec![mismatch(path, cause)]);
             }
             (Some(old), _) => old,
             (None, Some(path)) if !from_nothing => {
-                return Err(vec![mismatch(path, "the patch needs this file, which is not there")]);
+                return Err(vec![mismatch(
+                    path,
+                    "the patch needs this file, but it does not exist",
+                )]);
             }
             (None, _) => File::regular(Bytes::default()),
         };
@@ -241,7 +253,7 @@ impl Diff {
                 let displaces = now.read(path)?.is_some();
                 if displaces && !leaving.contains(path) {
                     problems
-                        .push(mismatch(path, "the patch adds this file, which is there already"));
+                        .push(mismatch(path, "the patch adds this file, but it already exists"));
                     continue;
                 }
                 if displaces {

@@ -103,5 +103,7 @@ fn hunk(cursor: &mut Cursor) -> Option<Hunk> {
 
 pub fn parse(cursor: &mut Cursor) -> Result<Hunk, Problem> {
     let top = cursor.clone();
-    hunk(cursor).ok_or_else(|| top.damaged("the lines of this hunk do not match its two ranges"))
+    hunk(cursor).ok_or_else(|| {
+        top.damaged("the lines of this hunk do not match the line ranges in its headers")
+    })
 }

@@ -76,8 +76,8 @@ pub fn has_prefix(name: &str, directory: Option<&Directory>) -> bool {
 
 fn directory_hint(project: &str) -> String {
     format!(
-        "if the patch was made in {project}/, give its `[[patch]]` `directory = \"{project}\"`, \
-         or use `apply --directory {project}`"
+        "if the patch was made in {project}/, set `directory = \"{project}\"` in its `[[patch]]` \
+         table, or use `apply --directory {project}`"
     )
 }
 
@@ -124,9 +124,14 @@ impl NewFile {
             lead.map_or(0, |lead| lead + usize::from(is_named) + usize::from(is_usual))
         };
         let project = PROJECTS.into_iter().rev().max_by_key(|project| lead(project))?;
-        let message =
-            format!("the patch adds {path} at the repository's root, not {project}/{name}");
-        let hint = format!("{}; if the root is meant, say `.` there", directory_hint(project));
+        let message = format!(
+            "the patch adds {path} at the repository's root, but it probably belongs at \
+             {project}/{name}"
+        );
+        let hint = format!(
+            "{}; if you do mean the root, give `.` as the directory",
+            directory_hint(project)
+        );
         let problem = Problem::new(message).hint(hint);
         (lead(project) > 0).then(|| Misplaced { problem, is_certain: lead(project) > 1 })
     }

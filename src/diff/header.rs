@@ -95,8 +95,10 @@ fn path(top: &Cursor, name: &str, options: &ParseOptions) -> Result<(RepoPath, S
     let guess = options.strip.is_none() && has_prefix(name, options.directory);
     let folders = options.strip.unwrap_or(guess.into());
     let rest = strip_components(name, folders).ok_or_else(|| {
-        top.problem(format!("{name:?} has fewer than {folders} folders to strip"))
-            .hint("lower the patch's `-p` option")
+        top.problem(format!(
+            "cannot strip {folders} leading directories from {name:?}: the path is too short"
+        ))
+        .hint("lower the patch's `-p` option")
     })?;
     let directory = options.directory.map(ToString::to_string).unwrap_or_default();
     let path = format!("{directory}{}", rest.trim_start_matches("./"));

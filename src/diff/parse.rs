@@ -69,7 +69,9 @@ fn classify(cursor: &Cursor) -> Option<LineStart> {
     } else if cursor.at("Submodule ") && line.fields().any(is_commit_range) {
         header::submodule(cursor)
     } else if cursor.at("diff --cc ") || cursor.at("diff --combined ") {
-        cursor.problem("this is a merge's combined diff").hint("make a diff against one parent")
+        cursor
+            .problem("this is the combined diff of a merge commit, which cannot be applied")
+            .hint("make a diff against one parent")
     } else if cursor.at("@@ -") || (line.starts_with_str(STARS) && is_context_range(cursor)) {
         cursor.damaged("the hunk has no file header above it")
     } else {

@@ -101,14 +101,14 @@ fn plain_diffs_add_and_delete_files() {
     let gone = Changes::from([(RepoPath::known("f"), None)]);
     assert_eq!(apply(&delete, &fixture("//- f\na\n")).unwrap().changes, gone);
     check_misfit("//- f\na\nb\n", &delete, "hunk 1");
-    check_misfit("//- f\n", "--- /dev/null\n+++ b/f\n@@ -0,0 +1 @@\n+a\n", "there already");
+    check_misfit("//- f\n", "--- /dev/null\n+++ b/f\n@@ -0,0 +1 @@\n+a\n", "it already exists");
 }
 
 #[test]
 fn two_files_can_swap_names() {
     let rename = |a, b| format!("diff --git a/{a} b/{b}\nrename from {a}\nrename to {b}\n");
     check("//- f\n1\n//- g\n2\n", &(rename("f", "g") + &rename("g", "f")), "//- f\n2\n//- g\n1\n");
-    check_misfit("//- f\n1\n//- g\n2\n", &rename("f", "g"), "there already");
+    check_misfit("//- f\n1\n//- g\n2\n", &rename("f", "g"), "it already exists");
 }
 
 #[test]
@@ -132,7 +132,7 @@ fn faults_name_their_line() {
         (format!("{binary}literal 9\nDcmZQz\n\n"), "4: the binary data is corrupt"),
         (format!("{binary}literal 999999999999\n"), "4: the patch's binary data unpacks"),
         (format!("{git}index --all..2\n{EDIT}"), "2: the `index` line must have"),
-        ("diff --cc f\n".to_owned(), "1: this is a merge's"),
+        ("diff --cc f\n".to_owned(), "1: this is the combined diff of a merge"),
     ];
     for (text, cause) in cases {
         let error = Diff::parse(text.as_bytes()).unwrap_err();

@@ -150,7 +150,9 @@ fn prefixed(ty: &ImmType) -> Option<String> {
 
 fn collision(ty: &ImmType, message: String, place: Option<Place>) -> Collision {
     let hint = match prefixed(ty) {
-        Some(name) => format!("use `{name}`, which is always generated"),
+        Some(name) => {
+            format!("use `{name}` instead; seal5-patch always generates that type itself")
+        }
         None if ty.shape().is_none() => "`seal5-patch scan` lists the operands".into(),
         None => "give your type another name with an `[[operand]]` table".into(),
     };
@@ -195,7 +197,7 @@ pub fn differs_from(ty: &ImmType, theirs: Meaning) -> Option<String> {
     let ours = ty.shape().filter(|_| !is_upstream_name(ty))?.meaning();
     let facts = |it: Meaning| (it.range, it.encoding, it.label);
     (facts(ours) != facts(theirs) || ours.target_leaf && !theirs.target_leaf)
-        .then(|| format!("`{ty}` is requested as {ours}, but here it means {theirs}"))
+        .then(|| format!("`{ty}` is requested as {ours}, but this LLVM defines it as {theirs}"))
 }
 
 /// The shape to write the operand's missing parts for, or why it cannot be made to work.
@@ -217,7 +219,7 @@ fn completion(ty: &ImmType, operand: &Operand) -> Result<Option<Shape>, String> 
     let missing = listed(&operand.missing);
     shape
         .map(Some)
-        .ok_or(format!("is missing its {missing}, and what to add could not be determined"))
+        .ok_or(format!("is missing its {missing}, and seal5-patch could not determine what to add"))
 }
 
 fn reuse(

@@ -85,7 +85,7 @@ impl<'a> Writer<'a> {
                      but these types need {needed}"
                 );
                 let hint = format!(
-                    "request {} fewer; types with the same meaning count once",
+                    "remove {} of the requested types; types with the same meaning count as one",
                     needed - room
                 );
                 let place = Place::file(&(row.file)(backend).source.path);

@@ -44,19 +44,23 @@ impl<'a> Placer<'a> {
         let folders = path.as_str().match_indices('/').map(|(end, _)| &path.as_str()[..end]);
         for folder in folders.filter_map(|folder| folder.parse().ok()) {
             if self.tree.read(&folder)?.is_some() {
-                return Err(Problem::new(format!("cannot add this file: {folder} is no folder"))
-                    .at(Place::file(path))
-                    .hint("add it under another path")
-                    .refused());
+                return Err(Problem::new(format!(
+                    "cannot add this file: {folder} exists and is not a directory"
+                ))
+                .at(Place::file(path))
+                .hint("add it under another path")
+                .refused());
             }
         }
         match self.tree.read(path)? {
             Some(there) if there == *file => return Ok(()),
             Some(_) if !replace => {
-                return Err(Problem::new("cannot add this file: a different one is there")
-                    .at(Place::file(path))
-                    .hint("add yours under another path, or change that file with a patch")
-                    .refused());
+                return Err(Problem::new(
+                    "cannot add this file: it already exists with different contents",
+                )
+                .at(Place::file(path))
+                .hint("add yours under another path, or change that file with a patch")
+                .refused());
             }
             _ => {}
         }
@@ -89,18 +93,22 @@ impl<'a> Placer<'a> {
                     Err(Miss::Absent) => {}
                     Err(Miss::Ambiguous(lines)) => {
                         let listed = Vec::from_iter(lines.iter().map(usize::to_string)).join(", ");
-                        let message =
-                            format!("`{anchor}` matches more than once, on lines {listed}");
-                        let hint = "narrow it with `first`, `last`, `with WORD` or `in FUNCTION`";
+                        let message = format!(
+                            "the anchor `{anchor}` matches more than once, on lines {listed}"
+                        );
+                        let hint = "make the anchor more specific with `first`, `last`, `with \
+                                    WORD` or `in FUNCTION`";
                         return refuse(message, lines[0], hint);
                     }
                     Err(Miss::NoLineBoundary(line)) => {
-                        let message =
-                            format!("no whole line can go `{anchor}`: no line ends there");
+                        let message = format!(
+                            "cannot insert whole lines at `{anchor}`: that position is in the \
+                             middle of a line"
+                        );
                         return refuse(
                             message,
                             line,
-                            "insert before or after it, or use a patch file",
+                            "insert before or after the whole construct, or use a patch file",
                         );
                     }
                 }
@@ -108,14 +116,22 @@ impl<'a> Placer<'a> {
         }
         let sought = Vec::from_iter(insertion.at.iter().map(Anchor::to_string)).join("` or `");
         let problem = match first_file {
-            Some(path) => Problem::new(format!("cannot find `{sought}`"))
+            Some(path) => Problem::new(format!("cannot find the insertion point `{sought}`"))
                 .at(Place::file(path))
-                .hint("`at` takes a list of anchors to try: add one that this LLVM has"),
+                .hint(
+                    "`at` in the manifest can list several anchors, which are tried in order; \
+                     add one that exists in this LLVM",
+                ),
             None => {
                 let paths =
                     Vec::from_iter(insertion.paths.iter().map(RepoPath::as_str)).join(" or ");
-                Problem::new(format!("cannot find `{sought}`: there is no file {paths}"))
-                    .hint("correct the path, or limit the patch to some versions with `llvm`")
+                Problem::new(format!(
+                    "cannot find the insertion point `{sought}`: there is no file {paths}"
+                ))
+                .hint(
+                    "correct the path, or limit the patch to some LLVM versions with its `llvm` \
+                     key",
+                )
             }
         };
         Err(problem.refused())

@@ -37,7 +37,10 @@ pub fn include(inventory: &Inventory) -> SiteResult {
             "cannot find `include \"{FORMATS}\"` in this file or any that it includes"
         ))
         .at(Place::file(paths::ROOT))
-        .hint("use an LLVM that has it, or define the operand in a patch of your own")
+        .hint(
+            "seal5-patch needs this to add an operand type; use an LLVM version that has it, or \
+             define the operand in a patch of your own",
+        )
     })?;
     let source = tablegen_source(file);
     let above = lines::above(&source, offset);

@@ -33,7 +33,10 @@ pub fn cautions(ty: &ImmType, operand: &Operand, inventory: &Inventory) -> Vec<P
     let mut cautions = Vec::from_iter(ty.shape().and_then(|shape| differences(ty, operand, shape)));
     let names = &inventory.definitions.names;
     if names.get(ty.name()).or(names.get(&operand.name)).is_some_and(|def| def.late) {
-        let message = format!("`{ty}` is defined late, so only files included after it can use it");
+        let message = format!(
+            "`{ty}` is defined late in the TableGen include order, so only files included after \
+             this one can use it"
+        );
         let hint = format!(
             "include your file after this one, or use {}",
             replacement(ty.name(), operand, None)
@@ -53,12 +56,14 @@ fn differences(ty: &ImmType, operand: &Operand, shape: Shape) -> Option<Problem>
             None => Some("has an encoding that could not be determined".into()),
         },
         (theirs.symbols == Some(true) && ty.is_in_grammar()).then(|| "also takes symbols".into()),
-        operand.is_leaf_only.then(|| "is no full operand, so only patterns can use it".into()),
+        operand.is_leaf_only.then(|| "is not an Operand, so only patterns can use it".into()),
         match shape.kind {
             Kind::IntrinsicArgument => (!theirs.target_leaf)
                 .then(|| "is not a TImmLeaf, so it cannot match an intrinsic's ImmArg".into()),
-            _ => (!theirs.leaf)
-                .then(|| "is not an ImmLeaf, so it cannot restrict a selection pattern".into()),
+            _ => (!theirs.leaf).then(|| {
+                "is not an ImmLeaf, so a selection pattern that uses it does not check the range"
+                    .into()
+            }),
         },
     ];
     Some(about(operand, facts)?.hint(prefixed(ty, operand, shape)))
@@ -74,10 +79,11 @@ fn prefixed(ty: &ImmType, operand: &Operand, shape: Shape) -> String {
             format!("use `{PREFIX}{ty}` for a type that is always {}", shape.meaning())
         }
         Some(Encoding::ShiftedRight(shift)) if shape.encoding == Encoding::Whole => format!(
-            "{same}\n{promised}; with it an instruction must store bits {}-{shift} in place of {}-0",
+            "{same}\n{promised}; an instruction that uses it must encode bits {}-{shift} of the \
+             operand instead of bits {}-0",
             shape.bits - 1,
             shape.bits.saturating_sub(shift + 1)
         ),
-        _ => format!("{same}\n{promised}; it may give your instructions other bits"),
+        _ => format!("{same}\n{promised}; using it may change the encoding of your instructions"),
     }
 }

@@ -56,7 +56,7 @@ impl Repo {
             Markers::ZealousDiff3 => "merge.conflictStyle=zdiff3",
         };
         let settings = [&PINNED[..], &[style]].concat();
-        let empty = tempfile::tempdir().context(|| "make a temporary folder".into())?;
+        let empty = tempfile::tempdir().context(|| "create a temporary directory".into())?;
         let call = self.git.configured(&settings, args).env("GIT_ATTR_NOSYSTEM", "1");
         run(call.inside(empty.path()).index(&empty.path().join("index")))
     }
@@ -159,7 +159,12 @@ impl Repo {
                 let entry = TreeEntry { mode, id: info.next()?.parse().ok()? };
                 Some((path.parse().ok()?, info.next()?.parse().ok()?, entry))
             });
-            let unusual = || Problem::new(format!("cannot show this conflict: {field}")).refused();
+            let unusual = || {
+                Problem::new(format!(
+                    "cannot parse this conflict in the output of `git merge-tree`: {field}"
+                ))
+                .refused()
+            };
             let (path, stage, entry) = parsed.ok_or_else(unusual)?;
             conflicts.entry(path).or_default().push((stage, entry));
         }
@@ -202,7 +207,7 @@ impl Repo {
 
     /// The same diff, without adding any object to the repository.
     pub fn preview_diff(&self, old: Id, new: Id) -> Result<Bytes> {
-        let aside = tempfile::tempdir().context(|| "make a temporary folder".into())?;
+        let aside = tempfile::tempdir().context(|| "create a temporary directory".into())?;
         self.objects.copy_to(aside.path(), [old, new])?;
         self.diff_trees([old, new], &[("GIT_ALTERNATE_OBJECT_DIRECTORIES", aside.path())])
     }

@@ -50,12 +50,17 @@ pub(super) fn decode<T: Record>(data: &[u8]) -> Result<T> {
             serde_json::from_value(record).context(read)
         }
         other => {
-            let message =
-                format!("{} has format {other}, and this release reads up to {FORMAT}", T::NAME);
+            let message = format!(
+                "{} is stored in format {other}, but this version of seal5-patch only reads \
+                 formats up to {FORMAT}",
+                T::NAME
+            );
             Err(Problem::new(message).hint("update seal5-patch").refused())
         }
     };
-    record.map_err(|error| error.hint("it is damaged; delete the tag or the ref that points at it"))
+    record.map_err(|error| {
+        error.hint("this stored data is corrupt; delete the tag or the ref that points at it")
+    })
 }
 
 impl Repo {

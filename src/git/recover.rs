@@ -39,12 +39,20 @@ impl Lock<'_> {
         let Recovery { command, finished, mut kept } = self.recover()?;
         let message = match command {
             Some(command) if finished => {
-                format!("`{command}` was interrupted; finished it, and this is the new state")
+                format!(
+                    "`{command}` was interrupted and has now been completed; the repository is \
+                     in the new state"
+                )
             }
             Some(command) => {
-                format!("`{command}` was interrupted; rolled it back, and this is the old state")
+                format!(
+                    "`{command}` was interrupted and has now been rolled back; the repository is \
+                     in the old state"
+                )
             }
-            None => "a command was interrupted with nothing half done; removed its locks".into(),
+            None => "an earlier command was interrupted but left no partial changes; its lock \
+                     files have been removed"
+                .into(),
         };
         kept.insert(0, Problem::new(message));
         Ok(kept)
@@ -56,7 +64,9 @@ impl Lock<'_> {
             Err(_) => Ok(Recovery::default()),
         };
         let recovery = recovery.map_err(|mut error| {
-            let problem = Problem::new("an interrupted command is still half done");
+            let problem = Problem::new(
+                "an earlier command was interrupted, and recovery from that has failed",
+            );
             error
                 .problems
                 .push(problem.hint("fix the error above, then run any command to finish recovery"));
@@ -170,11 +180,13 @@ impl Lock<'_> {
             if is(delta.old) || !is(delta.new) && self.is_cut_short(&delta)? {
                 restore.push(delta);
             } else if !is(delta.new) {
-                let problem = Problem::new("was edited after the interruption, and stays as it is");
+                let problem = Problem::new(
+                    "this file was edited after the interruption, so it was not restored",
+                );
                 kept.push(
-                    problem
-                        .at(Place::file(&delta.path))
-                        .hint("see `git diff`: it may contain lines that seal5-patch wrote"),
+                    problem.at(Place::file(&delta.path)).hint(
+                        "check it with `git diff`: it may contain lines that seal5-patch wrote",
+                    ),
                 );
             }
         }

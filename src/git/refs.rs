@@ -44,7 +44,7 @@ impl Repo {
     pub fn head(&self) -> Result<Head> {
         let ask = self.git.call(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"]);
         let found = ask.text().map_err(|_| {
-            let problem = Problem::new("HEAD has no commit");
+            let problem = Problem::new("HEAD does not point at a commit");
             problem.hint("check out a branch or a tag first").refused()
         })?;
         let mut lines = found.lines();
@@ -62,7 +62,7 @@ impl Repo {
         };
         let commit = peel(rev).and_then(|id| peel(&format!("{id}^{{commit}}"))?.parse());
         commit.map_err(|_| {
-            Problem::new(format!("`{rev}` names no commit in this repository"))
+            Problem::new(format!("`{rev}` is not a commit, tag or branch in this repository"))
                 .hint("fetch it first, or see `git tag` and `git branch --all`")
                 .bad_input()
         })

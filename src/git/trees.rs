@@ -199,8 +199,9 @@ impl Repo {
                 folder = self.edit_folder(folder, path.len() + 1, below)?;
             }
             if leaf.is_some() && folder.is_some() {
-                let problem =
-                    Problem::new("would be a folder and also a file, symlink or submodule");
+                let problem = Problem::new(
+                    "this path would be both a directory and a file, symlink or submodule",
+                );
                 return Err(problem
                     .at(Place::file(path.as_bstr()))
                     .hint("use another path")

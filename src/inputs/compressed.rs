@@ -34,7 +34,8 @@ pub fn unpack(path: &Path, data: Vec<u8>) -> Result<Vec<u8>> {
         Err(Problem::new(cause).at(Place::file(path.display())).hint(hint).bad_input())
     };
     if let Some((_, program)) = OTHERS.iter().find(|(start, _)| data.starts_with(start)) {
-        let hint = format!("unpack it with `{program} -d`; only gzip is read as it is");
+        let hint =
+            format!("decompress it with `{program} -d`; only gzip files can be read directly");
         return fail(format!("the file is compressed with {program}"), &hint);
     }
     if !data.starts_with(GZIP) {
@@ -43,8 +44,11 @@ pub fn unpack(path: &Path, data: Vec<u8>) -> Result<Vec<u8>> {
     let mut text = Vec::new();
     match MultiGzDecoder::new(&data[..]).take(MAX_FILE_BYTES + 1).read_to_end(&mut text) {
         Ok(len) if len as u64 <= MAX_FILE_BYTES => Ok(text),
-        Ok(_) => fail(format!("it unpacks to more than {} MiB", MAX_FILE_BYTES >> 20), "split it"),
-        Err(cause) => fail(format!("its gzip data is damaged: {cause}"), "get the file again"),
+        Ok(_) => fail(
+            format!("the file is larger than {} MiB when decompressed", MAX_FILE_BYTES >> 20),
+            "split it",
+        ),
+        Err(cause) => fail(format!("the gzip data is corrupt: {cause}"), "get the file again"),
     }
 }
 

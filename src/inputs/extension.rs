@@ -85,7 +85,7 @@ impl ExtensionSource {
             .and_then(|(major, minor)| number(major).zip(number(minor)))
             .unwrap_or_else(|| {
                 refuse(
-                    format!("{version:?} is not the version of an extension"),
+                    format!("{version:?} is not a valid extension version"),
                     "write it like \"1.0\"",
                 );
                 (1, 0)
@@ -98,14 +98,17 @@ impl ExtensionSource {
         {
             let hint =
                 format!("write one line of up to {MAX_DESCRIPTION} bytes, without `\"` and `\\`");
-            refuse("the `description` cannot stand in a string".into(), &hint);
+            refuse(
+                "the `description` is too long, or has characters that are not allowed".into(),
+                &hint,
+            );
         }
         if self.from.is_none()
             && !(self.sets.is_empty() && self.skip.is_empty() && self.prefix.is_empty())
         {
             refuse(
                 "`sets`, `prefix` and `skip` need a CoreDSL file".into(),
-                "name one in `from`, or remove them",
+                "name a CoreDSL file in `from`, or remove these keys",
             );
         }
         let mut prefix = self.prefix.as_str();
@@ -113,7 +116,7 @@ impl ExtensionSource {
         {
             prefix = "x.";
             refuse(
-                format!("{:?} cannot start a mnemonic", self.prefix),
+                format!("{:?} is not a valid mnemonic prefix", self.prefix),
                 "write the prefix like \"ac.\"",
             );
         }
@@ -136,7 +139,7 @@ impl ExtensionSource {
                         "two TableGen files are named `{}`",
                         new.path.file_name()
                     ));
-                    problems.push(problem.at(self.place.clone()).hint("rename one"));
+                    problems.push(problem.at(self.place.clone()).hint("rename one of them"));
                 }
                 Ok(new) => additions.push(new),
                 Err(more) => problems.extend(more),
@@ -181,7 +184,7 @@ fn addition(
     {
         Some(path) => Ok(Addition { path, file: File::regular(text), replace: false }),
         None => {
-            let problem = Problem::new("this name cannot stand in a TableGen `include`")
+            let problem = Problem::new("this file name cannot be used in a TableGen `include`")
                 .at(Place::file(path.display()));
             Err(vec![problem.hint("use letters, digits and `_-+.`, and end it in `.td`")])
         }

@@ -19,8 +19,11 @@ pub trait Files {
 
     fn read(&self, path: &Path) -> Result<Vec<u8>> {
         self.bytes(path).map_err(|cause| {
-            let problem = Problem::new(format!("cannot read it: {cause}"));
-            problem.at(Place::file(path.display())).hint("check the path and the file").bad_input()
+            let problem = Problem::new(format!("cannot read this file: {cause}"));
+            problem
+                .at(Place::file(path.display()))
+                .hint("check that the path is correct and the file is readable")
+                .bad_input()
         })
     }
 
@@ -43,7 +46,10 @@ impl Files for Disk {
         if fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64
             > MAX_FILE_BYTES
         {
-            return Err(io::Error::other(format!("the limit is {} MiB", MAX_FILE_BYTES >> 20)));
+            return Err(io::Error::other(format!(
+                "it is larger than the limit of {} MiB",
+                MAX_FILE_BYTES >> 20
+            )));
         }
         Ok(bytes)
     }

@@ -173,7 +173,9 @@ impl FromItem {
         } else if is_settings(path) && directory.is_some() {
             let problem = Problem::new("--directory does not apply to Seal5's settings")
                 .at(Place::file(path.display()));
-            Err(problem.hint("apply them in a command of their own").bad_input())
+            Err(problem
+                .hint("apply the settings file in a separate command, without --directory")
+                .bad_input())
         } else if is_settings(path) {
             seal5::read_from(files, path, options).map(Box::new).map(Self::ReadOnly)
         } else if collect::reads(path) {
@@ -211,8 +213,10 @@ impl FromItem {
             input.has_long_names |= long_name.is_some();
             let name = &patch.name;
             if name.is_reserved() {
-                let problem =
-                    Problem::new(format!("the name `{name}` is reserved for a series' tag"));
+                let problem = Problem::new(format!(
+                    "a patch cannot be named `{name}`: seal5-patch uses that name for one of its \
+                     own tags"
+                ));
                 problems.push(problem.at(place.clone()).hint("give the patch another name"));
             }
             let first_place = match input.places.entry(name.to_string()) {
@@ -277,8 +281,12 @@ impl Input {
                 ours.operands = ours.operands.take().or(theirs.operands);
             }
             (Some(ours), Some(theirs)) => {
-                let cause = format!("`{}` and `{}` are two Seal5 flows", ours.name, theirs.name);
-                problems.push(Problem::new(cause).hint("apply one settings file to a series"));
+                let cause = format!(
+                    "cannot combine the settings of two different Seal5 flows, `{}` and `{}`",
+                    ours.name, theirs.name
+                );
+                problems
+                    .push(Problem::new(cause).hint("use only one Seal5 settings file per series"));
             }
             (ours, theirs) => *ours = ours.take().or(theirs),
         }

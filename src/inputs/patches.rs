@@ -74,8 +74,7 @@ fn check_count(path: &Path, count: usize) -> Result<()> {
 /// Rejects UTF-16, and CR-only line endings, with which the file would read as one long line.
 fn check_text(path: &Path, text: &[u8]) -> Result<()> {
     if text.iter().take(4).any(|byte| *byte == 0) {
-        let problem =
-            Problem::new("the file is UTF-16, or no text").at(Place::file(path.display()));
+        let problem = Problem::new("the file is UTF-16 or binary").at(Place::file(path.display()));
         return Err(problem.hint("save it as UTF-8").bad_input());
     }
     let text = text.trim_ascii_end();
@@ -148,8 +147,9 @@ pub fn file(
 ) -> Result<Vec<ListedPatch>> {
     let patches = read(files, path, directory, &QuiltOptions::default())?;
     if patches.is_empty() {
-        let problem = Problem::new("this is only a cover letter").at(Place::file(path.display()));
-        return Err(problem.hint("name the patches that it describes").bad_input());
+        let problem = Problem::new("this file is a cover letter, and contains no patch")
+            .at(Place::file(path.display()));
+        return Err(problem.hint("pass the patch files that it describes").bad_input());
     }
     Ok(patches)
 }
@@ -179,8 +179,13 @@ fn quilt_options<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<QuiltOp
         } else if ["-R", "--reverse"].contains(&option) {
             options.reverse = true;
         } else if number("-F", "--fuzz").is_none() && !harmless.split(' ').any(|it| it == option) {
-            return Err(Problem::new(format!("{option:?} is not an option that we can follow"))
-                .hint("write one file name per line, without spaces, then `-pN` or `-R`"));
+            return Err(Problem::new(format!(
+                "{option:?} is not a supported option in a quilt `series` file"
+            ))
+            .hint(
+                "write one file name per line, without spaces, optionally followed by `-pN` or \
+                 `-R`",
+            ));
         }
     }
     Ok(options)
@@ -203,7 +208,9 @@ pub fn series(
         let Some(name) = words.next() else { return Ok(Vec::new()) };
         let mut options = quilt_options(words).map_err(fail)?;
         if !seen.insert(name) {
-            return Err(fail(Problem::new(format!("{name} is listed twice")).hint("drop a line")));
+            return Err(fail(
+                Problem::new(format!("{name} is listed twice")).hint("remove one of the two lines"),
+            ));
         }
         let has_options = options.reverse || options.strip.is_some_and(|count| count != 1);
         options.quilt = Some(QuiltLine { series: path.into(), number, has_options });
@@ -243,15 +250,18 @@ pub fn folder(
     }
     let fail = |problem: Problem| problem.at(Place::file(path.display())).bad_input();
     let entries = fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let entries = entries.map_err(|e| fail(Problem::new(format!("cannot list it: {e}"))))?;
+    let entries =
+        entries.map_err(|e| fail(Problem::new(format!("cannot list this directory: {e}"))))?;
     let mut names: Vec<_> = entries.iter().map(fs::DirEntry::file_name).collect();
     names.retain(|name| !name.as_encoded_bytes().starts_with(b"."));
     let is_bare = names.is_empty();
     names.retain(|name| has_patch_extension(name.as_ref()));
     if names.is_empty() && !is_bare {
-        let hint =
-            format!("end their names in .{}, or add a `series` file", EXTENSIONS.join(", ."));
-        return Err(fail(Problem::new("the folder contains no patch files").hint(hint)));
+        let hint = format!(
+            "give the patch files one of the extensions .{}, or list them in a `series` file",
+            EXTENSIONS.join(", .")
+        );
+        return Err(fail(Problem::new("the directory contains no patch files").hint(hint)));
     }
     names.sort_by_cached_key(|name| {
         (names::split_number(&name.to_string_lossy()).map_or(u64::MAX, |(n, _)| n), name.clone())

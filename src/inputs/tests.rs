@@ -84,11 +84,11 @@ fn every_fault_of_a_series_is_named_with_its_line() {
     let causes = causes(&dir, from(&dir.path().join("series"), &options()).unwrap_err());
     let expected = [
         "series:1: empty.patch: the patch file is empty",
-        "series:2: gone.patch: cannot read it",
-        "series:3: \"-x\" is not an option",
+        "series:2: gone.patch: cannot read this file",
+        "series:3: \"-x\" is not a supported option",
         "cut.patch:23: the hunk has fewer lines",
         "series:5: cut.patch is listed twice",
-        "prose.patch:1: there is no diff here",
+        "prose.patch:1: no diff was found",
     ];
     assert_eq!(causes.len(), expected.len(), "{causes:#?}");
     assert!(causes.iter().zip(expected).all(|(cause, e)| cause.starts_with(e)), "{causes:#?}");

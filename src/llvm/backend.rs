@@ -39,9 +39,10 @@ impl ParsedCpp {
     /// The error for a construct that is missing from this file.
     pub fn not_found(&self, sought: &str) -> Problem {
         let file = if self.source.text.is_empty() { ": the file is missing or empty" } else { "" };
-        Problem::new(format!("cannot find {sought}{file}"))
-            .at(Place::file(&self.source.path))
-            .hint("use an LLVM that has it, or define the operand in a patch of your own")
+        Problem::new(format!("cannot find {sought}{file}")).at(Place::file(&self.source.path)).hint(
+            "seal5-patch needs this to add an operand type; use an LLVM version that has it, or \
+             define the operand in a patch of your own",
+        )
     }
 
     pub fn record(&self, name: &str) -> Result<&TypeOrNamespace, Problem> {

@@ -78,7 +78,8 @@ fn too_late(inventory: &Inventory, name: &str, operand: &Operand) -> Fault {
     let line = line.unwrap_or(1);
     let message =
         format!("`{name}` is used before {file}:{line} defines it, so TableGen will fail");
-    let mut hint = format!("move this use, or the `include` of its file, after that of {file}");
+    let mut hint =
+        format!("move this use, or the `include` of its file, below the `include` of {file}");
     if !operand.ours {
         hint += &format!("\nor use {}", replacement(name, operand, None));
     }
@@ -92,8 +93,10 @@ fn in_pattern(name: &str, operand: &Operand) -> Option<Fault> {
         && !is_leaf
         && !operand.is_branch_target())
     .then(|| {
-        let message =
-            format!("`{name}` is not an ImmLeaf here, so it cannot restrict this pattern");
+        let message = format!(
+            "`{name}` is not an ImmLeaf in this LLVM, so this pattern does not check the \
+             immediate's range"
+        );
         (message, format!("use {}", replacement(name, operand, None)))
     })
 }
@@ -106,7 +109,8 @@ fn in_compress(name: &str, operand: &Operand, is_output: bool) -> Option<Fault> 
     } else {
         return None;
     };
-    let message = format!("`{name}` {lack} here, so TableGen will fail on this `CompressPat`");
+    let message =
+        format!("`{name}` {lack} in this LLVM, so TableGen will fail on this `CompressPat`");
     let hint =
         format!("in the instruction and the pattern, use {}", replacement(name, operand, None));
     Some((message, hint))
@@ -119,11 +123,16 @@ fn doubt(name: &str, operand: &Operand, used: &InstructionUse) -> Option<Fault> 
         (name.parse::<ImmType>().ok()?.shape()?.encoding, operand.meaning.encoding?);
     (*storage == Storage::Unknown && promised != encoding && !operand.is_branch_target()).then(
         || {
-            let message =
-                format!("`{name}` hands {instruction} the {encoding} here, and not the {promised}");
+            let message = format!(
+                "in this LLVM, `{name}` passes the {encoding} to {instruction}, not the \
+                 {promised}"
+            );
             (
                 message,
-                format!("check which bits of `{field}` it takes, which could not be determined"),
+                format!(
+                    "check which bits of `{field}` the instruction encodes; seal5-patch could \
+                     not determine that"
+                ),
             )
         },
     )
@@ -138,7 +147,8 @@ fn in_instruction(
     let InstructionUse { instruction, storage, .. } = used;
     if operand.is_leaf_only && (!operand.record.is_operand || *storage != Storage::None) {
         let message = format!(
-            "{instruction} takes `{name}`, which is a leaf for patterns and no full operand"
+            "{instruction} uses `{name}` as an operand, but it is only a pattern leaf, not an \
+             Operand"
         );
         return Some((message, format!("use {}", replacement(name, operand, None))));
     }
@@ -168,12 +178,13 @@ fn lost_bits(
     let lost =
         (low..width).find(|bit| !stored.contains_key(bit)).filter(|_| values.min != values.max)?;
     let message = format!(
-        "{instruction} does not store bit {lost} of `{field}`, so some values of `{name}` get wrong bits"
+        "{instruction} does not store bit {lost} of `{field}`, so some values of `{name}` are \
+         encoded incorrectly"
     );
     let bits = format!("{}-{low}", width - 1);
     let hint = format!(
-        "`{name}` hands over the {encoding}, of which the instruction must store bits {bits}\n\
-         if `{field}` is a class's field, name the operand `$value` and add \
+        "`{name}` passes the {encoding} to the instruction, which must store bits {bits} of it\n\
+         if `{field}` is a field of a base class, name the operand `$value` and add \
          `bits<{width}> value; let {field} = value{{{bits}}};`, or use a type that fits the field"
     );
     Some((message, hint))
@@ -191,10 +202,16 @@ fn symbol_fault(
     let is_known = *storage != Storage::Unknown;
     let elsewhere = |symbol: &str, fixup: Layout| {
         let place = layout.map_or("other bits".into(), |layout| format!("bits {layout}"));
-        format!("{instruction} stores `{field}` in {place}, but {symbol} goes into bits {fixup}")
+        format!(
+            "{instruction} stores `{field}` in {place}, but the fixup for {symbol} writes bits \
+             {fixup}"
+        )
     };
     if let Some(label) = operand.meaning.label.map(|label| label.scaled(0)) {
-        let hint = format!("make the instruction and the `label` of `{name}` agree");
+        let hint = format!(
+            "make the instruction store the field in the bits that the `label` key of `{name}` \
+             lists, or change that key"
+        );
         return (is_known && layout != Some(label)).then(|| (elsewhere("a label", label), hint));
     }
     // A high part has one fixup, whatever the format.
@@ -214,7 +231,8 @@ fn symbol_fault(
         _ if handled.is_empty() => return None,
         _ if !handled.contains(format) => {
             format!(
-                "`{name}` takes {symbol}, which aborts the assembler in {instruction}: {format} has no fixup for it"
+                "`{name}` accepts {symbol}, but using one in {instruction} aborts the assembler: \
+                 {format} has no fixup for it"
             )
         }
         Some(fixup) if is_known && layout != Some(fixup) => elsewhere(symbol, fixup),

@@ -17,7 +17,7 @@ pub fn replacement(name: &str, operand: &Operand, layout: Option<Layout>) -> Str
         })
     };
     if let Some(ty) = prefixed.filter(|ty| is_same(ty) && !operand.is_branch_target()) {
-        let loss = if meaning.symbols == Some(true) { ", and takes constants only" } else { "" };
+        let loss = if meaning.symbols == Some(true) { ", but accepts only constants" } else { "" };
         return format!("`{ty}`, which has the same range and encoding{loss}");
     }
     if meaning.target_leaf {
@@ -38,12 +38,13 @@ pub fn replacement(name: &str, operand: &Operand, layout: Option<Layout>) -> Str
         layout.filter(|_| operand.is_branch_target()).map(|layout| format!("label = \"{layout}\"")),
     ];
     let label = match operand.is_branch_target() && layout.is_none() {
-        true => ", and a `label` with the field's bits",
+        true => ", and a `label` key that lists the field's bits in the instruction",
         false => "",
     };
     let keys = Vec::from_iter(keys.into_iter().flatten()).join(", ");
     format!(
-        "a type of your own, which keeps the encoding with this `[[operand]]` table: {keys}{label}"
+        "a type of your own; to keep the same encoding, define it in the manifest with this \
+         `[[operand]]` table: {keys}{label}"
     )
 }
 
@@ -60,8 +61,10 @@ pub fn unknown_type(inventory: &Inventory, name: &str) -> Problem {
     let similar = similar
         .filter(|(_, mistakes)| *mistakes <= 2)
         .map(|(name, _)| format!("did you mean `{name}`?"));
-    let table = "any other type needs an `[[operand]]` table".to_owned();
+    let table =
+        "for a type with any other name or range, add an `[[operand]]` table to the manifest"
+            .to_owned();
     let hints = similar.into_iter().chain(problem.hint).chain([table]);
-    Problem::new(format!("{}; and LLVM {llvm} has no operand of that name", problem.message))
+    Problem::new(format!("{}, and LLVM {llvm} has no operand of that name", problem.message))
         .hint(Vec::from_iter(hints).join("\n"))
 }

@@ -33,7 +33,7 @@ pub fn detect_version(tree: &dyn Tree) -> Result<Version> {
                  LLVM_VERSION_PATCH set to numbers",
         )
     } else {
-        Problem::new("no LLVM here: the commit has no llvm/CMakeLists.txt")
+        Problem::new("this is not an LLVM source tree: the commit has no llvm/CMakeLists.txt")
             .hint("run this in a checkout of llvm-project, or name one with `-C DIR`")
     };
     Err(problem.refused())
@@ -80,6 +80,9 @@ mod tests {
     fn a_version_is_never_guessed() {
         let partial = "//- llvm/CMakeLists.txt\nset(LLVM_VERSION_MAJOR 19)\n";
         assert!(detect(partial).starts_with("cannot find the LLVM version"));
-        assert!(detect("//- CMakeLists.txt\nproject(other)\n").starts_with("no LLVM here"));
+        assert!(
+            detect("//- CMakeLists.txt\nproject(other)\n")
+                .starts_with("this is not an LLVM source")
+        );
     }
 }

@@ -133,7 +133,10 @@ fn query(mut text: &str) -> Result<Query, String> {
     )?;
     let pick = one_of(&mut text, &[("first", Pick::First), ("last", Pick::Last)]);
     let construct = one_of(&mut text, &CONSTRUCTS).ok_or_else(|| {
-        format!("name a kind of construct next: {}", CONSTRUCTS.map(|(word, _)| word).join(", "))
+        format!(
+            "expected one of these kinds of construct: {}",
+            CONSTRUCTS.map(|(word, _)| word).join(", ")
+        )
     })?;
     let is_flat = matches!(
         construct,
@@ -177,7 +180,7 @@ impl FromStr for Anchor {
             _ => Ok(Target::Marker(key.into())),
         };
         let target = target
-            .map_err(|cause| format!("`{}` is not an anchor: {cause}", text.escape_debug()))?;
+            .map_err(|cause| format!("`{}` is not a valid anchor: {cause}", text.escape_debug()))?;
         Ok(Self { text: text.to_owned(), target })
     }
 }

@@ -59,8 +59,8 @@ impl FromStr for Name {
             Ok(Self(name.to_owned()))
         } else {
             Err(format!(
-                "{name:?} cannot be part of a tag: use up to {MAX_LEN} letters, digits and `_-.+`, \
-                 such as `{}`",
+                "{name:?} is not a valid name, because names are used in git tags: use up to \
+                 {MAX_LEN} letters, digits and `_-.+`, such as `{}`",
                 Self::from_words(name)
             ))
         }

@@ -73,9 +73,11 @@ impl Stack<'_> {
         }
         if tip.map(|tip| repo.tree_of(tip)).transpose()? != Some(repo.tree_of(last)?) {
             let first = repo.commit_entry(first)?;
-            let message =
-                format!("{first} is between the series' commits, and cannot be moved above them");
-            let hint = "make your commits patches with `seal5-patch refresh --adopt`";
+            let message = format!(
+                "{first} is between the commits of the series, and cannot be moved on top of them"
+            );
+            let hint = "to keep your commits where they are, turn them into patches with \
+                        `seal5-patch refresh --adopt`";
             return Err(Problem::new(message).hint(hint).refused());
         }
         for (id, _) in between {
@@ -96,8 +98,12 @@ impl Stack<'_> {
                 .refused());
         };
         if series.is_some_and(|series| series.has_commit(base)) {
-            let message = format!("`{rev}` is a commit of the series, or one on top of it");
-            let hint = "without --base, `seal5-patch refresh --adopt` takes your commits on top";
+            let message = format!(
+                "cannot use `{rev}` as the base: it is a commit of the series, or a commit on \
+                 top of it"
+            );
+            let hint = "to adopt the commits on top of the series, run `seal5-patch refresh \
+                        --adopt` without --base";
             return Err(Problem::new(message).hint(hint).bad_input());
         }
         let (mut commits, mut tip) = (Vec::new(), base);

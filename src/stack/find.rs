@@ -29,8 +29,10 @@ impl Stack<'_> {
         let Some(first) = series.as_ref().and_then(|series| series.edited().next()) else {
             return Ok(series);
         };
-        let message = format!("the series was amended or reordered with git, from {first} on");
-        Err(Problem::new(message).hint("keep your edits with `seal5-patch refresh`").refused())
+        let message = format!("the series was amended or reordered with git, starting at {first}");
+        Err(Problem::new(message)
+            .hint("run `seal5-patch refresh` to save those edits in the series, then try again")
+            .refused())
     }
 
     /// The unedited series, for a command that needs one.

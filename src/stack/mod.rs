@@ -102,7 +102,9 @@ impl<'a> Stack<'a> {
     pub fn check_no_git_command(&self) -> Result<()> {
         let Some(command) = self.repo.unfinished_git_command()? else { return Ok(()) };
         let problem = Problem::new(format!("a git {command} is in progress"));
-        let hint = format!("end it with `git {command} --continue` or `git {command} --abort`");
+        let hint = format!(
+            "finish it with `git {command} --continue`, or cancel it with `git {command} --abort`"
+        );
         Err(problem.hint(hint).refused())
     }
 
@@ -110,7 +112,8 @@ impl<'a> Stack<'a> {
         if self.stopped_rebase()?.is_none() {
             return Ok(());
         }
-        let hint = "end it with `seal5-patch rebase --continue` or `seal5-patch rebase --abort`";
+        let hint = "finish it with `seal5-patch rebase --continue`, or cancel it with \
+                    `seal5-patch rebase --abort`";
         Err(Problem::new("a seal5-patch rebase is in progress").hint(hint).refused())
     }
 
@@ -122,7 +125,10 @@ impl<'a> Stack<'a> {
     pub fn no_series(&self) -> Error {
         self.version().err().unwrap_or_else(|| {
             Problem::new("no series is applied here")
-                .hint("start one with `seal5-patch apply`, or with `seal5-patch refresh --adopt --base REV` from your commits")
+                .hint(
+                    "start one with `seal5-patch apply`, or turn your existing commits into one \
+                     with `seal5-patch refresh --adopt --base REV`",
+                )
                 .refused()
         })
     }
@@ -131,7 +137,8 @@ impl<'a> Stack<'a> {
     pub fn going_back_to(&self, commit: Id) -> String {
         let (here, there) = (self.head.commit.short(), commit.short());
         format!(
-            "save where you are with `git branch saved-{here}`, go back with `git reset --keep {there}`"
+            "save your current commits with `git branch saved-{here}`, go back with `git reset \
+             --keep {there}`"
         )
     }
 

@@ -124,16 +124,23 @@ impl Port {
         let (message, hint) = match self.from {
             Some((old, _)) if old != *llvm && !self.is_extension => return Ok(Some(old)),
             Some((old, _)) if old != *llvm => (
-                format!("cannot make a variant of the extension {name}"),
-                "copy its table and its TableGen files, give each table an `llvm` range, and apply",
+                format!("--keep-old cannot write a per-version copy of the extension {name}"),
+                "copy its `[[extension]]` table and its TableGen files by hand, give each table \
+                 an `llvm` version range, and apply the manifest",
             ),
             _ if self.worked_here => return Ok(None),
             Some(_) => (
-                format!("the old and the new base of the patch {name} are both LLVM {llvm}"),
-                "no `llvm` range tells them apart: refresh without --keep-old, or with -m and a new manifest",
+                format!(
+                    "--keep-old needs two different LLVM versions, but the old and the new base \
+                     of the patch {name} are both LLVM {llvm}"
+                ),
+                "refresh without --keep-old, or pass a new manifest with -m",
             ),
             None => (
-                format!("cannot tell which LLVM the file of the patch {name} is for"),
+                format!(
+                    "cannot determine which LLVM version the file of the patch {name} was \
+                     written for"
+                ),
                 "give it a `base` in the manifest, apply the manifest, and refresh again",
             ),
         };

@@ -17,7 +17,7 @@ use crate::{
     tree::{Id, RepoPath, Tree},
 };
 
-const ABORT: &str = "end the rebase with `seal5-patch rebase --abort`";
+const ABORT: &str = "cancel the rebase with `seal5-patch rebase --abort`";
 
 /// A rebase that has begun.
 #[derive(Clone, Serialize, Deserialize)]
@@ -114,7 +114,7 @@ impl Stack<'_> {
             || !self.repo.is_reachable(stopped.parent, &[self.head.commit])?
         {
             return refuse(format!(
-                "HEAD has left {}, where the rebase stopped",
+                "HEAD has moved away from {}, where the rebase stopped",
                 stopped.parent.short()
             ));
         }
@@ -149,11 +149,11 @@ impl Stack<'_> {
             let marker = data.as_ref().and_then(|data| data.lines().position(is_marker));
             let is_unmerged = staged.get(path).into_iter().flatten().any(|(stage, _)| *stage != 0);
             let (message, line) = match marker {
-                _ if is_unmerged => ("is still unmerged", None),
+                _ if is_unmerged => ("this file is still unmerged", None),
                 _ if on_disk.read(path)?.map(|file| file.data) != data => {
-                    ("has edits that are not staged", None)
+                    ("this file has edits that are not staged", None)
                 }
-                Some(line) => ("still has a conflict marker", Some(line + 1)),
+                Some(line) => ("this file still has a conflict marker", Some(line + 1)),
                 None => continue,
             };
             let hint = "resolve it, `git add` it, and run `seal5-patch rebase --continue` again";
@@ -173,10 +173,11 @@ impl Stack<'_> {
         let mut stopped = self.resumable()?;
         if self.head.commit != stopped.parent {
             let problem = Problem::new(
-                "you have committed since the rebase stopped, and skipping would drop that",
+                "you have made commits since the rebase stopped, and --skip would drop them",
             );
             let hint = format!(
-                "use `seal5-patch rebase --continue`, or first `git reset --soft {}`",
+                "keep them with `seal5-patch rebase --continue`, or run `git reset --soft {}` \
+                 and then skip",
                 stopped.parent.short()
             );
             return Err(problem.hint(hint).refused());

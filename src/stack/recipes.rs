@@ -15,7 +15,7 @@ use crate::{
 };
 
 impl Record for Recipe {
-    const NAME: &str = "the recipe";
+    const NAME: &str = "the series' recipe";
 
     fn upgrade_format_1(record: &mut serde_json::Value) {
         format_1::upgrade_recipe(record);

@@ -234,10 +234,12 @@ impl Stack<'_> {
             if self.refs.get(name).is_some_and(|now| Some(*now) != next) && !ours.contains_key(name)
             {
                 let tag = short_tag(name);
-                let problem =
-                    Problem::new(format!("the tag {tag} exists, and seal5-patch did not make it"));
+                let problem = Problem::new(format!(
+                    "the tag {tag} already exists, and seal5-patch did not create it"
+                ));
                 problems.push(problem.hint(format!(
-                    "give the series another name with --name, or `git tag -d {tag}`"
+                    "give the series another name with --name, or delete the tag with `git tag \
+                     -d {tag}`"
                 )));
             } else {
                 self.set_ref(transaction, name, next);

@@ -50,8 +50,11 @@ impl Stack<'_> {
         };
         let left = undo.before.head.commit;
         if left != branch.head.commit {
-            let message = format!("HEAD has moved since `{command}` left it at {}", left.short());
-            let hint = format!("to undo it all the same, {}, and undo", self.going_back_to(left));
+            let message = format!(
+                "cannot undo `{command}`: HEAD has moved since that command left it at {}",
+                left.short()
+            );
+            let hint = format!("to undo it anyway, {}, and undo again", self.going_back_to(left));
             return Err(Problem::new(message).hint(hint).refused());
         }
         follow_rename(&mut undo, branch);

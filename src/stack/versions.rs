@@ -104,7 +104,8 @@ impl Origins {
         for failure in
             built.failures.iter_mut().filter(|it| as_written.is_some() && has_changed(&it.entry))
         {
-            let hint = "if the series is adapted to the new meaning already, make this LLVM the manifest's `base`";
+            let hint = "if your patches are already adapted to the new meaning, set `base` in \
+                        the manifest to this LLVM revision";
             failure.error = failure.error.clone().with_last_hint(hint);
         }
         Ok(built)

@@ -71,7 +71,7 @@ pub fn unchecked(probe: &Probe, llc: bool) -> Option<Problem> {
             meaning.range.is_some() && meaning.encoding.is_none(),
             "encoding (it could not be determined)",
         ),
-        (!probe.is_operand, "the assembler (it is no operand)"),
+        (!probe.is_operand, "the assembler (it is not an Operand)"),
         (meaning.target_leaf && !llc, "an intrinsic's argument (that needs --llc)"),
         (meaning.symbols.is_none(), "symbol operands (could not determine if it takes them)"),
         (
@@ -319,7 +319,7 @@ impl Checker<'_> {
                 format!("read {}", place.as_ref().map(ToString::to_string).unwrap_or_default());
             self.add_failure(
                 input,
-                "a use that the type can serve".into(),
+                "a use that the type supports".into(),
                 message.clone(),
                 hint.clone(),
             );

@@ -68,7 +68,7 @@ fn conflict(names: &[&str], inventory: &Inventory, blame: Blame) -> Problem {
     let problem =
         Problem::new(format!("the disassembler cannot tell {} apart", names.join(" and ")));
     let remedy =
-        "change the fixed bits of one, or give it a `DecoderNamespace` of its own".to_owned();
+        "change the fixed bits of one of them, or give it its own `DecoderNamespace`".to_owned();
     Problem {
         place: places.last().cloned(),
         ..problem.hint([origins, vec![remedy]].concat().join("\n"))
@@ -117,12 +117,14 @@ fn first_error(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
             format!("it may come from {place}, which {origin} added")
         }
         None if output.contains("linker command failed") || output.contains("ld returned") => {
-            "only the backend is built here: what it calls must be in the files that its \
-             CMakeLists.txt lists, in the prebuilt LLVM, or in an installed system library"
+            "verify builds only the RISC-V backend, so every function that it calls must be in a \
+             file listed in its CMakeLists.txt, in the prebuilt LLVM, or in an installed system \
+             library"
                 .to_owned()
         }
-        None => "no patch of the series added this line; look at your own edits (`git status`) \
-                 and for a bracket left open before it, and check that the prebuilt LLVM matches the worktree's release"
+        None => "no patch of the series added this line; check your own edits (`git status`), \
+                 look for an unclosed bracket above it, and check that the prebuilt LLVM is the \
+                 same release as your checkout"
             .to_owned(),
     });
 
@@ -139,8 +141,11 @@ fn first_error(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
         }));
     }
     if problems.len() > 1 && problems[0].place.is_none() {
-        problems[0].hint =
-            Some("this is generated code; a missing part is the likely cause".into());
+        problems[0].hint = Some(
+            "this error is in generated code; it is probably caused by a missing part of an \
+             operand type, listed below"
+                .into(),
+        );
     }
     Error { kind: Kind::Refused, problems }
 }

@@ -100,7 +100,7 @@ impl Runner<'_> {
                 Some(format!("`{name}` is neither in the prebuilt LLVM nor on PATH"))
             }
             _ if NEUTRAL.split(' ').any(|it| it == name) => None,
-            _ => Some(format!("`{name}` is not built here")),
+            _ => Some(format!("verify does not build `{name}`")),
         })
     }
 
@@ -114,14 +114,14 @@ impl Runner<'_> {
         if commands.is_empty() {
             return Ok(None);
         }
-        let scratch = tempfile::tempdir().context(|| "make a temporary folder".into())?;
+        let scratch = tempfile::tempdir().context(|| "create a temporary directory".into())?;
         let search_path = env::join_paths(self.search_path()).context(|| "extend PATH".into())?;
         let is_always_met =
             |line: &&str| line.trim_end().ends_with("REQUIRES: riscv-registered-target");
         let directive = DIRECTIVES
             .iter()
             .find(|it| text.lines().any(|line| line.contains(**it) && !is_always_met(&line)));
-        let unread = directive.map(|it| format!("only `lit` reads its `{it}`"));
+        let unread = directive.map(|it| format!("the test uses `{it}`, which only `lit` supports"));
         let mut result = TestResult { path: path.clone(), commands: 0, skipped: 0, failure: None };
         let (mut warning, mut unwritten) = (None, None);
         let (mut folder, folder_note) = (scratch.path().to_owned(), scratch.path().join("folder"));
@@ -131,7 +131,8 @@ impl Runner<'_> {
             let obstacle = unread.clone().or_else(|| self.obstacle(command));
             let obstacle = obstacle.or(unwritten.clone().filter(|_| uses_files));
             let (Some(script), None) = (script, &obstacle) else {
-                let cause = obstacle.unwrap_or("only `lit` knows its substitutions".into());
+                let cause = obstacle
+                    .unwrap_or("the test uses substitutions that only `lit` supports".into());
                 // Later commands may read what this one writes.
                 unwritten = unwritten.or(uses_files.then(|| cause.clone()));
                 warning.get_or_insert((*line, cause));
@@ -149,7 +150,7 @@ impl Runner<'_> {
             if !output.succeeded() {
                 let said = Vec::from_iter(output.stderr.lines().take(6)).join("\n  ");
                 let said = said.replace(&format!("{}/", self.worktree.display()), "");
-                let message = format!("this command of the test fails:{command}\n  {said}");
+                let message = format!("this RUN line fails:{command}\n  {said}");
                 result.failure =
                     Some(Problem::new(message.trim_end()).at(Place::line(path, *line)));
                 break;

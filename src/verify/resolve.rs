@@ -28,8 +28,8 @@ pub fn probes(
         *claim = claim.or(subject.meaning);
     }
     if claims.len() > MAX_PROBES {
-        let message = format!("one run checks at most {MAX_PROBES} types");
-        return Err(Problem::new(message).hint("name fewer").bad_input());
+        let message = format!("verify can check at most {MAX_PROBES} types in one run");
+        return Err(Problem::new(message).hint("name fewer types").bad_input());
     }
     let mut high_slots = claims.len()..;
     Error::gather(claims.into_iter().enumerate().map(|(slot, (name, claim))| {

@@ -58,7 +58,7 @@ pub fn run_tablegen(
 ) -> Result<Result<()>> {
     let prebuilt = Prebuilt::find(prefixes, true, detect_version(tree)?.major)?;
     let (files, folder) =
-        (sources(tree)?, tempfile::tempdir().context(|| "make a temporary folder".into())?);
+        (sources(tree)?, tempfile::tempdir().context(|| "create a temporary directory".into())?);
     for (path, text) in &files {
         let path = folder.path().join(path);
         let written =

@@ -105,7 +105,7 @@ impl Tools<'_> {
     /// `PROBE operand`; it is followed by 12 bytes, and the word is the 8 bytes at the probe.
     pub fn assemble_object(&self, lines: &[String]) -> Result<Vec<ToolResponse>> {
         const MARK: u64 = 0x5ea1_5ea1_5ea1_0000;
-        let folder = tempfile::tempdir().context(|| "make a temporary folder".into())?;
+        let folder = tempfile::tempdir().context(|| "create a temporary directory".into())?;
         let (path, mnemonic) = (folder.path().join("probe.o"), self.probe.mnemonic());
         let flags = ["-filetype=obj", "-o", &path.to_string_lossy()].map(String::from);
         let source = |(n, line): (u64, &String)| {

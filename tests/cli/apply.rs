@@ -131,7 +131,7 @@ fn a_repository_that_is_no_llvm_is_left_alone() {
     let repo = Sandbox::new();
     repo.run("scan").exits(1).says("git checkout of LLVM");
     repo.git("init -q");
-    repo.run("apply uimm12").exits(1).says("no commit");
+    repo.run("apply uimm12").exits(1).says("HEAD does not point at a commit");
     repo.write("main.c", "int main;\n");
     repo.commit("start");
     let listing = || repo.command("find").arg(".git").output().unwrap().stdout;
@@ -180,7 +180,7 @@ fn further_types_go_below_the_users_commits() {
     assert_eq!(llvm.git("log -1 --format=%an%n%B"), "User\nMine\n\nWith a body.");
     assert_eq!(llvm.tags()[..2], ["default/19.1.7/01-uimm12", "default/19.1.7/02-simm7"]);
     assert!(llvm.read(BASE_INFO).contains("  OPERAND_MINE,\n  SEAL5_OPERAND_SIMM7,\n"));
-    llvm.ok("status").says("Your own commits").says("Mine");
+    llvm.ok("status").says("Your commits on top").says("Mine");
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn a_picked_commit_keeps_its_insertions_and_leaves_the_manifest_in_the_current_f
     let manifest = llvm.read("seal5-patch.toml");
     llvm.git("checkout -qb pick old");
     llvm.git("cherry-pick work");
-    llvm.ok("refresh --adopt").warns("no manifest is known");
+    llvm.ok("refresh --adopt").warns("has no known manifest");
     assert_eq!(llvm.read("seal5-patch.toml"), manifest);
     assert_eq!(llvm.fates("rebase new")["xacme"], "clean");
 }
@@ -154,7 +154,7 @@ fn the_same_change_on_another_branch_is_not_a_reworded_patch() {
     llvm.git("switch -qc other work~1");
     llvm.note(20, "b");
     llvm.commit("Mine");
-    llvm.ok("status").says("Your own commits");
+    llvm.ok("status").says("Your commits on top");
     llvm.ok("apply simm7");
     assert_eq!(llvm.git("log -1 --format=%B"), "Mine");
 }

@@ -268,7 +268,7 @@ fn a_clean_merge_that_defines_a_name_twice_is_a_collision_that_the_user_can_reso
         llvm.copy("copy").ok(&format!("rebase refs/tags/next --accept {name}")).without_warnings();
         llvm.run("rebase refs/tags/next")
             .exits(1)
-            .warns(&format!("`{name}` is defined here and again at {path}:"));
+            .warns(&format!("`{name}` is defined both here and at {path}:"));
         assert_eq!(llvm.read(path).matches("<<<<<<<").count(), 1);
         llvm.write(path, version(&case, UPSTREAM) + "// Also ours.\n");
         llvm.git("add -u");
@@ -287,8 +287,8 @@ fn a_collision_is_also_found_in_a_patch_whose_conflict_the_user_has_resolved() {
     llvm.git("add -u");
     llvm.run("rebase --continue")
         .exits(1)
-        .warns("`Acme` is defined here")
-        .warns("if both are right");
+        .warns("`Acme` is defined both here")
+        .warns("only if both are needed");
     llvm.git("checkout --theirs d.td");
     llvm.git("add -u");
     llvm.ok("rebase --continue");
@@ -318,7 +318,7 @@ fn a_def_collides_with_one_that_upstream_has_gained_in_another_file() {
     });
     llvm.ok("check new");
     let ran = llvm.run("rebase gained").exits(1).warns("RISCVInstrInfo.td:");
-    ran.warns("`ACME0` is defined here and again at llvm/lib/Target/RISCV/XAcme.td");
+    ran.warns("`ACME0` is defined both here and at llvm/lib/Target/RISCV/XAcme.td");
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn amendments_new_orders_and_removals_show() {
     assert_eq!(changes(&llvm, ""), reworded);
     llvm.ok("revert base");
     llvm.ok("diff").says("to no series");
-    llvm.refuses("diff old new", 1).warns("neither version has a series");
+    llvm.refuses("diff old new", 1).warns("no series is applied at either");
     llvm.refuses("diff nothing", 2);
 }
 

@@ -91,12 +91,12 @@ fn every_fault_comes_in_one_run_and_nothing_is_written() {
     for command in ["apply --extension ../series/Acme2.core_desc", APPLY] {
         llvm.run(command)
             .exits(2)
-            .says("`Acme2` cannot name an ISA extension")
+            .says("`Acme2` is not a valid ISA extension name")
             .says("Acme2.core_desc:4: `B` overlaps the encoding of `A`")
             .says("Acme2.core_desc:6: `SHORT` has an encoding of 30 bits")
             .says("Acme2.core_desc:8: `HIDDEN` has the field `n`")
-            .says("Acme2.core_desc:10: `ADD_W` has the same kinds of operands as the instruction `add.w`")
-            .says("Acme2.core_desc:12: `LONG` has 48 bits");
+            .says("Acme2.core_desc:10: `ADD_W` has the same mnemonic and the same kinds of operands as the instruction `add.w`")
+            .says("Acme2.core_desc:12: `LONG` is 48 bits long");
     }
     assert_eq!(llvm.snapshot(), before);
 
@@ -149,7 +149,7 @@ fn edits_to_the_commit_go_to_the_users_file_or_become_a_patch() {
     llvm.git("commit -qa --amend --no-edit");
     let tree = llvm.id("HEAD^{tree}");
     llvm.ok("refresh")
-        .warns("xacme stays generated; your changes to its commit are now the patch xacme-edits");
+        .warns("xacme is generated, so your changes to it were moved to a new patch, xacme-edits");
     assert_eq!(llvm.read("../series/Own.td"), "// My patterns.\n");
     assert_eq!(llvm.id("HEAD^{tree}"), tree);
     let head = llvm.head();
@@ -252,7 +252,7 @@ fn a_file_that_only_combines_sets_does_not_pass_for_one_that_needs_nothing() {
     );
     for command in ["apply --from", "collect --check"] {
         let ran = llvm.run(&format!("{command} ../series/XAll.core_desc")).exits(2);
-        ran.says("it combines `XAcme`").says("name ../series/XAcme.core_desc");
+        ran.says("it only combines `XAcme`").says("pass ../series/XAcme.core_desc");
     }
     llvm.ok(&format!("apply --from ../series/XAll.core_desc --from {SOURCE}"));
     llvm.ok("apply --extension ../series/XAll.core_desc");

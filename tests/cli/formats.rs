@@ -159,5 +159,5 @@ fn a_newer_format_is_refused_and_left_alone() {
     let llvm = llvm();
     llvm.ok("apply uimm12");
     llvm.forge_recipe("19.1.7", r#"{"format": 3}"#);
-    llvm.refuses("apply simm7", 1).says("has format 3").says("update seal5-patch");
+    llvm.refuses("apply simm7", 1).says("is stored in format 3").says("update seal5-patch");
 }

@@ -55,7 +55,7 @@ fn rerere_repeats_a_resolution_and_shares_it_with_git() {
     resolve(&llvm);
     llvm.ok("undo");
 
-    llvm.run("rebase later").exits(1).warns("notes.txt: git rerere has resolved this file");
+    llvm.run("rebase later").exits(1).warns("notes.txt: git rerere resolved this file");
     llvm.git("add -u");
     llvm.ok("rebase --continue");
     assert_eq!(llvm.head(), head_without_settings());

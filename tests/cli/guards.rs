@@ -130,7 +130,7 @@ fn names_and_messages_stay_text() {
     assert_eq!((llvm.patches(), llvm.read("--force")), (vec!["a".into()], "a file\n".into()));
     assert_eq!(llvm.git("log -1 --format=%s"), "-m $(touch x)");
     for line in ["rebase -- --output=x", "check -- --all", "scan --rev=--help"] {
-        llvm.refuses(line, 2).says("names no commit");
+        llvm.refuses(line, 2).says("is not a commit, tag or branch");
     }
 }
 

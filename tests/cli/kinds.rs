@@ -119,7 +119,7 @@ fn an_intrinsic_argument_is_generated_or_reused_even_if_it_is_no_operand() {
     assert!(llvm.read(TYPES).contains("def tuimm12 : Seal5RISCVUImmOp<12>, TImmLeaf<XLenVT,"));
     assert_eq!(llvm.read(PARSER).matches("bool isSeal5").count(), 1);
 
-    llvm.run("rebase other").exits(1).says("`tuimm12` would change its meaning");
+    llvm.run("rebase other").exits(1).says("`tuimm12` has a different meaning");
     llvm.ok("rebase same").warns("only patterns can use it");
     assert_eq!(llvm.patches(), ["uimm12"]);
     assert_eq!(scanned(&llvm, "tuimm12")["target_leaf"], true);
@@ -144,7 +144,7 @@ fn any_operand_of_the_tree_can_be_named_and_a_rebase_looks_after_it() {
 
     llvm.ok("apply uimm16_mask").says("completed");
     assert_eq!(scanned(&llvm, "uimm16_mask")["missing"], json!([]));
-    llvm.run("rebase narrower").exits(1).says("would change its meaning");
+    llvm.run("rebase narrower").exits(1).says("has a different meaning");
     llvm.run("rebase new").exits(1).says("has no usable operand `uimm16_mask`").says("[0, 65535]");
 }
 
@@ -195,5 +195,5 @@ fn a_def_from_a_loop_is_reused_and_what_cannot_be_resolved_gets_a_warning() {
     llvm.ok("apply loop_uimm7 tuimm16");
     assert!(!llvm.files().contains_key(TYPES));
     llvm.git("checkout -q -b other odd");
-    llvm.ok("apply uimm13").warns("cannot resolve this loop's values");
+    llvm.ok("apply uimm13").warns("cannot evaluate this loop's values");
 }

@@ -38,7 +38,7 @@ fn a_branch_target_is_right_in_a_branch_format_and_its_hint_keeps_the_encoding()
                      bits<13> value; let imm = value{12-1}; }";
     is_right(&llvm, adapted);
 
-    let ran = is_wrong(&llvm, &branch("simm13_lsb0", "Other"), "takes a label, which aborts");
+    let ran = is_wrong(&llvm, &branch("simm13_lsb0", "Other"), "accepts a label, but using one in");
     let table = hinted_table(&ran, "target");
     assert!(table.contains(r#"label = "31,7,30:25,11:8""#) && table.contains("shifted"), "{table}");
     apply(&llvm, &(table.clone() + XACME), &branch("target", "Other")).exits(0).without_warnings();
@@ -50,7 +50,7 @@ fn a_branch_target_is_right_in_a_branch_format_and_its_hint_keeps_the_encoding()
 #[test]
 fn a_type_that_is_named_and_not_yet_used_says_how_its_prefixed_twin_differs() {
     let ran = llvm().ok("apply simm13_lsb0").warns(r#"step = 2, encoding = "shifted""#);
-    ran.warns("must store bits 12-1 in place of 11-0");
+    ran.warns("must encode bits 12-1 of the operand instead of bits 11-0");
 }
 
 #[test]
@@ -70,8 +70,8 @@ fn a_low_part_needs_a_format_that_has_its_fixup() {
         |class, format| format!("def A : RVInst{class}<(ins simm12:$imm), InstFormat{format}>;");
     is_right(&llvm, &def("I", "I"));
     is_right(&llvm, &format!("let isPseudo = 1 in {}", def("I", "Other")));
-    is_wrong(&llvm, &def("B", "I"), "but `%lo(symbol)` goes into bits 31:20");
-    is_wrong(&llvm, &def("I", "Other"), "aborts the assembler in A").warns("`seal5_simm12`");
+    is_wrong(&llvm, &def("B", "I"), "but the fixup for `%lo(symbol)` writes bits 31:20");
+    is_wrong(&llvm, &def("I", "Other"), "in A aborts the assembler").warns("`seal5_simm12`");
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn a_type_that_is_no_leaf_matters_only_in_a_pattern() {
     );
     let in_multiclass =
         "multiclass M<Operand ty> { def : Pat<(add (XLenVT ty:$a)), (A $a)>; } defm : M<uimm7>;";
-    is_wrong(&llvm, in_multiclass, "`uimm7` is not an ImmLeaf here");
+    is_wrong(&llvm, in_multiclass, "`uimm7` is not an ImmLeaf in this LLVM");
     is_wrong(&llvm, "def F : PatFrag<(ops node:$a), (and node:$a, uimm7)>;", "not an ImmLeaf");
     is_wrong(&llvm, "def A : Instruction { let Pattern = [(xor uimm7:$a)]; }", "not an ImmLeaf");
 }
@@ -114,7 +114,7 @@ fn a_use_before_the_def_says_what_to_move_also_after_a_rebase() {
     is_right(&llvm, &def("uimm7_lsb00"));
     apply(&llvm, &early, &def("uimm7_lsb00"))
         .warns("XAcme.td:2")
-        .warns("after that of RISCVInstrInfoC.td");
+        .warns("below the `include` of RISCVInstrInfoC.td");
 
     let late = "llvm/lib/Target/RISCV/RISCVInstrInfoC.td";
     llvm.release("new-2", "later", || {

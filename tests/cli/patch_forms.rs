@@ -204,7 +204,7 @@ fn a_gzipped_patch_is_read_and_written_and_other_compression_is_named() {
     assert!(text.starts_with("Why\n\n") && text.contains("+line 30 more"), "{text}");
 
     let cases: [(&[u8], _); 3] = [
-        (&packed[..packed.len() - 9], "gzip data is damaged"),
+        (&packed[..packed.len() - 9], "gzip data is corrupt"),
         (b"\xfd7zXZ\0\0", "compressed with xz"),
         (b"\xff\xfed\0i\0f\0f\0", "UTF-16"),
     ];
@@ -225,7 +225,7 @@ fn a_quilt_series_may_ask_for_fuzz_but_gets_none() {
         llvm.ok("revert base");
     }
     llvm.write("../x.patch", EDIT.replace(" line 04", " other"));
-    llvm.refuses("apply --from ../series", 1).warns("only fuzz would apply it");
+    llvm.refuses("apply --from ../series", 1).warns("does not apply hunks with fuzz");
     llvm.write("../x.patch", EDIT.replace("-line 05", "-other"));
     assert!(!llvm.refuses("apply --from ../series", 1).stderr.contains("fuzz"));
     llvm.write("../series", "x.patch -E\n");
@@ -246,7 +246,7 @@ fn mail_with_quote(llvm: &Sandbox, quote: &str) -> String {
 fn a_diff_that_a_mail_quotes_is_left_in_the_message_with_a_warning() {
     let llvm = llvm();
     let expected = mail_with_quote(&llvm, QUOTE);
-    llvm.ok(FROM).warns("x.patch:8: the diffstat does not list this diff of README");
+    llvm.ok(FROM).warns("x.patch:8: this diff of README is not applied");
     assert_eq!(last_commit(&llvm), expected);
     llvm.ok("export ../out");
     llvm.ok("revert base");

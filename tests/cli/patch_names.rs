@@ -27,7 +27,7 @@ fn each_gets_a_name_of_its_own_in_any_order_and_replaces_only_itself() {
     assert_eq!(BTreeSet::from_iter(&names).len(), TITLES.len());
 
     llvm.edit("../series/调度.patch", "+line 15 调度", "+line 15 new");
-    llvm.ok("apply --from ../series/调度.patch").warns("replaced");
+    llvm.ok("apply --from ../series/调度.patch").warns("the new patch replaces it");
     assert_eq!(llvm.patches(), names);
     llvm.ok("revert base");
     TITLES.iter().rev().for_each(apply);

@@ -34,7 +34,7 @@ fn patches_go_by_stage_priority_and_list_and_only_in_their_range() {
         &d,
         "llvm = '>=20'",
     ]);
-    llvm.ok(APPLY).says("out of its version range");
+    llvm.ok(APPLY).says("not for this LLVM version");
     assert_eq!(llvm.patches(), ["simm7", "c", "b", "a"]);
     assert_eq!(llvm.tags()[0], "acme/19.1.7/01-simm7");
     assert_eq!(llvm.fates("rebase new")["d"], "newly-needed");
@@ -230,7 +230,7 @@ fn export_replaces_its_own_files_and_no_others() {
     let llvm = llvm();
     llvm.ok("apply uimm12 simm7");
     llvm.write("../mine/series", "my.patch\n");
-    llvm.run("export ../mine").exits(1).says("in the way");
+    llvm.run("export ../mine").exits(1).says("is not from an earlier export");
     llvm.ok("export ../out");
     llvm.ok("revert uimm12");
     llvm.ok("export ../out");

@@ -351,7 +351,7 @@ fn work_done_at_a_stop_survives_skip_and_undo() {
         llvm.run("rebase clash").exits(1);
         resolve(&llvm, 20);
         llvm.git("commit -qm Resolved");
-        llvm.refuses("rebase --skip", 1).says("you have committed");
+        llvm.refuses("rebase --skip", 1).says("you have made commits");
         llvm.git("reset -q --soft HEAD~1");
         let said = llvm.ok(line).stderr;
         let id = &said.split_once("git show ").unwrap().1[..12];

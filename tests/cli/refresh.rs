@@ -58,7 +58,7 @@ fn reordered_dropped_and_new_commits_reach_the_manifest() {
     // uimm12, c, the new commit, a.
     rebase_interactively(&llvm, "2{h;d};3d;5G");
     let tree = llvm.id("HEAD^{tree}");
-    llvm.ok("refresh").says("Add an extra").says("now on top").says("Removed: b");
+    llvm.ok("refresh").says("Add an extra").says("moved on top").says("Removed: b");
     assert_eq!(llvm.git("log --format=%s -2"), "[RISCV] Add an extra\n[RISCV] Do a");
     assert_eq!((llvm.patches().len(), llvm.id("HEAD^{tree}")), (3, tree.clone()));
     llvm.ok("undo");
@@ -206,7 +206,7 @@ fn an_added_file_amended_where_no_manifest_is_known_outlives_the_next_apply() {
     let (clone, path) = (llvm.clone_to("clone", ""), "llvm/lib/Target/RISCV/XAcme.td");
     clone.edit(path, "acme0", "better");
     clone.git("commit -qa --amend --no-edit");
-    clone.ok("refresh").says("no manifest is known");
+    clone.ok("refresh").says("has no known manifest");
     clone.ok(APPLY);
     assert!(clone.read(path).contains("better"));
 }
@@ -238,7 +238,7 @@ fn an_edit_to_any_of_several_types_becomes_a_patch() {
         llvm.script("../edit", &format!("{edit}; git add -A; git commit -q --amend --no-edit"));
         rebase_interactively(&llvm, &format!("{at}aexec ../edit"));
         let tree = llvm.id("HEAD^{tree}");
-        llvm.ok("refresh").warns(&format!("now the patch {ty}-edits"));
+        llvm.ok("refresh").warns(&format!("moved to a new patch, {ty}-edits"));
         assert_eq!(llvm.patches(), ["uimm12", "simm7", &format!("{ty}-edits")]);
         assert_eq!(llvm.id("HEAD^{tree}"), tree);
         llvm.ok("rebase new");

@@ -174,7 +174,7 @@ fn with_a_base_the_manifest_alone_has_the_fates_of_a_rebase() {
     llvm.git("reset -q --hard later");
     llvm.refuses(APPLY, 1)
         .warns("the patch conflicts conflicts")
-        .warns("resolve this with `rebase`");
+        .warns("then `rebase` and resolve the conflict");
 }
 
 #[test]
@@ -185,7 +185,9 @@ fn a_patchs_own_base_serves_in_a_series_that_is_applied_and_an_unknown_one_is_na
     llvm.git("reset -q --hard next");
     llvm.ok("apply simm7");
     llvm.manifest(&[&entry, "base = '--missing'\n"]);
-    llvm.refuses(APPLY, 1).warns("the base `--missing` names no LLVM commit").warns("does not fit");
+    llvm.refuses(APPLY, 1)
+        .warns("base `--missing` is not an LLVM commit")
+        .warns("does not match the file");
     llvm.manifest(&[&entry, "base = 'old'\n"]);
     assert_eq!(llvm.fates(APPLY)["a"], "merged");
     llvm.ok(APPLY).says("Nothing to do");
@@ -208,7 +210,7 @@ fn a_plain_refresh_warns_that_the_old_llvm_is_left_behind_and_moves_the_base() {
     ported(&llvm, &["base = 'old' # Where it began.\n", &entries]);
     let ran = llvm
         .ok("refresh")
-        .warns("no longer applies to LLVM 19.1.7 as it stands, because of the changes to a\n");
+        .warns("the changes to a, the manifest no longer applies cleanly to LLVM 19.1.7\n");
     assert!(llvm.read(MANIFEST).starts_with("base = \"llvmorg-22.1.8\" # Where it began.\n"));
     llvm.ok(APPLY).says("Nothing to do");
     ran.hinted().iter().for_each(|line| drop(llvm.follow(line).exits(0)));
@@ -290,7 +292,7 @@ fn a_commit_that_git_has_moved_to_an_llvm_of_another_variant_is_not_replaced() {
     let llvm = llvm();
     two_variants(&llvm);
     llvm.git("rebase -q --onto new old");
-    let ran = llvm.refuses("refresh", 1).warns("not for LLVM 22.1.8");
+    let ran = llvm.refuses("refresh", 1).warns("excludes LLVM 22.1.8");
     ran.hinted().iter().take(2).for_each(|line| drop(llvm.follow(line).exits(0)));
     llvm.ok("rebase new");
 }
@@ -327,7 +329,7 @@ fn a_change_to_the_variant_of_another_llvm_is_written_or_named() {
     llvm.release("old", "drifted", || llvm.note(12, "upstream"));
     llvm.ok("rebase drifted");
     llvm.ok("rebase new");
-    llvm.ok("refresh").warns("the variant of `fix` for `<21` are not written");
+    llvm.ok("refresh").warns("the variant of `fix` for LLVM `<21` were not written");
     llvm.ok("rebase drifted");
     llvm.ok("refresh").says("early.patch");
 
@@ -393,7 +395,7 @@ fn the_manifests_base_guards_a_new_type_also_in_a_series_but_not_one_that_was_ac
     llvm.manifest(&["base = 'old'\noperands = ['simm18_lsb0', 'simm7']\n"]);
     llvm.ok(APPLY);
     llvm.ok("revert simm18_lsb0");
-    llvm.refuses(APPLY, 1).warns("make this LLVM the manifest's `base`");
+    llvm.refuses(APPLY, 1).warns("set `base` in the manifest to this LLVM");
 }
 
 #[test]

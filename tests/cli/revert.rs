@@ -25,7 +25,7 @@ fn every_form_of_a_tag_takes_out_that_one_patch() {
         llvm.ok("undo");
         assert_eq!(llvm.snapshot(), before);
     }
-    llvm.refuses("revert uimm13", 2).says("nearest is `uimm12`");
+    llvm.refuses("revert uimm13", 2).says("closest name is `uimm12`");
 }
 
 #[test]

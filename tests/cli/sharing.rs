@@ -29,7 +29,7 @@ fn a_plain_clone_needs_no_manifest() {
     let clone = llvm.clone_to("clone", "");
     std::fs::remove_dir_all(llvm.dir.join("../series")).unwrap();
     clone.ok("status").says("xacme");
-    clone.ok("rebase new").says("a remote branch has");
+    clone.ok("rebase new").says("already on a remote branch");
     llvm.ok("rebase new");
     for repo in [&llvm, &clone] {
         repo.ok("revert a");
@@ -52,7 +52,7 @@ fn the_printed_push_and_fetch_commands_share_a_series() {
     reader.git("fetch -q");
     reader.git("reset -q --hard origin/work");
     reader.follow(&reader.ok("status").hinted()[0]).exits(0);
-    reader.ok("revert base").warns("a remote branch has");
+    reader.ok("revert base").warns("already on a remote branch");
     assert_eq!(reader.tags(), [""; 0]);
 }
 
@@ -167,7 +167,7 @@ fn both_changes_to_one_patch_are_kept() {
         me.amend(my_line, "mine");
         me.ok("refresh");
         me.git("fetch -q");
-        let ran = me.combine().exits(conflicts.into()).warns("both sides changed the patch b");
+        let ran = me.combine().exits(conflicts.into()).warns("both branches changed the patch b");
         if conflicts {
             ran.says("--continue");
             resolve(&me, 22);

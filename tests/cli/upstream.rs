@@ -32,7 +32,7 @@ fn braces_and_common_statements_are_no_evidence() {
         llvm.git("reset -q --hard fixed");
         let hunk = "@@ -3,6 +3,9 @@\n     return false;\n   }\n   step();\n+  if (Fix) {\n+    return false;\n+  }\n   last();\n   return true;\n }\n";
         llvm.write("../fix.patch", format!("--- a/{CPP}\n+++ b/{CPP}\n{hunk}"));
-        llvm.ok("apply --from ../fix.patch").says("the base has it");
+        llvm.ok("apply --from ../fix.patch").says("already in the base");
         llvm.run(&format!("rebase {version}")).exits(1).says("the patch fix conflicts");
         assert!(llvm.read(CPP).contains(fix));
     }

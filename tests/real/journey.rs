@@ -105,7 +105,7 @@ fn a_series_goes_through_every_release_and_back_also_in_a_clone_without_a_manife
         let report = llvm.ok(&rebase).json();
         let warnings = report["warnings"].to_string();
         assert_eq!(
-            warnings.contains("`simm12` no longer takes symbols"),
+            warnings.contains("`simm12` no longer accepts symbols"),
             major == 23,
             "{warnings}"
         );

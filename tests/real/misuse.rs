@@ -58,7 +58,8 @@ fn apply_warns_exactly_where_tablegen_fails() {
     let high =
         "def H : RVInst<(outs), (ins uimm20_lui:$imm), \"h\", \"$imm\", [], InstFormatOther> {
                   bits<20> imm; let Inst{26-7} = imm; }";
-    apply(&llvm, early, high).warns("in bits 26:7, but `%hi(symbol)` goes into bits 31:12");
+    apply(&llvm, early, high)
+        .warns("in bits 26:7, but the fixup for `%hi(symbol)` writes bits 31:12");
 
     let branch = "def B : RVInstB<0, OPC_CUSTOM_0, (outs), (ins GPR:$rs1, GPR:$rs2, simm13_lsb0:$imm12), \"b\", \"\">;";
     apply(&llvm, "end", &(compressed("seal5_uimm5") + branch)).without_warnings();

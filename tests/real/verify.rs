@@ -305,12 +305,12 @@ fn each_missing_case_and_each_range_off_by_one_fails_its_own_type() {
         assert_eq!(result(name)["failed"], 0, "{name}");
     }
     assert!(failure("HAND_LD").contains("loses a bit"));
-    assert!(failure("HAND_C").contains("nothing in RISCVDisassembler.cpp tries its table"));
+    assert!(failure("HAND_C").contains("RISCVDisassembler.cpp never tries its decoder table"));
     assert!(failure("XKINDS_SD_SPLIT").contains("as its `encoding:` says"));
     assert!(list(&report, "tests").any(|it| it["path"] == "llvm/test/MC/RISCV/xkinds-valid.s" && !it["failure"].is_null()));
     fails(&report, "split_target", "assemble a label 8188 bytes away", "bits 0xfe078000");
     let misuse = list(&report, "failures").find(|failure| failure["type"] == "simm12").unwrap();
-    assert!(misuse["happened"].as_str().unwrap().contains("aborts the assembler in TEST_NARROW"));
+    assert!(misuse["happened"].as_str().unwrap().contains("in TEST_NARROW aborts the assembler"));
     let tools = Path::new(report["tools"].as_str().unwrap());
     assert_eq!(kinds::mc(&llvm, tools, "-show-encoding", "test.narrow %lo(a)").code, None);
     fails(&report, "uimm13", "assemble 8192", "aborts: Unknown match type");

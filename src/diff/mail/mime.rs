@@ -122,7 +122,7 @@ pub fn split<'a>(text: &'a [u8], options: &ParseOptions) -> Result<Parts<'a>> {
         }
         Err(cause) => {
             let problem = Problem::new(format!("cannot decode the mail: {cause}"));
-            fail(top, problem.hint("save the mail again, as its raw source"))
+            fail(top, problem.hint("save the mail again as raw source"))
         }
     }
 }

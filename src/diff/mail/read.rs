@@ -60,10 +60,11 @@ fn mail_header(block: &[u8], message: &str) -> Option<Result<Header, Problem>> {
 fn quoted_diff(quote: &[u8], options: &ParseOptions) -> Option<Problem> {
     let path = Diff::read(quote, options).ok()?.0.paths().pop_first()?;
     let message = format!(
-        "the diffstat does not list this diff of {path}, so it counts as a quotation and is not applied"
+        "this diff of {path} is not applied: the diffstat does not list it, so it is treated as \
+         part of the commit message"
     );
-    let hint =
-        "to apply it, move it below the diffstat; otherwise indent it, as `git am` needs too";
+    let hint = "to apply it, move it below the diffstat; otherwise indent it, which `git am` \
+                also requires";
     Some(Problem::new(message).at(Place::line(options.file, options.first_line)).hint(hint))
 }
 
@@ -80,7 +81,7 @@ fn unlisted_file(diffstat: &[u8], diff: &Diff) -> Option<Problem> {
     let mut paths = diff.sections.iter().map(|section| section.action.path());
     let path = paths.find(|path| !outline::lists(diffstat, path))?;
     let message = format!("the patch changes {path}, which its diffstat does not list");
-    Some(Problem::new(message).hint("if that is meant, update or delete the diffstat"))
+    Some(Problem::new(message).hint("if the change is intended, update or delete the diffstat"))
 }
 
 impl Message {
@@ -111,7 +112,7 @@ impl Message {
         let diff = match diff_start {
             Some(at) => Diff::read(&body[at..], &from(at)),
             None if fields::find(&fields, &[EMPTY]).is_some() => Ok((Diff::default(), 0)),
-            None => Err(fail(Problem::new("there is no diff here").hint(
+            None => Err(fail(Problem::new("no diff was found in this patch").hint(
                 "make the patch with `git diff`, `git format-patch` or `diff -u`, saved as UTF-8",
             ))),
         };
@@ -120,7 +121,7 @@ impl Message {
 
         let mut warnings = Vec::new();
         if charset.is_none() && !message.is_utf8() {
-            let problem = Problem::new("the message is not UTF-8, and is read as Latin-1");
+            let problem = Problem::new("the commit message is not UTF-8, so it is read as Latin-1");
             warnings.push(problem.at(top.clone()).hint("if that is wrong, save it as UTF-8"));
         }
         if let Some(stat) = diffstat {

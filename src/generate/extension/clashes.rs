@@ -14,7 +14,7 @@ use crate::{
     tree::{RepoPath, Tree},
 };
 
-const SKIP: &str = "or leave it out with `skip`";
+const SKIP: &str = "or list it in `skip` in the manifest's `[[extension]]` table";
 
 /// For instructions whose extension could not be read whole, so that one run reports everything.
 pub fn instruction_clashes(tree: &dyn Tree, instructions: &[Instruction]) -> Result<Vec<Problem>> {
@@ -41,14 +41,17 @@ pub fn clashes(
             name.lower()
         ));
         let place = namesake.and_then(|name| inventory.definition(name));
-        return Ok(vec![Problem { place, ..problem.hint("give yours another `name`") }]);
+        return Ok(vec![Problem { place, ..problem.hint("give your extension another `name`") }]);
     }
     let mut problems = of_instructions(inventory, &extension.instructions);
     for instruction in &extension.instructions {
         let record = extension.record(&instruction.name);
         problems.extend(inventory.definition(&record).map(|place| {
             instruction
-                .problem(&format!("needs the record `{record}`, which {place} defines"))
+                .problem(&format!(
+                    "needs the TableGen record name `{record}`, which is already defined at \
+                     {place}"
+                ))
                 .hint(format!("rename it, {SKIP}"))
         }));
     }
@@ -62,24 +65,30 @@ fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<P
     }
     let clash = |instruction: &Instruction| {
         if instruction.size == 48 && !inventory.definitions.classes.contains("RVInst48") {
-            let problem = instruction
-                .problem(&format!("has 48 bits, and LLVM {llvm} has no such instructions"));
+            let problem = instruction.problem(&format!(
+                "is 48 bits long, and LLVM {llvm} does not support 48-bit instructions"
+            ));
             return Some(problem.hint(format!("use LLVM 20 or later, {SKIP}")));
         }
         let others = by_mnemonic.get(instruction.mnemonic.as_str())?.iter();
         let mut meeting =
             others.clone().filter(|it| it.xlen().is_none_or(|xlen| instruction.exists_on(xlen)));
-        let (other, cause) = match meeting
-            .clone()
-            .find(|it| inventory.form(it) == instruction.form())
-        {
-            // A syntax with marks has a parser of its own, which takes over the mnemonic.
-            _ if !instruction.has_plain_syntax() => {
-                (others.clone().next()?, "needs a parser of its own for the mnemonic")
-            }
-            Some(other) => (other, "has the same kinds of operands as the instruction"),
-            None => (meeting.find(|it| it.has_own_parser)?, "would be read by the parser of the"),
-        };
+        let (other, cause) =
+            match meeting.clone().find(|it| inventory.form(it) == instruction.form()) {
+                // A syntax with marks has a parser of its own, which takes over the mnemonic.
+                _ if !instruction.has_plain_syntax() => (
+                    others.clone().next()?,
+                    "needs a custom operand parser, which would also take over the instruction",
+                ),
+                Some(other) => (
+                    other,
+                    "has the same mnemonic and the same kinds of operands as the instruction",
+                ),
+                None => (
+                    meeting.find(|it| it.has_own_parser)?,
+                    "would be parsed by the custom parser of the instruction",
+                ),
+            };
         // The line would be that of a tree that is never written.
         let file = inventory.place(other).file;
         let cause = format!("{cause} `{}` that LLVM {llvm} has in {file}", other.mnemonic);

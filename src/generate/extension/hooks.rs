@@ -30,9 +30,10 @@ use crate::{
 const PARSE_OPERANDS: &str = "parseSeal5Operands";
 
 fn not_found(path: &RepoPath, sought: &str) -> Problem {
-    Problem::new(format!("cannot find {sought}"))
-        .at(Place::file(path))
-        .hint("use an LLVM that has it, or add the extension with a patch of your own")
+    Problem::new(format!("cannot find {sought}")).at(Place::file(path)).hint(
+        "seal5-patch needs this to add an extension; use an LLVM version that has it, or add the \
+         extension with a patch of your own",
+    )
 }
 
 /// The first of the `anchors` that the file has.

@@ -65,7 +65,8 @@ pub fn generate(tree: &dyn Tree, extension: &Extension) -> Result<Changes> {
     changes.extend(hooks.into_changes());
     for (path, text) in lit::tests(extension, &vars).into_iter().chain([(path, text)]) {
         if tree.read(&path)?.is_some() {
-            let problem = Problem::new("the extension needs this file name, which is taken");
+            let problem =
+                Problem::new("the extension would create this file, but it already exists");
             return Err(problem
                 .at(Place::file(path))
                 .hint("give the extension another `name`")

@@ -152,13 +152,16 @@ fn a_taken_name_is_refused_with_its_place_and_a_way_out() {
     let generic =
         format!("{OLD}//- llvm/include/llvm/Target/Target.td\ndef i32imm : Operand<i32>;\n");
     let cases = [
-        (refusal(OLD, custom("bare_symbol", 0, 9)), "here it means unknown range"),
+        (refusal(OLD, custom("bare_symbol", 0, 9)), "this LLVM defines it as unknown range"),
         (refusal(OLD, custom("ADDI", 0, 9)), "not an operand"),
         (refusal(OLD, custom("field", 0, 9)), "keyword"),
         (refusal(&generic, custom("i32imm", 0, 9)), "Target.td:1"),
         (refusal(&OLD.replace("def uimm5 ", "def seal5_uimm6 "), ty("seal5_uimm6")), "[0, 31]"),
         (refusal(&OLD.replace("isUImm5()", "isOther()"), ty("uimm5")), "no predicate"),
-        (refusal(&OLD.replace("IsUImm<16>()", "mystery()"), ty("uimm16")), "not be determined"),
+        (
+            refusal(&OLD.replace("IsUImm<16>()", "mystery()"), ty("uimm16")),
+            "could not determine what to add",
+        ),
     ];
     for (refusal, cause) in cases {
         assert!(refusal.contains(cause), "{refusal}");

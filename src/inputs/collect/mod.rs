@@ -195,8 +195,8 @@ impl Reader<'_> {
                 return Ok(());
             }
             None => {
-                let hint =
-                    "name CoreDSL (`.core_desc`), TableGen (`.td`) or Seal5's `settings.yml`";
+                let hint = "pass a CoreDSL file (`.core_desc`), a TableGen file (`.td`) or \
+                            Seal5's `settings.yml`";
                 let problem = Problem::new("cannot determine the file type from its extension");
                 return Err(problem.at(Place::file(path.display())).hint(hint).bad_input());
             }
@@ -245,9 +245,10 @@ pub fn check_sets(sets: &[String], known: &BTreeSet<String>) -> Result<()> {
 fn unknown_set(name: &str, known: &BTreeSet<String>) -> Problem {
     let hint = match nearest(name, known.iter().map(String::as_str)) {
         Some((nearest, _)) => format!(
-            "the nearest is `{nearest}`; an imported file's sets count only if you name that file"
+            "the closest name is `{nearest}`; to use a set from an imported file, pass that file \
+             too"
         ),
-        None => "name the CoreDSL file that defines it".to_owned(),
+        None => "pass the CoreDSL file that defines it".to_owned(),
     };
-    Problem::new(format!("the files define no set `{name}`")).hint(hint)
+    Problem::new(format!("none of the files defines an instruction set `{name}`")).hint(hint)
 }

@@ -59,7 +59,7 @@ fn a_set_that_is_left_out_is_not_judged() {
 fn an_unknown_set_is_refused_with_the_nearest_name() {
     let error = run("a/A.core_desc", &["xwid"]).unwrap_err();
     assert_eq!(error.kind, Kind::BadInput);
-    assert!(error.to_string().contains("the nearest is `XWide`"), "{error}");
+    assert!(error.to_string().contains("the closest name is `XWide`"), "{error}");
 }
 
 #[test]

@@ -78,10 +78,11 @@ fn name_twins(drafts: &mut [Draft], problems: &mut Vec<Problem>) -> HashSet<usiz
         {
             Some(&earlier) => {
                 let cause = format!("is already defined at {}", drafts[earlier].place());
-                problems.push(
-                    drafts[later]
-                        .refusal(&cause, "rename one, or give each its `[[enable=XLEN==…]]`"),
-                );
+                problems.push(drafts[later].refusal(
+                    &cause,
+                    "rename one of them, or enable them for different XLENs with \
+                     `[[enable=XLEN==…]]`",
+                ));
                 repeated.insert(later);
             }
             None => namesakes.push(later),
@@ -119,12 +120,12 @@ fn check_encodings(drafts: &mut [Draft], problems: &mut Vec<Problem>, warnings: 
             let (name, other) = (drafts[first].name, drafts[second].mention());
             let xlen = xlen.unwrap_or_default();
             let problem = Problem::new(format!(
-                "`{name}` is left out on RV{xlen}, where {other} has its encoding"
+                "`{name}` is left out on RV{xlen}, where {other} has the same encoding"
             ));
             warnings.push(
                 problem
                     .at(drafts[first].place())
-                    .hint("give it an `[[enable=XLEN==…]]` to silence this"),
+                    .hint("give it an `[[enable=XLEN==…]]` attribute to silence this warning"),
             );
         }
     }
@@ -132,7 +133,7 @@ fn check_encodings(drafts: &mut [Draft], problems: &mut Vec<Problem>, warnings: 
         let later = &drafts[group[0].1];
         if group.len() == MAX_OVERLAPS {
             problems.push(later.refusal(
-                &format!("overlaps {MAX_OVERLAPS} or more encodings"),
+                &format!("overlaps the encodings of {MAX_OVERLAPS} or more other instructions"),
                 "change its fixed bits",
             ));
             continue;
@@ -148,7 +149,8 @@ fn check_encodings(drafts: &mut [Draft], problems: &mut Vec<Problem>, warnings: 
                     let names =
                         Vec::from_iter(operands.iter().map(|it| it.name.as_str())).join("` and `");
                     let message = format!(
-                        "`{}` is {} with one value of `{names}`, and takes that encoding from it",
+                        "`{}` is a special case of {} with one value of `{names}`, and takes \
+                         precedence for that encoding",
                         special.name,
                         general.mention()
                     );
@@ -160,10 +162,10 @@ fn check_encodings(drafts: &mut [Draft], problems: &mut Vec<Problem>, warnings: 
                         usize::from(later.instruction.size / 4),
                     );
                     let cause = format!(
-                        "overlaps the encoding of {}: 0x{word:0digits$x} is both",
+                        "overlaps the encoding of {}: 0x{word:0digits$x} matches both",
                         earlier.mention()
                     );
-                    problems.push(later.refusal(&cause, "change the fixed bits of one"));
+                    problems.push(later.refusal(&cause, "change the fixed bits of one of them"));
                     break;
                 }
             }
@@ -219,14 +221,14 @@ fn compression(draft: &Draft, long: &str, all: &[Draft]) -> Result<Compression, 
     let is_it = |it: &&Draft| it.name == long && it.instruction.meets(short);
     let [long] = Vec::from_iter(all.iter().filter(is_it).map(|it| &it.instruction))[..] else {
         return Err(refuse(
-            "which is not one instruction of the extension",
-            "name one, and enable both on the same XLEN",
+            "but that name does not match exactly one instruction of the extension",
+            "name an instruction of the extension, and enable both for the same XLEN",
         ));
     };
     if short.size != 16 || long.size == 16 {
         return Err(refuse(
-            "but only a 16-bit form can stand for a longer one",
-            "put `[[compressed]]` on the 16-bit one",
+            "but the short form must have 16 bits and the long form more",
+            "put `[[compressed]]` on the 16-bit instruction",
         ));
     }
     let only = |test: &dyn Fn(&Operand) -> bool| {
@@ -242,8 +244,12 @@ fn compression(draft: &Draft, long: &str, all: &[Draft]) -> Result<Compression, 
         });
         index.filter(|&index| fits(&short.operands[index], operand)).ok_or_else(|| {
             refuse(
-                &format!("but none of its fields can stand for `{}`", operand.name),
-                "give it a field of that name and a range that the long form takes; a fixed register does not count",
+                &format!(
+                    "but none of its fields matches the long form's operand `{}`",
+                    operand.name
+                ),
+                "give it a field of that name whose values the long form accepts; a fixed \
+                 register does not count",
             )
         })
     };
@@ -260,8 +266,9 @@ fn compression(draft: &Draft, long: &str, all: &[Draft]) -> Result<Compression, 
             partners.fold([0, 0], |sum, (it, _)| [sum[0] + roles(it)[0], sum[1] + roles(it)[1]]);
         if sum != roles(own) {
             return Err(refuse(
-                &format!("but the two do not read and write `{}` alike", own.name),
-                "a register that is written in parts counts as read; `[[out]]` and `[[in]]` on a field settle that",
+                &format!("but the two differ in whether they read or write `{}`", own.name),
+                "a register that is only partly written also counts as read; mark the field \
+                 `[[out]]` or `[[in]]` to override that",
             ));
         }
     }

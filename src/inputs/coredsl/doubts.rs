@@ -40,15 +40,16 @@ fn words(doubt: Doubt) -> (String, &'static str) {
             "if that is wrong, declare it under `operands:`",
         ),
         Doubt::Resized => (
-            "is cast to a signed type of another width, and is treated as signed".into(),
-            "CoreDSL zero-extends the field there: cast it with `(signed)` first",
+            "is cast to a signed type of a different width, and is treated as signed".into(),
+            "CoreDSL zero-extends the field in such a cast; to sign-extend it, cast it with \
+             `(signed)` first",
         ),
         Doubt::IndexesUnknown(array) => (
             format!("indexes `{array}`, which is not declared, so it is treated as an immediate"),
             "if that is a register file, import its declaration",
         ),
         Doubt::EncodedWidth(width) => (
-            format!("is encoded as {width} bits wide, and declared with another width"),
+            format!("has {width} bits in the encoding, but is declared with a different width"),
             "make the declaration and the encoding agree",
         ),
         Doubt::NamedSigned => (
@@ -56,19 +57,25 @@ fn words(doubt: Doubt) -> (String, &'static str) {
             "if it is signed, cast it with `(signed)`, or declare it under `operands:`",
         ),
         Doubt::NoPlainDistance => (
-            "is added to `PC` together with something else, so it takes no label".into(),
-            "a label needs `PC + field`, where the field may be shifted left",
+            "is added to `PC` together with another value, so it cannot be written as a label in \
+             assembly"
+                .into(),
+            "to accept labels, the behaviour must compute `PC + field`; the field may be shifted \
+             left",
         ),
         Doubt::OtherFile => (
-            "is printed as a register of another file than the behaviour uses, which counts".into(),
+            "belongs to different register files in the assembly and in the behaviour; the one \
+             in the behaviour is used"
+                .into(),
             "make the assembly and the behaviour agree",
         ),
         Doubt::SeveralRegisters => (
-            "selects several registers, and the compiler is told of the first alone".into(),
-            "the assembler is right; in a pattern or in inline assembly, name the others yourself",
+            "selects several registers, but the compiler only knows about the first one".into(),
+            "the assembler is not affected; in a pattern or in inline assembly, list the other \
+             registers yourself",
         ),
         Doubt::Length(bits) => (
-            format!("has {bits} bits, which is not the length of any instruction"),
+            format!("has {bits} bits, which is not a valid instruction length"),
             "check the width of each of its parts",
         ),
     }

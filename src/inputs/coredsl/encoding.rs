@@ -123,7 +123,7 @@ impl<'t, 'a> Encoding<'t, 'a> {
         cursor: &mut Cursor<'t, 'a>,
         line: usize,
     ) -> Result<Part<'t, 'a>, SyntaxError> {
-        const PIECE: &str = "a number, or a piece like `imm[4:0]`";
+        const PIECE: &str = "a number, or a bit range like `imm[4:0]`";
         let token = cursor.any().ok_or_else(|| cursor.expected(PIECE, line))?;
         let (width, content) = match (&token.kind, cursor.group('[')) {
             (Kind::Number(literal), None) => {
@@ -133,7 +133,7 @@ impl<'t, 'a> Encoding<'t, 'a> {
             (Kind::Word(name), Some(range)) => {
                 let (first, last) = bounds(scope, range).ok_or_else(|| SyntaxError {
                     line: token.line,
-                    message: format!("the bits of `{name}` are not known constants"),
+                    message: format!("the bit range of `{name}` is not a known constant"),
                 })?;
                 let (field, low) = (self.field(name, token.line)?, first.min(last));
                 self.fields[field].pieces.push((low, first.max(last)));

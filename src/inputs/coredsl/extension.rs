@@ -48,10 +48,10 @@ pub fn instructions(
 
 fn unknown(what: &str, name: &str, known: &BTreeSet<&str>, path: &Path) -> Problem {
     let hint = match nearest(name, known.iter().copied()) {
-        Some((nearest, _)) => format!("the nearest is `{nearest}`"),
+        Some((nearest, _)) => format!("the closest name is `{nearest}`"),
         None => "remove it".to_owned(),
     };
-    Problem::new(format!("there is no {what} `{}`", name.escape_debug()))
+    Problem::new(format!("there is no {what} named `{}`", name.escape_debug()))
         .at(Place::file(path.display()))
         .hint(hint)
 }
@@ -63,7 +63,7 @@ fn chosen_sets(
 ) -> Result<Vec<usize>> {
     let (path, known) = (library.path, library.sets.iter().map(|(_, set)| set.name).collect());
     let find = |name: &String| {
-        library.find(name).ok_or_else(|| unknown("set", name, &known, path).bad_input())
+        library.find(name).ok_or_else(|| unknown("instruction set", name, &known, path).bad_input())
     };
     let named = Error::gather(selection.sets.iter().map(find))?;
     let chosen = if named.is_empty() { library.own().collect() } else { named };
@@ -75,19 +75,22 @@ fn chosen_sets(
     };
     if names.is_empty() && missing.is_empty() {
         return refuse(
-            "the chosen sets have no instruction".into(),
-            "an imported set counts only if you choose it, or if a set combines it",
+            "the selected instruction sets contain no instructions".into(),
+            "an imported set is used only if you select it with --set or `sets`, or if a \
+             selected set `combines` it",
         );
     } else if instructions().count() > MAX_INSTRUCTIONS {
         return refuse(
-            format!("an extension has at most {MAX_INSTRUCTIONS} instructions"),
-            "choose fewer sets",
+            format!("an extension can have at most {MAX_INSTRUCTIONS} instructions"),
+            "select fewer instruction sets with --set or `sets`",
         );
     }
     problems.extend(library.repeated_sets().into_iter().chain(missing));
     let unknown_skips = selection.skip.iter().filter(|name| !names.contains(name.as_str()));
-    problems
-        .extend(unknown_skips.map(|name| unknown("instruction to skip named", name, &names, path)));
+    problems.extend(unknown_skips.map(|name| {
+        let problem = unknown("instruction", name, &names, path);
+        Problem { message: format!("{}, which `skip` lists", problem.message), ..problem }
+    }));
     Ok(sets)
 }
 
@@ -117,9 +120,10 @@ fn drafts<'a>(
                     let problem = Problem::new(format!(
                         "`{name}` is enabled on neither RV32 nor RV64, so it is left out"
                     ));
-                    warnings.push(
-                        problem.at(place(source.line)).hint("list it in `skip` to silence this"),
-                    );
+                    warnings.push(problem.at(place(source.line)).hint(
+                        "list it in `skip` in the manifest's `[[extension]]` table to silence \
+                         this warning",
+                    ));
                     continue;
                 }
             };

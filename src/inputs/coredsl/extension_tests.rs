@@ -178,23 +178,23 @@ fn each_fault_names_its_instruction_its_line_and_skip() {
     refused(&printed("{imm}"), "`skip = [\"I\"]`");
     refused(&printed("{rs1}, {imm}, {imm}"), "`imm` twice");
     refused(&printed("{rs1}, {imm << 1}"), "neither a field");
-    refused(&printed("{rs1} {imm}"), "runs into its neighbour");
-    refused(&printed("{rs1}, 0x{imm}"), "runs into its neighbour");
-    refused(&printed("{rs1}, {imm}!"), "reads as arithmetic");
-    refused(&printed("{rs1}, ({imm})"), "reads as arithmetic");
+    refused(&printed("{rs1} {imm}"), "with no separator");
+    refused(&printed("{rs1}, 0x{imm}"), "with no separator");
+    refused(&printed("{rs1}, {imm}!"), "would parse as arithmetic");
+    refused(&printed("{rs1}, ({imm})"), "would parse as arithmetic");
     refused(&printed("{rs1}, #{imm}"), "has '#'");
     refused(&printed("{rs1}, {imm}\\\">; def X"), "in its assembly");
-    refused(&with("assembly: {\"a b\", \"{rd}, {rs1}, {imm}\"};"), "the assembler cannot read");
+    refused(&with("assembly: {\"a b\", \"{rd}, {rs1}, {imm}\"};"), "the assembler cannot parse");
     let encoded = |encoding: &str| format!("I {{ encoding: {encoding}; behavior: X[r] = 0; }}");
     refused(&encoded("18'b0 :: r[4:0] :: 7'b0001011"), "30 bits");
     refused(&encoded("25'b0 :: 7'b0001010"), "must end in 11");
     refused(&encoded("14'b0 :: 2'b11"), "must not end in 11");
     refused(&encoded("20'b0 :: r[4:0] :: 5'b0 :: a[1:0]"), "must end in 11");
-    refused(&encoded("22'b0 :: 3'b1111 :: 7'b0001011"), "no number of 3 bits");
+    refused(&encoded("22'b0 :: 3'b1111 :: 7'b0001011"), "not a valid 3-bit number");
     refused(&encoded("20'b0 :: 12 :: 7'b0001011"), "width is not known");
     refused(&encoded("15'b0 :: a[6:2] :: a[4:0] :: 7'b0001011"), "`a[4:2]` is encoded twice");
     refused(&encoded("20'b0 :: a[0:4] :: 7'b0001011"), "low bit first");
-    refused(&encoded("21'b0 :: r[3:0] :: 7'b0001011"), "no register class");
+    refused(&encoded("21'b0 :: r[3:0] :: 7'b0001011"), "no LLVM register class");
 }
 
 #[test]
@@ -237,7 +237,7 @@ fn a_short_form_must_fit_its_long_form() {
     assert_eq!(read(&forms("n")).0[1].compresses.as_ref().unwrap().operands, [0, 0, 1]);
     refused(
         &forms("(signed)n"),
-        "`C` is marked as the short form of `A`, but none of its fields can stand for `imm`",
+        "`C` is marked as the short form of `A`, but none of its fields matches the long form's operand `imm`",
     );
 }
 
@@ -258,7 +258,7 @@ fn a_combining_set_brings_its_parts_and_no_set_brings_what_it_imports_and_extend
         |sets: &[&str]| Vec::from_iter(read_files(&files, sets).0.into_iter().map(|it| it.name));
     assert_eq!(names(&[]), ["COMMON", "PART"]);
     assert_eq!(names(&["Part"]), ["PART"]);
-    assert!(read_files(&files, &["Prat"]).1.contains("the nearest is `Part`"));
+    assert!(read_files(&files, &["Prat"]).1.contains("the closest name is `Part`"));
     assert!(
         read_files("//- main\nInstructionSet All combines Gone;", &[])
             .1

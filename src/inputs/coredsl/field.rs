@@ -127,11 +127,14 @@ impl Field<'_, '_> {
         pieces.sort_unstable();
         for (low, high) in pieces {
             if low > next {
-                let cause = format!("has a hole: `{name}[{}:{next}]` is not encoded", low - 1);
+                let cause = format!(
+                    "has a gap in its encoding: `{name}[{}:{next}]` is not encoded",
+                    low - 1
+                );
                 return unfit(cause, "encode those bits, or split it into two fields");
             } else if low < next {
                 let cause = format!(
-                    "has pieces that overlap: `{name}[{}:{low}]` is encoded twice",
+                    "has bit ranges that overlap: `{name}[{}:{low}]` is encoded twice",
                     high.min(next - 1)
                 );
                 return unfit(cause, "encode each bit once");
@@ -146,19 +149,25 @@ impl Field<'_, '_> {
             return unfit("has no known width".into(), "declare its width as a number");
         };
         if width > MAX_BITS.into() {
-            let cause = format!("is {width} bits wide, and an operand has at most {MAX_BITS}");
+            let cause = format!("is {width} bits wide, but an operand can have at most {MAX_BITS}");
             return unfit(cause, "split it into two fields");
         }
         self.check_pieces()?;
         if self.low() >= width {
-            return unfit("has no encoded bit".into(), "make its width and its encoding agree");
+            return unfit(
+                "has none of its bits in the encoding".into(),
+                "make its width and its encoding agree",
+            );
         }
         let zeros = "0".repeat(self.low() as usize);
         let suffix = if zeros.is_empty() { "" } else { "_lsb" };
         let nonzero = if self.has(&["nonzero"]) { "nonzero" } else { "" };
         let name = format!("{}imm{width}{suffix}{zeros}{nonzero}", if signed { 's' } else { 'u' });
         name.parse().or_else(|problem: Problem| {
-            unfit(format!("has no type: {}", problem.message), "change its width")
+            unfit(
+                format!("cannot be given an operand type: {}", problem.message),
+                "change its width",
+            )
         })
     }
 }

@@ -39,10 +39,17 @@ fn bits(fields: &Fields) -> Result<Bits, Unfit> {
     let size = match encoding.length() {
         Some(length @ (16 | 32 | 48)) => length as u8,
         Some(length) => {
-            let cause = format!("has an encoding of {length} bits, and LLVM decodes 16, 32 or 48");
+            let cause = format!(
+                "has an encoding of {length} bits, but LLVM decodes only 16, 32 or 48 bits"
+            );
             return unfit(cause, "check the width of each of its parts");
         }
-        None => return unfit("has `encoding: auto`".into(), "give it an encoding"),
+        None => {
+            return unfit(
+                "has `encoding: auto`, which is not supported".into(),
+                "write out its encoding",
+            );
+        }
     };
     let (mut opcode, mut fixed, mut at) = (0, 0u64, 0);
     let mut places = vec![BTreeMap::new(); encoding.fields.len()];
@@ -55,14 +62,14 @@ fn bits(fields: &Fields) -> Result<Bits, Unfit> {
             }
             Content::Constant(_) => {
                 let cause = format!(
-                    "has `{}` in its encoding, which is no number of {width} bits",
+                    "has `{}` in its encoding, which is not a valid {width}-bit number",
                     source()
                 );
                 return unfit(cause, "correct its digits or its width");
             }
             Content::Piece { is_reversed: true, .. } => {
                 return unfit(
-                    format!("has a piece of `{}` with its low bit first", source()),
+                    format!("has a bit range of `{}` with the low bit first", source()),
                     "write the high bit first",
                 );
             }
@@ -87,7 +94,7 @@ fn bits(fields: &Fields) -> Result<Bits, Unfit> {
     match fits {
         true => Ok((size, opcode, places)),
         false => unfit(
-            format!("has {size} bits, and its low bits say otherwise: {rule}"),
+            format!("has {size} bits, but its lowest bits indicate a different length: {rule}"),
             "correct its opcode",
         ),
     }
@@ -180,7 +187,10 @@ impl Maker<'_> {
     ) -> Result<(Layout, OperandKind), Unfit> {
         let (field, usage) = (&fields.encoding.fields[index], &fields.trace.fields[index]);
         let Some(bits) = Layout::new(&Vec::from_iter(places.values().copied())) else {
-            return unfit("is declared and not encoded".into(), "add it to the encoding");
+            return unfit(
+                "is declared but missing from the encoding".into(),
+                "add it to the encoding",
+            );
         };
         field.check_pieces()?;
         let pieces = fields
@@ -277,8 +287,11 @@ fn register<'a>(
     let offset = printed_offset.filter(|offset| *offset != 0).or(offset).or(printed_offset);
     let is_short = (bits.width(), offset) == (3, Some(8)) && file != RegisterFile::Vector;
     if field.low() > 0 || !is_short && !matches!((bits.width(), offset), (5, None | Some(0))) {
-        let cause = "selects registers in a way that no register class of LLVM does".into();
-        return unfit(cause, "use five bits for any register, or three bits plus 8");
+        let cause = "selects a set of registers that matches no LLVM register class".into();
+        return unfit(
+            cause,
+            "use a 5-bit field for any register, or a 3-bit field plus 8 for registers 8 to 15",
+        );
     }
     let file = match (file, width) {
         (RegisterFile::Float(_), Some(..=16)) => RegisterFile::Float(16),

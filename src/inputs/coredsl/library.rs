@@ -48,7 +48,10 @@ impl ImportLoader<'_> {
                 Err(error) => self.warnings.extend(error.problems.into_iter().map(|cause| {
                     Problem::new(format!("import \"{name}\" was skipped: {}", cause.message))
                         .at(place.clone())
-                        .hint("`X`, `F` and `V` are assumed to be register files")
+                        .hint(
+                            "if the instructions need this import, fix its path; without it, \
+                             `X`, `F` and `V` are assumed to be register files",
+                        )
                 })),
             }
         }
@@ -107,7 +110,7 @@ impl<'t, 'a> Library<'t, 'a> {
             let first = lines.insert(set.name, set.line)?;
             let problem =
                 Problem::new(format!("set `{}` is already defined on line {first}", set.name));
-            Some(problem.at(Place::line(self.path.display(), set.line)).hint("rename one"))
+            Some(problem.at(Place::line(self.path.display(), set.line)).hint("rename one of them"))
         };
         self.own().filter_map(repeat).collect()
     }

@@ -24,7 +24,7 @@ pub fn mnemonic(prefix: &str, instruction: &outline::Instruction) -> Result<Stri
         && mnemonic.len() <= MAX_MNEMONIC;
     if !is_valid {
         let cause = format!(
-            "has the mnemonic `{}`, which the assembler cannot read",
+            "has the mnemonic `{}`, which the assembler cannot parse",
             mnemonic.escape_debug()
         );
         return unfit(cause, "start with a letter, and use up to 100 letters, digits, `.` and `_`");
@@ -115,7 +115,8 @@ fn check(syntax: &str, operands: &[Operand]) -> Result<(), Unfit> {
         || syntax.split('}').skip(1).any(|rest| rest.starts_with(is_in_word));
     if touches || all.windows(2).any(|pair| is_value(pair[0]) && is_value(pair[1])) {
         return unfit(
-            "has an operand that runs into its neighbour in the assembly".into(),
+            "has an operand in its assembly with no separator between it and the text next to it"
+                .into(),
             "put a comma between them",
         );
     }
@@ -140,17 +141,19 @@ fn check(syntax: &str, operands: &[Operand]) -> Result<(), Unfit> {
             }
             (_, _, Some(Word::Text(mark @ ("!" | "+" | "-" | "*")))) if is_number(word) => {
                 let cause = format!(
-                    "has `{mark}` after a number in its assembly, which reads as arithmetic"
+                    "has `{mark}` after a number in its assembly, which the assembler would \
+                     parse as arithmetic"
                 );
-                return unfit(cause, "put the mark beside a register");
+                return unfit(cause, "put that character next to a register operand instead");
             }
             (Some(Word::Text(mark @ ("(" | "!" | "+" | "-"))), ..)
                 if is_number(word) && (!follows_value || mark == "-") =>
             {
                 let cause = format!(
-                    "has `{mark}` before a number in its assembly, which reads as arithmetic"
+                    "has `{mark}` before a number in its assembly, which the assembler would \
+                     parse as arithmetic"
                 );
-                return unfit(cause, "put the mark beside a register");
+                return unfit(cause, "put that character next to a register operand instead");
             }
             _ => {}
         }

@@ -28,7 +28,7 @@ fn read_all(files: &str) -> Result<(Vec<String>, Vec<String>)> {
         }
     }
     // Most encodings here are only the fields.
-    warnings.retain(|warning| !warning.message.contains("not the length"));
+    warnings.retain(|warning| !warning.message.contains("not a valid instruction length"));
     Ok((lines, warnings.iter().map(Problem::to_string).collect()))
 }
 
@@ -229,7 +229,7 @@ fn a_declared_operand_is_what_its_declaration_says() {
     check("operands: { unsigned<5> a, b; }; encoding: auto; behavior: X[a] = b;", "b:uimm5");
     let (fields, warnings) = one("operands: { signed<8> v; } encoding: v[4:0];").unwrap();
     assert_eq!(fields, "v:simm8");
-    assert!(warnings.contains("is encoded as 5 bits wide"), "{warnings}");
+    assert!(warnings.contains("has 5 bits in the encoding"), "{warnings}");
 }
 
 #[test]
@@ -260,9 +260,9 @@ fn a_field_that_no_type_can_express_is_refused_with_its_place() {
     refused("encoding: 8'b0 ::\n big[64:0];", "main:4: `big` of `I` is 65 bits wide");
     refused(
         "encoding: f[9:7] :: f[3:0];",
-        "main:3: `f` of `I` has a hole: `f[6:4]` is not encoded",
+        "main:3: `f` of `I` has a gap in its encoding: `f[6:4]` is not encoded",
     );
-    refused("encoding: imm[6:2] :: imm[4:0];", "`imm` of `I` has pieces that overlap");
+    refused("encoding: imm[6:2] :: imm[4:0];", "`imm` of `I` has bit ranges that overlap");
     refused("operands: { signed<N> v; } encoding: auto;", "`v` of `I` has no known width");
     refused("encoding: f[4294967295:4294967295];", "bits wide");
     assert_eq!(one("encoding: a[70:0] :: b[5] :: b[0];").unwrap_err().problems.len(), 2);
@@ -276,8 +276,8 @@ fn broken_text_is_refused_with_its_line() {
         "main:4: in `I`: expected `::` or `;`, found `behavior`",
     );
     refused("encoding: f[4:0];\nbehaviour: {}", "main:4: expected `operands:`");
-    refused("encoding: f[N:0];", "the bits of `f` are not known constants");
-    refused("encoding: f;", "a piece like `imm[4:0]`");
+    refused("encoding: f[N:0];", "the bit range of `f` is not a known constant");
+    refused("encoding: f;", "a bit range like `imm[4:0]`");
     refused("behavior: {}", "main:2: `I` has no `encoding:`");
     refused("encoding: 0; behavior: X[(1] = 0;", "main:3: `]` closes the `(` of line 3");
     refused("encoding: 0; /* ", "main:3: `/*` is never closed");
@@ -362,7 +362,7 @@ fn a_set_defined_twice_is_refused_and_a_file_without_instructions_gets_a_note() 
         "{error}"
     );
     let (_, warnings) = read_all("//- main\nInstructionSet A extends B {}").unwrap();
-    assert!(warnings[0].contains("no instruction of its own"));
+    assert!(warnings[0].contains("defines no instructions itself"));
 }
 
 #[test]

@@ -40,8 +40,9 @@ pub fn read(
         let is_empty = library.own().all(|index| library.sets[index].1.instructions.is_empty());
         let combined = only_combines(library).filter(|_| is_empty);
         if is_empty && combined.is_none() {
-            let hint = "the sets that a file imports or extends do not count: name their files";
-            let problem = Problem::new("the file has no instruction of its own");
+            let hint = "instruction sets that a file imports or extends are not included; pass \
+                        their files too";
+            let problem = Problem::new("the file defines no instructions itself");
             warnings.push(problem.at(Place::file(path.display())).hint(hint));
         }
         warnings.extend(reader.doubts.into_warnings());
@@ -59,10 +60,14 @@ fn only_combines(library: &Library) -> Option<Problem> {
         .collect();
     files.dedup();
     let files = if files.is_empty() { "their files".into() } else { files.join(" ") };
-    let message =
-        format!("the file has no instruction of its own; it combines `{}`", names.join("`, `"));
-    let hint =
-        format!("for their types, name {files}\n`seal5-patch apply --extension` takes them all");
+    let message = format!(
+        "the file defines no instructions itself; it only combines `{}`",
+        names.join("`, `")
+    );
+    let hint = format!(
+        "to get the types of those sets, pass {files}\n\
+         `seal5-patch apply --extension` includes all combined sets"
+    );
     (!names.is_empty())
         .then(|| Problem::new(message).at(Place::file(library.path.display())).hint(hint))
 }

@@ -126,8 +126,9 @@ impl Reader<'_> {
             Problem::new(format!("operand `{}` {cause}", name.escape_debug())).hint(hint)
         };
         let layout = label.as_deref().map(str::parse).transpose().map_err(|cause| {
-            let hint = "list the field's bits in the instruction from its top bit down, as in \"31,7,30:25,11:8\"";
-            problem(&format!("has a wrong `label`: {cause}"), hint)
+            let hint = "list the instruction bits that hold the field, most significant first, \
+                        as in \"31,7,30:25,11:8\"";
+            problem(&format!("has an invalid `label`: {cause}"), hint)
         });
         let ty = Values::new(min.into(), max.into(), step.into(), nonzero)
             .ok_or_else(|| problem("has an empty range", "check `min`, `max` and `step`"))
@@ -171,7 +172,8 @@ impl Reader<'_> {
         let directory = self.optional(&entry.directory);
         let Some(file) = &entry.file else {
             if self.has_all_keys && directory.is_some() {
-                let hint = "remove it; the paths of `add` and `insert` start at the root";
+                let hint = "remove `directory`; the paths in `add` and `insert` are relative to \
+                            the repository's root";
                 self.report(at, Problem::new("`directory` needs a `file`").hint(hint));
             }
             if self.has_all_keys && entry.builtin.is_none() {
@@ -218,9 +220,12 @@ impl Reader<'_> {
         placements.extend(entry.insert.iter().map(|i| Placement::Insert(self.insertion(i))));
         let message = entry.message.as_deref().map(str::trim).filter(|text| !text.is_empty());
         if patches.len() > 1 && (message.is_some() || !placements.is_empty()) {
-            let cause =
-                format!("the file has {} patches, so it needs its own entry", patches.len());
-            let hint = "move `add`, `insert`, `builtin` and `message` to a patch of their own";
+            let cause = format!(
+                "the file contains {} patches, so its `[[patch]]` table cannot also have `add`, \
+                 `insert`, `builtin` or `message`",
+                patches.len()
+            );
+            let hint = "move those keys to a separate `[[patch]]` table";
             self.report(entry.offset(), Problem::new(cause).hint(hint));
             return Vec::new();
         }
@@ -310,8 +315,8 @@ fn read_with_problems(
     let not_toml = |error: toml::de::Error| {
         let at =
             Place::offset(path.display(), text.as_bytes(), error.span().map_or(0, |s| s.start));
-        let problem = Problem::new(format!("this is not TOML: {}", error.message()));
-        problem.at(at).hint("see docs/manifest.md for an example").bad_input()
+        let problem = Problem::new(format!("invalid TOML: {}", error.message()));
+        problem.at(at).hint("fix the TOML at or just before this line").bad_input()
     };
     let mut root = DeTable::parse(&text).map_err(not_toml)?;
     let mut faults = validate::Faults::new();

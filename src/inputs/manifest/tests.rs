@@ -131,12 +131,12 @@ operands = []
         "m.toml:14: unknown key `txt`\nhint: did you mean `text`?",
         "m.toml:15: unknown key `operands`\nhint: move it above",
         "m.toml:1: `uimm-0` is not an immediate type",
-        "m.toml:8: \"a b\" cannot be part of a tag",
-        "m.toml:12: gone.patch: cannot read it",
+        "m.toml:8: \"a b\" is not a valid name",
+        "m.toml:12: gone.patch: cannot read this file",
         "m.toml:14: \"../x\" is not a path inside the worktree",
     ];
     check_faults(manifest, &expected);
-    check_faults("//- m.toml\n\nname = x\n", &["m.toml:2: this is not TOML"]);
+    check_faults("//- m.toml\n\nname = x\n", &["m.toml:2: invalid TOML"]);
     check_faults("//- m.toml\n[[patch]]\nname = 'x'\n", &["m.toml:1: the patch changes nothing"]);
 }
 

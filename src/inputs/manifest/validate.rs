@@ -78,7 +78,7 @@ fn wrong_type(key: &str, schema: &Schema) -> Problem {
 fn value(key: &str, item: &mut Spanned<DeValue>, schema: &Schema, faults: &mut Faults) -> bool {
     let at = item.span().start;
     let is = |kind| words(&schema["type"]).contains(&kind);
-    let empty = || Problem::new(format!("`{key}` is empty")).hint("fill it in");
+    let empty = || Problem::new(format!("`{key}` is empty")).hint("give it a value");
     let problem = match item.get_mut() {
         DeValue::Table(inner) if is("object") => return table(inner, at, schema, faults),
         DeValue::Array(list) if is("array") && list.is_empty() && schema["minItems"] == 1 => {

@@ -64,7 +64,8 @@ pub fn read(lookup: &Lookup, path: &Path) -> Result<Vec<Placement>> {
     });
     let placements = Error::gather(placements)?.concat();
     if placements.is_empty() {
-        let problem = Problem::new("the index lists no file").at(Place::file(path.display()));
+        let problem =
+            Problem::new("this Seal5 index lists no files").at(Place::file(path.display()));
         return Err(problem.hint("generate it again, or set `enable: false`").bad_input());
     }
     Ok(placements)
@@ -85,7 +86,9 @@ impl Artifact {
             let problem = refuse(format!(
                 "`{dest}` is patched by line number, which Seal5 does not support either"
             ));
-            return Err(problem.hint("give the `key` of a marker").bad_input());
+            return Err(problem
+                .hint("set `key` to the name of an insertion marker instead")
+                .bad_input());
         }
         let text = match (self.content, self.src_path) {
             (Some(content), source) if !content.is_empty() || source.is_none() => {
@@ -106,7 +109,7 @@ impl Artifact {
             }
             _ => {
                 let problem = refuse(format!("`{dest}` has neither `content` nor `src_path`"));
-                return Err(problem.hint("give one of them").bad_input());
+                return Err(problem.hint("add one of these keys").bad_input());
             }
         };
         let Some(key) = key else { return Ok(vec![add(path, text)]) };

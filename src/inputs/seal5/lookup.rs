@@ -45,7 +45,7 @@ impl<'a> Lookup<'a> {
                 "correct the path, or let Seal5 generate the file again".to_owned()
             } else {
                 format!(
-                    "give its path from here, or from `{}`",
+                    "give a path relative to the current directory or to `{}`",
                     self.home.join("patches").display()
                 )
             };
@@ -76,8 +76,8 @@ impl<'a> Lookup<'a> {
             let first = given.and_then(|error| error.problems.into_iter().next());
             let first =
                 first.map_or_else(|| format!("`{}` has no `file`", entry.name), |p| p.message);
-            let hint = "correct `file`; for a patch that comes with Seal5, activate Seal5's Python \
-                        environment or name their folder with `--seal5-patches`";
+            let hint = "correct `file`; for a patch that comes with Seal5, activate Seal5's \
+                        Python environment or pass its patch directory with `--seal5-patches`";
             Problem::new(format!("{first}, and {cause}")).at(place.clone()).hint(hint).bad_input()
         })
     }

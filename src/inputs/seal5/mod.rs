@@ -58,7 +58,10 @@ pub fn read_from(files: &dyn Files, path: &Path, options: &Options) -> Result<In
     step.choose_tagged_stages();
     let PatchStep { mut input, flow, .. } = step;
     if let Some(major) = settings.major.filter(|&major| major != u64::from(options.version.major)) {
-        let message = format!("Seal5 generates for LLVM {major}, and this is {}", options.version);
+        let message = format!(
+            "Seal5's settings are for LLVM {major}, but this checkout is LLVM {}",
+            options.version
+        );
         let problem = Problem::new(message).at(settings.lines.find(1, &["state:", "major:"]));
         input
             .warnings
@@ -144,8 +147,9 @@ impl<'a> PatchStep<'a> {
         let Some(text) = &entry.onlyif else { return Ok(When::Always) };
         onlyif::when(text, self.options.version, self.settings.base_commit.as_deref()).map_err(
             |cause| {
-                let hint = "no Python is run here: compare `settings.llvm.state.version.major` or \
-                        `….triple` with numbers, or use `enable`";
+                let hint = "seal5-patch does not run Python; compare \
+                            `settings.llvm.state.version.major` or `….triple` with numbers, or \
+                            use `enable` instead";
                 let message =
                     format!("cannot evaluate `onlyif: {text}` of `{}`: {cause}", entry.name);
                 Problem::new(message).at(self.place(entry)).hint(hint).bad_input()
@@ -251,7 +255,8 @@ impl<'a> PatchStep<'a> {
             Err(error) if !holds => {
                 let cause = error.problems.first().map_or("", |problem| &problem.message);
                 let message = format!(
-                    "`{title}` is for another LLVM, and will be missing after a rebase: {cause}"
+                    "`{title}` is for another LLVM version and could not be read, so it will be \
+                     missing if you rebase onto that version: {cause}"
                 );
                 self.input
                     .warnings

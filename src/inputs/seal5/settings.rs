@@ -164,9 +164,12 @@ impl Settings {
         let mut problems =
             lines.likely_typos(&document.others, &["name", "git", "llvm", "models", "patches"]);
         if document.llvm.is_none() && document.models.is_none() && document.patches.is_none() {
-            let problem = Problem::new("the file has no `patches`, `models` or `llvm`");
+            let problem = Problem::new(
+                "this does not look like Seal5's settings: it has no `patches`, `models` or \
+                 `llvm` key",
+            );
             problems
-                .push(problem.at(Place::file(path.display())).hint("name Seal5's `settings.yml`"));
+                .push(problem.at(Place::file(path.display())).hint("pass Seal5's `settings.yml`"));
         }
         let Llvm { state, others } = document.llvm.unwrap_or_default();
         problems.extend(lines.likely_typos(&others, &["state"]));

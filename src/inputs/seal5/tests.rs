@@ -165,7 +165,7 @@ fn a_bad_index_is_refused_with_its_line() {
         ("- {dest_path: x, src_path: /gone/x}", "`/gone/x` does not exist"),
         ("- {dest_path: x, content: a, line: 3}", "patched by line"),
         ("- {dest_path: x, content: a, Key: k}", "write `key`"),
-        ("", "lists no file"),
+        ("", "lists no files"),
     ];
     for (artifact, message) in cases {
         refused(
@@ -303,7 +303,9 @@ fn what_seal5_has_applied_and_tagged_is_left_to_it_but_its_operands_are_complete
 #[test]
 fn settings_for_another_llvm_get_a_warning() {
     let settings = "llvm:\n  state:\n    version: {major: 18, minor: null}";
-    assert!(input(settings).warnings[0].to_string().contains("yml:3: Seal5 generates for LLVM 18"));
+    assert!(
+        input(settings).warnings[0].to_string().contains("yml:3: Seal5's settings are for LLVM 18")
+    );
     assert_eq!(on("18.1.8", &[], settings).unwrap().warnings, []);
 }
 
@@ -314,7 +316,7 @@ fn sets_narrow_the_operands_and_an_unknown_one_is_refused() {
         read_from(&Memory(&format!("//- s.yml\n{MODELS}")), Path::new("s.yml"), &options)
     };
     assert_eq!(operands(&with("XA").unwrap()), ["uimm13"]);
-    assert!(with("xc").unwrap_err().to_string().contains("the nearest is `XC`"));
+    assert!(with("xc").unwrap_err().to_string().contains("the closest name is `XC`"));
 }
 
 #[test]

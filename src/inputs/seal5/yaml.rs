@@ -39,7 +39,7 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str, kind: &str) -> Result
     check_brackets(path, text)?;
     serde_norway::from_str(text).map_err(|cause| {
         let line = cause.location().map(|at| at.line());
-        Problem::new(format!("cannot read it as {kind}: {cause}"))
+        Problem::new(format!("cannot read this file as {kind}: {cause}"))
             .at(Place { file: path.display().to_string(), line })
             .hint("fix the YAML, or let Seal5 write the file again")
             .bad_input()
@@ -106,7 +106,11 @@ impl Lines {
         let problem = |key: &String| {
             let (meant, ..=1) = nearest(key, ours.iter().copied())? else { return None };
             let problem = Problem::new(format!("unknown Seal5 key `{key}`"));
-            Some(problem.at(self.find(1, &[&format!("{key}:")])).hint(format!("write `{meant}`")))
+            Some(
+                problem
+                    .at(self.find(1, &[&format!("{key}:")]))
+                    .hint(format!("did you mean `{meant}`?")),
+            )
         };
         others.keys().filter_map(problem).collect()
     }

@@ -53,9 +53,12 @@ fn header_for(listed: &ListedPatch, origin: &Origin, header: &Header) -> Header 
 }
 
 pub fn edit_conflict(file: &Path) -> Problem {
-    Problem::new("the file has changed since the series was applied, and so has the series")
-        .at(Place::file(file.display()))
-        .hint("take back the change to the file, and refresh again")
+    Problem::new(
+        "cannot update this file: both the file and the series have changed since the series was \
+         applied",
+    )
+    .at(Place::file(file.display()))
+    .hint("revert your change to the file, then refresh again")
 }
 
 /// A patch's placements, grouped by `[[patch]]` key: `builtin`, `add` and `insert`.
@@ -230,8 +233,13 @@ impl Writer<'_> {
     ) -> Result<PathBuf> {
         let data = &add.file.data;
         if add.file.mode == Mode::Symlink {
-            let problem = Problem::new(format!("`add` cannot make the symlink {}", add.path));
-            return Err(problem.hint("commit it on its own, and adopt that commit").refused());
+            let problem = Problem::new(format!(
+                "the manifest's `add` key cannot create the symlink {}",
+                add.path
+            ));
+            return Err(problem
+                .hint("put the symlink in a separate commit, then refresh with --adopt")
+                .refused());
         }
         let index = now.additions.iter().position(|now| now.path == add.path);
         let source = index.and_then(|index| update.listed?.added.get(index));

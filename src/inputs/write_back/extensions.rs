@@ -29,7 +29,11 @@ impl<'a> ManifestEditor<'a> {
             if let Some(extension) = patch.extension() {
                 let message =
                     format!("the manifest does not list the extension {}", extension.name);
-                self.warn(message, "add an [[extension]] table that names its files, or the next `apply` of the manifest drops it");
+                self.warn(
+                    message,
+                    "add an `[[extension]]` table that names its files; otherwise the next \
+                     `apply` of this manifest removes the extension",
+                );
             }
         }
         Ok(())

@@ -136,7 +136,11 @@ impl<'a> ManifestEditor<'a> {
             } else {
                 let message =
                     format!("the manifest does not list the series' patch `{}`", patch.name);
-                self.warn(message, "list it, or the next `apply` of the manifest drops it");
+                self.warn(
+                    message,
+                    "add it to the manifest; otherwise the next `apply` of this manifest removes \
+                     the patch",
+                );
             }
         }
         updates.extend(self.added_variants().map(PatchUpdate::unlisted));
@@ -202,9 +206,11 @@ impl<'a> ManifestEditor<'a> {
                 from.get(index).and_then(|item| item.as_str()).unwrap_or_default().to_owned();
             layout::remove(from, index);
             if rest.iter().any(|update| update.listed_in == ListedIn::FromList(index)) {
-                let message =
-                    format!("removed `{item}` from `from`, because its patch list changed");
-                self.warn(message, "each of its patches now has its own `[[patch]]`");
+                let message = format!(
+                    "removed `{item}` from the manifest's `from` list, because the series no \
+                     longer has the same list of patches"
+                );
+                self.warn(message, "each of its patches now has its own `[[patch]]` table");
             }
         }
 
@@ -308,9 +314,12 @@ pub fn write_back(
     let mut request = editor.read_back(&after)?;
     editor.keep_other_revisions(&mut request, revised);
     if new.seal5.is_some() && after.seal5.is_none() {
-        let message = "the manifest does not create Seal5's tags".to_owned();
-        editor
-            .warn(message, "to keep them, name Seal5's settings in `from` instead of its patches");
+        let message = "applying this manifest will not create Seal5's stage tags".to_owned();
+        editor.warn(
+            message,
+            "to keep those tags, list Seal5's settings file in `from` instead of the individual \
+             patches",
+        );
     }
     Ok(WriteBack { files: editor.draft.into_files(), request, warnings: editor.warnings })
 }

@@ -24,7 +24,10 @@ impl ManifestEditor<'_> {
                 if new_content(old, patch).is_some() || old.is_some_and(|old| old != patch) {
                     let message =
                         format!("`{}` comes from Seal5, so its files are not updated", patch.name);
-                    self.warn(message, "`export` writes out the patch as it is now");
+                    self.warn(
+                        message,
+                        "use `export` to write the current version of the patch to a file",
+                    );
                 }
                 continue;
             }
@@ -83,8 +86,12 @@ impl ManifestEditor<'_> {
                     let range = variant.llvm.as_ref().map(ToString::to_string).unwrap_or_default();
                     let name = &patch.name;
                     self.warn(
-                        format!("the changes to the variant of `{name}` for `{range}` are not written"),
-                        "the series keeps them; to write them, rebase to such an LLVM and refresh there",
+                        format!(
+                            "the changes to the variant of `{name}` for LLVM `{range}` were not \
+                             written to its files"
+                        ),
+                        "they are still saved in git; to write them, rebase onto an LLVM in that \
+                         range and refresh there",
                     );
                 }
             }
@@ -93,13 +100,17 @@ impl ManifestEditor<'_> {
 
     fn warn_still_requested(&mut self, name: &str) {
         let message = format!("a file in `from` still requests `{name}`");
-        self.warn(message, "remove it there, or the next `apply` will add it again");
+        self.warn(
+            message,
+            "remove it from that file; otherwise the next `apply` will add it again",
+        );
     }
 }
 
 fn shared_file_problem(manifest: &Path, name: &Name) -> Problem {
     Problem::new(format!(
-        "`{name}` shares a file with a patch that has changed, and would change too"
+        "`{name}` uses the same file as a patch that has changed, so updating that file would \
+         change it too"
     ))
     .at(Place::file(manifest.display()))
     .hint("give each of them its own copy of the file")

@@ -246,8 +246,8 @@ fn an_edit_of_the_users_is_kept_or_named() {
     project.revise("one", diff("c"));
     added(project.patch("ext")).data = "Y\n".into();
     let causes = causes(&project.dir, project.plan().unwrap_err());
-    assert!(causes[0].starts_with("one.patch: the file has changed"), "{causes:?}");
-    assert!(causes[1].starts_with("X.td: the file has changed"), "{causes:?}");
+    assert!(causes[0].starts_with("one.patch: cannot update this file: both"), "{causes:?}");
+    assert!(causes[1].starts_with("X.td: cannot update this file: both"), "{causes:?}");
 }
 
 #[test]
@@ -256,7 +256,7 @@ fn a_file_that_two_patches_share_is_not_changed_for_one() {
     let mut project =
         Project::new(&format!("//- m.toml\n{}{}//- x\n{}", entry("a"), entry("b"), diff("b")));
     project.revise("a", diff("c"));
-    assert!(project.plan().unwrap_err().to_string().contains("`b` shares a file"));
+    assert!(project.plan().unwrap_err().to_string().contains("`b` uses the same file"));
 }
 
 #[test]

@@ -131,7 +131,7 @@ pub fn check_encoding(path: &dyn Display, text: &[u8]) -> Result<(), Problem> {
     if memchr::memchr(0, text).is_none() {
         return Ok(());
     }
-    let problem = Problem::new("the file has NUL bytes, as text in UTF-16 does");
+    let problem = Problem::new("the file contains NUL bytes, so it is probably UTF-16");
     Err(problem.at(Place::file(path)).hint("save it as UTF-8"))
 }
 

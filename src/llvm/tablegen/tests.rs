@@ -60,7 +60,10 @@ fn loops_conditions_and_multiclasses_make_operands() {
 fn what_cannot_be_resolved_is_unknown_or_reported() {
     check(
         "def a : Op<!logtwo(8)>;\nforeach n = Elsewhere in def b#n : Op<n>;",
-        &["a ?", "cannot resolve this loop's values, so its operands are not listed"],
+        &[
+            "a ?",
+            "cannot evaluate this loop's values, so any operands that it defines are not listed",
+        ],
     );
 }
 
@@ -87,7 +90,7 @@ fn cycles_and_blow_ups_end() {
         "foreach i = 0...99999999999 in def a#i : Op<i>;",
     ];
     for text in endless {
-        check(text, &["TableGen expands beyond the scanner's limit"]);
+        check(text, &["this TableGen code expands to more than seal5-patch can evaluate"]);
     }
     for text in
         ["let a = 1 in ".repeat(10_000), "multiclass M : M { def a : Operand; } defm m : M;".into()]

@@ -116,7 +116,8 @@ impl<'a> Walk<'a> {
 
     fn unresolved(&mut self, what: &str, statement: &Statement, context: &Context) {
         if self.may_define(statement, context, false) {
-            let message = format!("cannot resolve {what}, so its operands are not listed");
+            let message =
+                format!("cannot evaluate {what}, so any operands that it defines are not listed");
             self.warn(Problem::new(message).at(self.place(statement, context)));
         }
     }
@@ -189,9 +190,11 @@ impl<'a> Walk<'a> {
                 }
             }
             if !self.eval.spend(10) {
-                return Err(Problem::new("TableGen expands beyond the scanner's limit")
-                    .at(self.place(statement, context))
-                    .hint("look for a class, a loop or an include that never ends"));
+                return Err(Problem::new(
+                    "this TableGen code expands to more than seal5-patch can evaluate",
+                )
+                .at(self.place(statement, context))
+                .hint("look for a recursive class or include, or a very large loop"));
             }
         }
         Ok(())

@@ -99,13 +99,13 @@ impl FromStr for ExtensionName {
         } else if !name[1..].starts_with(|c: char| c.is_ascii_alphabetic()) {
             "its second character must be a letter".into()
         } else if ends_in_digit(name.strip_suffix(['p', 'P']).unwrap_or(name)) {
-            "an ISA string would take its end for a version".into()
+            "in an ISA string, its ending would be parsed as a version number".into()
         } else if name.len() > Self::MAX_LEN {
             format!("it has more than {} characters", Self::MAX_LEN)
         } else {
             return Ok(Self(name[..1].to_uppercase() + &name[1..]));
         };
-        Err(format!("`{}` cannot name an ISA extension: {cause}", name.escape_debug()))
+        Err(format!("`{}` is not a valid ISA extension name: {cause}", name.escape_debug()))
     }
 }
 

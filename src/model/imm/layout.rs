@@ -73,7 +73,7 @@ impl FromStr for Layout {
     fn from_str(text: &str) -> Result<Self, String> {
         let (text, unit) = text.split_once('*').unwrap_or((text, "1"));
         let unit = unit.trim().parse::<u32>().ok().filter(|unit| unit.is_power_of_two());
-        let scale = unit.ok_or("what follows `*` is no power of two")?.ilog2() as u8;
+        let scale = unit.ok_or("the number after `*` is not a power of two")?.ilog2() as u8;
         let mut places = Vec::new();
         for piece in text.rsplit(',').map(str::trim) {
             let (high, low) = piece.split_once(':').unwrap_or((piece, piece));

@@ -32,7 +32,7 @@ impl ImmType {
         let is_word =
             name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         if !is_word || !name.contains(|c: char| c.is_ascii_alphabetic()) {
-            let message = format!("operand `{}` is not a TableGen name", name.escape_debug());
+            let message = format!("operand `{}` is not a valid TableGen name", name.escape_debug());
             return Err(Problem::new(message).hint("use up to 64 letters, digits and `_`"));
         }
         Ok(Self { name: name.to_owned(), shape: None })
@@ -50,13 +50,20 @@ impl ImmType {
         let refuse =
             |Unfit(cause, hint)| Problem::new(format!("operand `{name}` {cause}")).hint(hint);
         if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
-            return Err(refuse(Unfit("is not a TableGen name".into(), "start it with a letter")));
+            return Err(refuse(Unfit(
+                "is not a valid TableGen name".into(),
+                "start it with a letter",
+            )));
         }
         let shape = Shape::stated(values, encoding, label).map_err(refuse)?;
         match name::parse(name) {
             Ok(named) if named != shape && is_reserved(name) => {
-                let cause = format!("differs from what its name says: {}", named.meaning());
-                Err(refuse(Unfit(cause, "give it a name outside the `uimmN` and `simmN` grammar")))
+                let cause =
+                    format!("does not match its name, which stands for {}", named.meaning());
+                Err(refuse(Unfit(
+                    cause,
+                    "give it a name that is not of the form `uimmN` or `simmN`",
+                )))
             }
             _ => Ok(Self { shape: Some(shape), ..ty }),
         }
@@ -192,7 +199,7 @@ mod tests {
             ("uimm05", "width"),
             ("imm5", "`uimm5` or `simm5`"),
             ("UIMM5", "write `uimm5`"),
-            ("uimm4_lsb0000", "none to encode"),
+            ("uimm4_lsb0000", "no bits to encode"),
             ("uimm4gt15", "range is empty"),
             ("uimm4gt1ge2", "repeats"),
             ("uimm5_lsb0_plus1", "cannot be combined"),

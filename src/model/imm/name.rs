@@ -5,8 +5,10 @@ use crate::error::Problem;
 
 pub const PREFIX: &str = "seal5_";
 
-const GRAMMAR: &str = "write `uimm` or `simm`, a width from 1 to 64, then any of `_lsb0…`, \
-                       `nonzero`, `gtK`, `geK` and `_plus1`: `uimm12`, `simm7_lsb00nonzero`";
+const GRAMMAR: &str = "a type name is `uimm` or `simm`, a width from 1 to 64, \
+ and optionally the suffixes `_lsb0…`, `nonzero`, \
+ `gtK`, `geK` or `_plus1`; for example `uimm12` or \
+ `simm7_lsb00nonzero`";
 
 #[derive(Default)]
 struct Suffixes {
@@ -43,7 +45,7 @@ fn suffixes(mut rest: &str) -> Result<Suffixes, String> {
             return Err(format!("unknown suffix `{rest}`"));
         };
         if repeated {
-            return Err(format!("`{rest}` repeats a kind of suffix"));
+            return Err(format!("`{rest}` repeats a kind of suffix that the name already has"));
         }
         rest = after;
     }
@@ -72,7 +74,9 @@ fn shape(name: &str) -> Result<Shape, String> {
     let suffixes = suffixes(rest)?;
     let low_zeros = suffixes.low_zeros.unwrap_or(0);
     if low_zeros >= bits32.into() {
-        return Err(format!("{low_zeros} low zero bits of {bits32} leave none to encode"));
+        return Err(format!(
+            "{low_zeros} low zero bits in a width of {bits32} leave no bits to encode"
+        ));
     }
     if suffixes.plus_one && low_zeros > 0 {
         return Err("`_plus1` cannot be combined with `_lsb0…`".into());

@@ -53,12 +53,12 @@ impl Shape {
         }
         match encoding {
             Encoding::ShiftedRight(by) if by == 0 || u32::from(by) != values.step.ilog2() => {
-                let hint = "a shifted type drops the low bits that its step keeps zero; \
-                            give it a step above 1";
+                let hint = "the shifted encoding drops the low bits that `step` keeps zero, so \
+                            `step` must be greater than 1";
                 return unfit("has a shift that does not match its step", hint);
             }
             Encoding::MinusOne if values.step > 1 => {
-                return unfit("has both a step and the minus-one encoding", "drop one of them");
+                return unfit("has both a step and the minus-one encoding", "remove one of them");
             }
             _ => {}
         }
@@ -71,11 +71,14 @@ impl Shape {
     fn as_label(self, layout: Layout) -> Result<Self, Unfit> {
         let bits = layout.width() + self.encoding.shift();
         if self.encoding == Encoding::MinusOne {
-            return Err(Unfit("is a label with the minus-one encoding".into(), "drop one of them"));
+            return Err(Unfit(
+                "has both a `label` and the minus-one encoding".into(),
+                "remove one of them",
+            ));
         }
         if bits < self.bits {
             let cause = format!(
-                "needs {} bits for the {}, and its `label` has {}",
+                "needs {} bits for the {}, but its `label` lists only {}",
                 self.field_bits(),
                 self.encoding,
                 layout.width()
@@ -85,7 +88,7 @@ impl Shape {
             return Err(Unfit(cause, hint));
         }
         if bits + layout.scale + u8::from(!self.signed) > 32 {
-            let cause = "is a label whose field reaches further than 2 GiB";
+            let cause = "has a `label` field that reaches further than 2 GiB";
             return Err(Unfit(cause.into(), "narrow its range and its `label`"));
         }
         Ok(Self { bits, kind: Kind::Label(layout), ..self })

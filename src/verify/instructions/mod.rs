@@ -141,11 +141,14 @@ pub fn check(
         } else if let Some(Fault { input, happened, .. }) =
             tally.untaken.filter(|_| tally.encodings.is_empty())
         {
-            let message = format!("skipped {record}: it takes none of the lines that were tried");
-            let hint = format!("the first was to {input}, with the result {happened}");
+            let message =
+                format!("skipped {record}: none of the test lines assembled to this instruction");
+            let hint = format!("the first attempt was to {input}, with the result: {happened}");
             found.warnings.push(Problem::new(message).at(place.clone()).hint(hint));
         } else if let Some(rival) = tally.rival {
-            let message = format!("{rival} takes some of the lines or encodings of {record}");
+            let message = format!(
+                "some assembly lines or encodings of {record} are matched as {rival} instead"
+            );
             found.warnings.push(Problem::new(message).at(place.clone()));
         }
     }
@@ -224,7 +227,7 @@ impl Subject {
             (Expected::Refused, is_it) => is_it.then(|| ("an error".into(), None)),
             (expected, false) => {
                 let other = &parsed.record;
-                let hint = format!("{other} has the same mnemonic, and takes these operands first");
+                let hint = format!("{other} has the same mnemonic, and is matched first");
                 if matches!(expected, Expected::Accepted(Some(_))) {
                     return Some((record.clone(), Some(hint)));
                 }
@@ -237,7 +240,7 @@ impl Subject {
             }
             _ => tally.encodings.insert(parsed.bytes.clone(), &case.text).map(|other| {
                 let hint = "the instruction loses a bit of that operand: compare the bits that it stores with the operand's range";
-                (format!("other bits than for `{other}`"), Some(hint.into()))
+                (format!("a different encoding than for `{other}`"), Some(hint.into()))
             }),
         }
     }
@@ -245,10 +248,11 @@ impl Subject {
     fn decoding_hint(&self, answer: &Answer) -> Option<String> {
         match (&self.uncalled, answer) {
             (Some(table), _) => Some(format!(
-                "nothing in RISCVDisassembler.cpp tries its table, {table}; list its file in an extension's `tablegen` to get that"
+                "RISCVDisassembler.cpp never tries its decoder table, {table}; to have that call \
+                 generated, list its file under `tablegen` in an `[[extension]]` table"
             )),
             (_, Answer::Instruction(other)) if other.record != self.record => {
-                Some(format!("{} and {} have this encoding in common", self.record, other.record))
+                Some(format!("{} and {} both match this encoding", self.record, other.record))
             }
             _ => None,
         }

@@ -7,7 +7,7 @@ use crate::harness::Ran;
 
 /// The refusals that are about what was asked, and not about a state to get out of.
 const WRONG_REQUESTS: [&str; 7] = [
-    "apply it on its own LLVM and resolve",
+    "apply it on the LLVM version that it was written for",
     "no series is applied",
     "nothing to undo",
     "no rebase is in progress",
