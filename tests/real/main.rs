@@ -8,6 +8,7 @@ mod fork;
 mod harness;
 mod journey;
 mod kinds;
+mod manual;
 mod misuse;
 mod scan;
 mod seal5_peer;
