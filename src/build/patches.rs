@@ -126,7 +126,8 @@ impl<'a> Builder<'a> {
                 self.notices.push(Notice::ModifiedUpstream(patch.name.clone()));
             }
             DiffResult::PartlyUpstream(merge) => {
-                let cause = "is partly upstream; the markers show what it would still change";
+                let cause =
+                    "is partly upstream; the conflict markers show what it would still change";
                 return self.fail_merge(entry, cause, merge).map(|()| None);
             }
             DiffResult::Conflict(merge) => {
@@ -135,7 +136,8 @@ impl<'a> Builder<'a> {
             DiffResult::Rejected(problems) => {
                 let error = Error { kind: Kind::Refused, problems }
                     .prefixed(&format!("{entry} does not apply: "))
-                    .hint("update the patch, give it an `llvm` range, or apply on its own LLVM and `rebase`");
+                    .hint("update the patch, or limit it to some LLVM versions with its `llvm` key; or apply \
+                       it on the LLVM that it was written for, then `rebase`");
                 return self.fail(entry, Fate::Conflict, error, None).map(|()| None);
             }
         }
@@ -178,7 +180,8 @@ impl<'a> Builder<'a> {
         let (mut problems, mut paths) = (Vec::new(), BTreeSet::new());
         for repeat in upstream::repeats(&base, old_base, self.version, &missing)? {
             if repeat.remains_in(&repo.view(change.after))? && paths.insert(repeat.path.clone()) {
-                let message = format!("{entry} inserts `{}`, which is here already", repeat.text);
+                let message =
+                    format!("{entry} inserts `{}`, which the file already has", repeat.text);
                 let hint =
                     "remove it from the insertion's `text`, or give the insertion an `llvm` range";
                 problems.push(

@@ -136,6 +136,8 @@ pub fn to_table(rows: &[Row], fates: bool) -> String {
         let verdict = if fates || row.fate == Fate::Merged { fate(row) } else { state.to_owned() };
         vec![visible(row.entry.label()), verdict, tag.to_owned(), visible(detail)]
     };
-    table(&["ENTRY", if fates { "FATE" } else { "STATE" }, "TAG", "DETAIL"], rows.iter().map(line))
-        + &places_to_review(rows)
+    table(
+        &["ENTRY", if fates { "RESULT" } else { "STATE" }, "TAG", "DETAIL"],
+        rows.iter().map(line),
+    ) + &places_to_review(rows)
 }

@@ -165,17 +165,18 @@ impl Repo {
 
 fn problems(blocked: &BTreeMap<&BStr, Obstacle>) -> Vec<Problem> {
     let named = blocked.iter().take(MOST_NAMED).map(|(path, obstacle)| {
-        let keep = "commit or stash your edits, then run the command again";
+        let keep = "commit or stash your changes, then run the command again";
         let (message, hint) = match obstacle {
-            Obstacle::Staged => ("has staged edits, and this command must change it", keep),
-            Obstacle::Edited => ("has local edits, and this command must change it", keep),
+            Obstacle::Staged => ("this file has staged changes that would be overwritten", keep),
+            Obstacle::Edited => ("this file has local changes that would be overwritten", keep),
             Obstacle::Untracked => (
-                "is untracked or ignored, and in the way",
+                "this untracked or ignored file would be overwritten",
                 "move it away, then run the command again",
             ),
-            Obstacle::Symlink => {
-                ("is a symlink, and files would be written through it", "make it a folder again")
-            }
+            Obstacle::Symlink => (
+                "this is a symlink, and files would be written through it",
+                "make it a directory again",
+            ),
         };
         Problem::new(message).at(Place::file(path)).hint(hint)
     });

@@ -55,7 +55,9 @@ impl Repo {
 
     pub(super) fn lock(&self) -> Result<Lock<'_>> {
         if self.is_in_hook() {
-            let problem = Problem::new("this runs in a git hook of another seal5-patch command");
+            let problem = Problem::new(
+                "this command was started by a git hook of another seal5-patch command",
+            );
             return Err(problem.hint("in a hook, use only commands that change nothing").refused());
         }
         let path = self.common_dir.join(MUTEX);
@@ -104,9 +106,9 @@ impl Lock<'_> {
             result => Some(result),
         });
         let held = || {
-            Problem::new("another git process holds the index")
+            Problem::new("another git process has locked the index")
                 .at(Place::file(path.display()))
-                .hint("wait for it; if none is running, delete this file")
+                .hint("wait for it to finish; if no git is running, delete this file")
                 .refused()
         };
         taken.ok_or_else(held)?.context(|| format!("create {}", path.display()))?;

@@ -128,7 +128,8 @@ impl Transaction {
         );
         let checked = saved.and(checked)?;
         if repo.root().join(STAGING).symlink_metadata().is_ok() {
-            let problem = Problem::new("is in the way").at(Place::file(STAGING));
+            let problem = Problem::new("this path is in the way of a temporary directory")
+                .at(Place::file(STAGING));
             return Err(problem.hint("move it away, then run the command again").refused());
         }
 
@@ -175,7 +176,8 @@ impl Transaction {
         }
         for (path, blob) in &self.before.documents {
             if repo.document(path)? != *blob {
-                let problem = Problem::new("has changed since seal5-patch wrote or read it");
+                let problem =
+                    Problem::new("this file has changed since seal5-patch wrote or read it");
                 let hint = blob.map_or("move it away first".into(), |id| {
                     let path =
                         shlex::try_quote(path.to_str().unwrap_or_default()).unwrap_or_default();

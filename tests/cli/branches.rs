@@ -212,7 +212,7 @@ fn a_hook_can_read_the_series_and_is_told_why_it_cannot_change_it() {
     let said = llvm.read("../said");
     let (status, apply) = said.split_once("exit 0").unwrap();
     assert!(status.contains("02-simm7"), "{said}");
-    assert!(apply.contains("in a git hook") && apply.ends_with("exit 1\n"), "{said}");
+    assert!(apply.contains("by a git hook") && apply.ends_with("exit 1\n"), "{said}");
 }
 
 /// Puts `count` commits on a branch above `start`, and checks it out.

@@ -73,9 +73,9 @@ fn an_untracked_or_ignored_file_in_the_way_is_never_overwritten() {
             let llvm = llvm();
             llvm.ok("apply uimm5");
             llvm.write(&path, "mine\n");
-            llvm.refuses(line, 1).says("in the way");
+            llvm.refuses(line, 1).says("would be overwritten");
             llvm.write(".git/info/exclude", "*\n");
-            llvm.refuses(line, 1).says("in the way");
+            llvm.refuses(line, 1).says("would be overwritten");
         }
     }
 }

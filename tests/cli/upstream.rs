@@ -50,7 +50,7 @@ fn a_line_that_upstream_gained_is_not_inserted_a_second_time() {
     });
     let upstream = llvm.git(&format!("show has-it:{INSTR_INFO}"));
     llvm.ok(APPLY);
-    llvm.run("rebase has-it").exits(1).warns("which is here already").warns("--continue");
+    llvm.run("rebase has-it").exits(1).warns("which the file already has").warns("--continue");
     llvm.write(INSTR_INFO, upstream + "\ndef Mine : Base;\n");
     llvm.git("add -u");
     llvm.ok("rebase --continue");
@@ -58,7 +58,9 @@ fn a_line_that_upstream_gained_is_not_inserted_a_second_time() {
     assert_eq!(llvm.read(INSTR_INFO).matches(include).count(), 1);
 
     llvm.ok("revert base");
-    llvm.refuses(APPLY, 1).warns("which is here already").warns("remove it from the insertion");
+    llvm.refuses(APPLY, 1)
+        .warns("which the file already has")
+        .warns("remove it from the insertion");
 }
 
 /// Scenario 13.

@@ -80,8 +80,8 @@ impl Cache {
         let shared = var("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
         let ours = var("SEAL5_PATCH_CACHE").or_else(|| Some(shared?.join("seal5-patch")));
         ours.map(|dir| dir.join("verify")).ok_or_else(|| {
-            let problem = Problem::new("there is no home folder for the build cache");
-            problem.hint("set SEAL5_PATCH_CACHE to a folder").refused()
+            let problem = Problem::new("there is no home directory for the build cache");
+            problem.hint("set SEAL5_PATCH_CACHE to a directory").refused()
         })
     }
 
@@ -95,7 +95,7 @@ impl Cache {
         };
         open().map_err(|cause| {
             Problem::new(format!("cannot open the build cache {}: {cause}", root.display()))
-                .hint("set SEAL5_PATCH_CACHE to a folder that you can write to")
+                .hint("set SEAL5_PATCH_CACHE to a directory that you can write to")
                 .refused()
         })
     }
@@ -104,7 +104,7 @@ impl Cache {
     pub fn scratch(&self) -> Result<TempDir> {
         let parent = self.root.join("scratch");
         let dir = tempfile::Builder::new().prefix("").rand_bytes(10).tempdir_in(&parent);
-        dir.context(|| format!("create a folder in {}", parent.display()))
+        dir.context(|| format!("create a directory in {}", parent.display()))
     }
 
     /// Finds an entry for `command` whose inputs all match those in `available`.

@@ -174,6 +174,6 @@ fn new_intrinsics(table: &Table, entry: &CacheEntry, toolchain: &Toolchain) -> O
         entry.outputs.keys().filter_map(|name| fs::read_to_string(entry.dir.join(name)).ok());
     (texts.map(count).sum::<usize>() != prebuilt).then(|| {
         Problem::new("the worktree's RISC-V intrinsics differ from the prebuilt LLVM's")
-            .hint("the checks use none; to test your own, use a full build instead of this llc")
+            .hint("the checks are not affected; to test your own intrinsics, use a full LLVM build")
     })
 }

@@ -117,7 +117,10 @@ impl Plan {
         let text = self.files.get(&list).ok_or_else(|| {
             let hint =
                 format!("restore it; in a sparse checkout, `git sparse-checkout add {path}`");
-            Problem::new("the build needs this file").at(Place::file(&list)).hint(hint).refused()
+            Problem::new("the build needs this file, but it does not exist")
+                .at(Place::file(&list))
+                .hint(hint)
+                .refused()
         })?;
         Ok(Folder::parse(&text.to_str_lossy()))
     }

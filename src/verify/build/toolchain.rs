@@ -27,7 +27,7 @@ pub struct Toolchain {
 fn install_hint(major: u32) -> String {
     format!(
         "install one with `apt install llvm-{major}-dev`; or with `brew install llvm@{major}` or \
-         `micromamba create -p DIR -c conda-forge llvmdev={major}`, and pass its folder as \
+         `micromamba create -p DIR -c conda-forge llvmdev={major}`, and pass its directory as \
          `--llvm-prefix`; a build directory of LLVM {major} also works, after `ninja llvm-config \
          llvm-tblgen llvm-mc llc`"
     )
