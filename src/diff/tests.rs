@@ -23,7 +23,7 @@ const EDIT: &str = "--- a/f\n+++ b/f\n@@ -2,3 +2,3 @@\n b\n-c\n+C\n d\n";
 #[test]
 fn a_hunk_moves_but_never_fuzzes() {
     check("//- f\nx\ny\na\nb\nc\nd\n", EDIT, "//- f\nx\ny\na\nb\nC\nd\n");
-    check_misfit("//- f\na\nB\nc\nd\n", EDIT, "f:2: hunk 1 does not fit");
+    check_misfit("//- f\na\nB\nc\nd\n", EDIT, "f:2: hunk 1 does not match the file");
     check_misfit("//- f\na\nb\n\tc\nd\n", EDIT, "only in white space");
 }
 

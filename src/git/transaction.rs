@@ -141,6 +141,7 @@ impl Transaction {
         lock.check_out([before, after], &deltas, &checked, progress)?;
         after.documents.iter().try_for_each(|(path, blob)| lock.write_document(path, *blob))?;
         fs::write(repo.refs_begun(), "").context(|| "record the intent".into())?;
+        repo.share(&repo.refs_begun());
         lock.move_refs(&self.command, self.moved_refs(), [&before.head, &after.head])?;
         lock.install_index()
     }

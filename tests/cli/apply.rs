@@ -239,6 +239,6 @@ fn a_list_of_supported_types_is_honoured_with_a_warning_where_it_is_wrong() {
     let settings = "llvm: {state: {supported_imm_types: [uimm5, uimm12, uimm16, uimm6gt32]}}
 models: {M: {extensions: {S: {required_imm_types: [uimm12, simm7]}}}}";
     llvm.write("../settings.yml", settings);
-    llvm.ok("apply --from ../settings.yml").says("disagrees: uimm12 (no operand)\n");
+    llvm.ok("apply --from ../settings.yml").says("are listed: uimm12 (no operand)\n");
     assert_eq!(llvm.patches(), ["simm7"]);
 }

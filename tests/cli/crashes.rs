@@ -213,6 +213,7 @@ fn writes_that_fail_part_way_are_taken_back() {
     for line in ["apply uimm9", "rebase linked"] {
         let case = Case::new(line);
         let outcomes: Vec<_> = (0..24)
+            .chain((24..120).step_by(8))
             .map(|blocks| {
                 let (repo, _) = case.attempt();
                 let limited = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {line}");

@@ -44,7 +44,7 @@ fn a_branch_target_is_right_in_a_branch_format_and_its_hint_keeps_the_encoding()
     apply(&llvm, &(table.clone() + XACME), &branch("target", "Other")).exits(0).without_warnings();
     let elsewhere = "def B : RVInstI<(ins target:$imm), InstFormatOther>;";
     apply(&llvm, &(table + XACME), elsewhere)
-        .warns("stores `imm` in bits 31:20, but a label goes into");
+        .warns("stores `imm` in bits 31:20, but the fixup for a label writes");
 }
 
 #[test]

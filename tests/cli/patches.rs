@@ -253,7 +253,7 @@ fn export_refuses_to_lose_what_was_added_to_or_edited_in_its_folder() {
 
     llvm.ok("export ../other");
     llvm.edit("../other/series", "0002", "# 0002");
-    llvm.run("export ../other").exits(1).warns("series: was edited");
+    llvm.run("export ../other").exits(1).warns("series: this file was edited");
 }
 
 #[test]

@@ -368,7 +368,8 @@ fn keep_old_refuses_two_bases_of_one_version_and_warns_of_a_version_in_between()
     llvm.git(&format!("checkout --theirs {NOTES}"));
     llvm.git("add -u");
     llvm.ok("rebase --continue");
-    llvm.ok("refresh --keep-old").warns("the old files of a do not apply to LLVM 20.1.7");
+    llvm.ok("refresh --keep-old")
+        .warns("the old files of a were kept, but do not apply to LLVM 20.1.7");
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn what_a_later_patch_needs_stays() {
         llvm.xacme(&["uimm12", "uimm13", "uimm9"]),
     ]);
     llvm.ok(APPLY);
-    llvm.refuses("revert a", 1).says("the patch b needs");
+    llvm.refuses("revert a", 1).says("the patch b depends on");
     for needed in ["uimm12", "uimm13", "own"] {
         llvm.refuses(&format!("revert {needed}"), 1).says("the patch xacme uses");
     }
@@ -146,7 +146,7 @@ fn a_patch_that_only_takes_back_part_of_another_needs_it() {
     llvm.manifest(&[&a, &b]);
     llvm.ok(APPLY);
     let applied = llvm.snapshot();
-    llvm.refuses("revert a", 1).says("the patch b needs");
+    llvm.refuses("revert a", 1).says("the patch b depends on");
     for entries in [&[&*b][..], &[&a, &b]] {
         llvm.manifest(entries);
         llvm.ok(APPLY);

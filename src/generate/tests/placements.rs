@@ -80,9 +80,9 @@ fn every_site_that_is_not_found_is_in_one_report() {
     ];
     let error = placed("//- a.td\ndef A;\n\ndef A;\n", &placements).unwrap_err();
     let expected = [
-        "cannot find `after def B` or `after def C`",
-        "`after def A` matches more than once, on lines 1, 3",
-        "cannot find `end`: there is no file b.td",
+        "cannot find the insertion point `after def B` or `after def C`",
+        "the anchor `after def A` matches more than once, on lines 1, 3",
+        "cannot find the insertion point `end`: there is no file b.td",
     ];
     assert_eq!(Vec::from_iter(error.problems.iter().map(|problem| &problem.message)), expected);
 }

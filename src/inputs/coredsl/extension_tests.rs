@@ -204,7 +204,7 @@ fn encodings_may_meet_only_as_twins_or_as_special_cases() {
     };
     refused(
         &pair("A", "B", I),
-        "main:3: `B` overlaps the encoding of `A` (main:2): 0x0000000b is both",
+        "main:3: `B` overlaps the encoding of `A` (main:2): 0x0000000b matches both",
     );
     refused(&pair("A", "B", R), "`B` overlaps");
     refused(&pair("A", "A", &I.replace("3'b0", "3'b1")), "`A` is already defined at main:2");

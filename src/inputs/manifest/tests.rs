@@ -147,7 +147,8 @@ fn duplicate_and_reserved_names_are_refused() {
         let entries: String = names.iter().map(entry).collect();
         format!("//- m.toml\noperands = ['uimm5']\n{entries}//- x\n{}", diff("b"))
     };
-    let expected = ["m.toml:2: the name `base` is reserved", "m.toml:8: two patches are named `a`"];
+    let expected =
+        ["m.toml:2: a patch cannot be named `base`", "m.toml:8: two patches are named `a`"];
     check_faults(&files(&["base", "a", "a"]), &expected);
     check_faults(&files(&["uimm5"]), &["m.toml:2: a patch and an operand are named `uimm5`"]);
 }

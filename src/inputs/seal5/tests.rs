@@ -164,7 +164,7 @@ fn a_bad_index_is_refused_with_its_line() {
         ("- {dest_path: x}", "neither `content` nor `src_path`"),
         ("- {dest_path: x, src_path: /gone/x}", "`/gone/x` does not exist"),
         ("- {dest_path: x, content: a, line: 3}", "patched by line"),
-        ("- {dest_path: x, content: a, Key: k}", "write `key`"),
+        ("- {dest_path: x, content: a, Key: k}", "did you mean `key`?"),
         ("", "lists no files"),
     ];
     for (artifact, message) in cases {
@@ -250,7 +250,7 @@ fn what_seal5_would_not_do_either_is_refused_by_name() {
     refused("patches: [{name: a, target: gcc}]", "`a` has the target `gcc`");
     refused("patches: [{name: a, stage: 6}]", "`a` has stage 6");
     refused("patches:\n- {name: a, enabled: false}", "unknown field `enabled`");
-    refused("Patches: []\nmodels: {}", "write `patches`");
+    refused("Patches: []\nmodels: {}", "did you mean `patches`?");
     refused("artifacts: []", "no `patches`, `models` or `llvm`");
     refused("models: {M: {extensions: {X: {required_imm_types: [uimm99]}}}}", "`uimm99` is not");
     assert!(on("19.1.7", &[6], "patches: []").is_err());
