@@ -1,11 +1,17 @@
-//! Writes the worktree's files and the draft index.
+//! Writes the worktree's files.
 
 use std::{fs, io, path::Path};
 
 use bstr::{BStr, ByteSlice};
 use gix_object::tree::EntryKind;
 
-use super::{Delta, Id, Staged, State, TreeEntry, guard::CheckedPaths, index::OnDisk, lock::Lock};
+use super::{
+    Delta, Id, Staged, State, TreeEntry,
+    draft::{IndexUpdate, nul_ended},
+    guard::CheckedPaths,
+    index::OnDisk,
+    lock::Lock,
+};
 use crate::error::{Context, Result};
 
 /// Up to here we write the files ourselves, which avoids `read-tree`'s walk over the whole index.
@@ -26,14 +32,13 @@ const THROWAWAY: [&str; 6] = [
 ];
 
 impl Lock<'_> {
-    /// Takes the files and the draft index from one state to the other.
-    pub fn check_out(
-        &self,
-        [before, after]: [&State; 2],
-        deltas: &[Delta],
-        checked: &CheckedPaths,
-        progress: &dyn Fn(usize, usize),
-    ) -> Result<()> {
+    /// The part of `check_out` that touches only the draft index. It can run before the files are
+    /// checked, so that git reads the index in the meantime.
+    pub fn begin_checkout<'a>(
+        &'a self,
+        before: &State,
+        deltas: &'a [Delta],
+    ) -> Result<Option<IndexUpdate<'a>>> {
         let repo = self.repo;
         let mut resolved = Staged::new();
         for path in before.staged.keys() {
@@ -49,12 +54,26 @@ impl Lock<'_> {
             [delta.old, delta.new].iter().flatten().all(plain)
                 && !delta.path.ends_with(b".gitattributes")
         };
-        let few = deltas.len() <= FEW_FILES && !checked.has_skipped && deltas.iter().all(ordinary);
+        let few = (1..=FEW_FILES).contains(&deltas.len()) && deltas.iter().all(ordinary);
         let adds = deltas.iter().any(|delta| delta.old.is_none());
-        if few && !(adds && repo.is_set("core.sparseCheckout", false)?) {
+        let is_ours_to_write = few && !(adds && repo.is_set("core.sparseCheckout", false)?);
+        is_ours_to_write.then(|| self.start_index_update(deltas)).transpose()
+    }
+
+    /// Takes the files and the draft index from one state to the other.
+    pub fn check_out(
+        &self,
+        [before, after]: [&State; 2],
+        deltas: &[Delta],
+        update: Option<IndexUpdate>,
+        checked: &CheckedPaths,
+        progress: &dyn Fn(usize, usize),
+    ) -> Result<()> {
+        let repo = self.repo;
+        if let Some(update) = update.filter(|_| !checked.has_skipped) {
             self.write_files(deltas)?;
-            self.record_files(deltas)?;
-        } else {
+            update.finish()?;
+        } else if !deltas.is_empty() {
             self.read_tree(before.tree, after.tree, checked, progress)?;
         }
 
@@ -70,10 +89,6 @@ impl Lock<'_> {
         self.stage(&after.staged)
     }
 
-    fn on_draft<'a>(&'a self, args: &[&str]) -> super::process::Call<'a> {
-        self.repo.git.call(args).index(&self.draft_index()).holding(&self.file)
-    }
-
     fn read_tree(
         &self,
         old: Id,
@@ -83,67 +98,14 @@ impl Lock<'_> {
     ) -> Result<()> {
         if !checked.touched.is_empty() {
             let paths = nul_ended(checked.touched.iter().map(|path| path.as_bytes()));
-            self.on_draft(&["update-index", "-z", "--stdin"]).input(&paths).run()?;
+            self.on_draft(&[], &["update-index", "-z", "--stdin"]).input(&paths).run()?;
         }
         // Git writes files on one core unless it is told otherwise.
         let workers =
             self.repo.git.call(&["config", "--default=0", "--get", "checkout.workers"]).text()?;
         let read = ["read-tree", "-m", "-u", "-v", "--no-recurse-submodules"];
-        let read = self.repo.git.configured(&[&format!("checkout.workers={workers}")], &read);
-        let read = read.index(&self.draft_index()).holding(&self.file);
+        let read = self.on_draft(&[&format!("checkout.workers={workers}")], &read);
         read.args([old.to_string(), new.to_string()]).env("GIT_PROGRESS_DELAY", "0").watch(progress)
-    }
-
-    /// Records written files in the draft. The entry goes in first, so that git keeps its mode and
-    /// line ends, and then the path, so that git records the file's times.
-    fn record_files(&self, deltas: &[Delta]) -> Result<()> {
-        if deltas.is_empty() {
-            return Ok(());
-        }
-        let (written, removed): (Vec<_>, Vec<_>) = deltas.iter().partition(|d| d.new.is_some());
-        // By force, since a folder or a name in another letter case may be at that path now.
-        let removed = removed.iter().map(|delta| Path::new(".").join(delta.path.to_path_lossy()));
-        let mut call = self.on_draft(&["update-index", "--force-remove"]).args(removed);
-        call = call.args(["--no-force-remove", "--add", "--replace"]);
-        for delta in &written {
-            if let Some(TreeEntry { mode, id }) = delta.new {
-                call = call.args(["--cacheinfo".into(), format!("{mode:o}"), id.to_string()]);
-                call = call.args([delta.path.to_os_str_lossy()]);
-            }
-        }
-        let paths = nul_ended(written.iter().map(|delta| delta.path.as_bytes()));
-        call.args(["-z", "--stdin"]).input(&paths).run().map(drop)
-    }
-
-    /// Replaces the draft's entries at these paths.
-    pub fn stage(&self, staged: &Staged) -> Result<()> {
-        self.set_entries(
-            staged.iter().map(|(path, stages)| (path.as_str().as_bytes(), stages.clone())),
-        )
-    }
-
-    pub fn set_entries<'p>(
-        &self,
-        entries: impl Iterator<Item = (&'p [u8], Vec<(u8, TreeEntry)>)>,
-    ) -> Result<()> {
-        let input = self.index_info(entries);
-        if !input.is_empty() {
-            self.on_draft(&["update-index", "-z", "--index-info"]).input(&input).run()?;
-        }
-        Ok(())
-    }
-
-    fn index_info<'p>(
-        &self,
-        entries: impl Iterator<Item = (&'p [u8], Vec<(u8, TreeEntry)>)>,
-    ) -> Vec<u8> {
-        let gone = (0, TreeEntry { mode: 0, id: Id(self.repo.objects.hash.null()) });
-        let lines = entries.flat_map(|(path, stages)| {
-            [gone].into_iter().chain(stages).map(move |(stage, TreeEntry { mode, id })| {
-                [format!("{mode:o} {id} {stage}\t").as_bytes(), path, b"\0"].concat()
-            })
-        });
-        lines.flatten().collect()
     }
 
     /// Sets each path to its delta's new side. Git prepares all files first, with line-end
@@ -231,8 +193,4 @@ fn remove_empty_folders(path: &Path) -> io::Result<()> {
     }
     fs::read_dir(path)?.try_for_each(|entry| remove_empty_folders(&entry?.path()))?;
     fs::remove_dir(path)
-}
-
-fn nul_ended<'a>(paths: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
-    paths.flat_map(|path| path.iter().chain(b"\0")).copied().collect()
 }

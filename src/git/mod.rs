@@ -2,6 +2,7 @@
 //! and the refs, and merges.
 
 mod commit;
+mod draft;
 mod files;
 mod guard;
 mod index;

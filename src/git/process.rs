@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{self, BufRead, BufReader, Seek, Write},
     path::{Path, PathBuf},
-    process::{Command, Output, Stdio},
+    process::{Child, Command, Output, Stdio},
 };
 
 use bstr::ByteSlice;
@@ -95,7 +95,7 @@ impl<'a> Call<'a> {
         self.env(IN_TRANSACTION, "1")
     }
 
-    fn spawn(&mut self) -> io::Result<std::process::Child> {
+    fn spawn(&mut self) -> io::Result<Child> {
         if let Some(lock) = self.lock_file {
             let mut input = tempfile::tempfile()?;
             input.write_all(std::mem::take(&mut self.input))?;
@@ -107,10 +107,26 @@ impl<'a> Call<'a> {
         self.command.spawn()
     }
 
+    /// Starts a git whose input comes later, through a pipe.
+    pub fn start(mut self) -> Result<Waiting<'a>> {
+        let mut spawn = || {
+            if let Some(lock) = self.lock_file {
+                self.command.stdout(lock.try_clone()?);
+            }
+            self.command.stdin(Stdio::piped()).spawn()
+        };
+        let child = spawn().context(|| format!("run {}", self.name))?;
+        Ok(Waiting { call: self, child })
+    }
+
     /// Runs git, whatever its exit status.
     pub fn output(&mut self) -> Result<Output> {
-        let mut child = self.spawn().context(|| format!("run {}", self.name))?;
-        let (pipe, input) = (child.stdin.take(), self.input);
+        let child = self.spawn().context(|| format!("run {}", self.name))?;
+        self.wait_for(child, self.input)
+    }
+
+    fn wait_for(&self, mut child: Child, input: &[u8]) -> Result<Output> {
+        let pipe = child.stdin.take();
         std::thread::scope(|scope| {
             // A git that stops reading says why in its exit status.
             pipe.map(|mut pipe| scope.spawn(move || pipe.write_all(input)));
@@ -156,5 +172,19 @@ impl<'a> Call<'a> {
             return Ok(());
         }
         Err(self.failure(&Output { status, stdout: Vec::new(), stderr }))
+    }
+}
+
+/// A git that waits for its input.
+#[must_use]
+pub struct Waiting<'a> {
+    call: Call<'a>,
+    child: Child,
+}
+
+impl Waiting<'_> {
+    pub fn finish(self, input: &[u8]) -> Result<()> {
+        let output = self.call.wait_for(self.child, input)?;
+        if output.status.success() { Ok(()) } else { Err(self.call.failure(&output)) }
     }
 }

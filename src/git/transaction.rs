@@ -119,6 +119,7 @@ impl Transaction {
         let (repo, before, after) = (lock.repo, &self.before, &self.after);
         let deltas = repo.deltas(before.tree, after.tree)?;
         lock.lock_index()?;
+        let update = lock.begin_checkout(before, &deltas)?;
         let objects =
             [before, after].into_iter().flat_map(|state| state.objects().chain([state.tree]));
         let objects: Vec<_> = objects.collect();
@@ -138,7 +139,7 @@ impl Transaction {
         let recorded = written.and_then(|()| fs::rename(&draft, &intent));
         recorded.context(|| format!("write {}", intent.display()))?;
 
-        lock.check_out([before, after], &deltas, &checked, progress)?;
+        lock.check_out([before, after], &deltas, update, &checked, progress)?;
         after.documents.iter().try_for_each(|(path, blob)| lock.write_document(path, *blob))?;
         fs::write(repo.refs_begun(), "").context(|| "record the intent".into())?;
         repo.share(&repo.refs_begun());

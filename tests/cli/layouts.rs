@@ -169,3 +169,31 @@ fn a_rename_that_only_changes_letter_case() {
     assert_eq!(llvm.git("ls-files README readme"), "readme");
     assert_eq!(llvm.git("status --porcelain"), "");
 }
+
+/// Older tools cannot read an index that has no checksum.
+#[test]
+fn the_index_has_a_checksum_unless_the_user_has_turned_it_off() {
+    let llvm = llvm();
+    let has_checksum = || !std::fs::read(llvm.dir.join(".git/index")).unwrap().ends_with(&[0; 20]);
+    for skips in [false, true] {
+        llvm.git(&format!("config index.skipHash {skips}"));
+        llvm.git("update-index --force-write-index");
+        let before = has_checksum();
+        for line in ["apply uimm12", "revert base"] {
+            llvm.ok(line);
+            assert_eq!(has_checksum(), before, "{line}");
+            llvm.git("fsck --strict");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_hidden_with_skip_worktree_changes_in_the_index() {
+    let llvm = llvm();
+    llvm.manifest(&[&llvm.patch("a", || llvm.write("README", "new\n")).1]);
+    llvm.git("update-index --skip-worktree README");
+    std::fs::remove_file(llvm.dir.join("README")).unwrap();
+    llvm.ok(APPLY);
+    assert_eq!(llvm.git("show :README"), "new");
+    assert_eq!(llvm.git("status --porcelain"), "");
+}
