@@ -10,6 +10,7 @@ use std::{
     sync::{Mutex, MutexGuard},
 };
 
+use bstr::ByteSlice;
 use serde_json::Value;
 
 use crate::{
@@ -148,6 +149,8 @@ fn passes(major: u32, llc: bool) {
     let tests = ["MC/RISCV/xdemo-valid.s", "MC/RISCV/xdemo-invalid.s", "CodeGen/RISCV/xdemo.ll"];
     let tools = Path::new(report["tools"].as_str().unwrap());
     lit(&llvm, tools, &tests[..if llc { 3 } else { 2 }]);
+    let has_vector_pseudos = fs::read(tools.join("llvm-mc")).unwrap().contains_str("PseudoVADD_VV");
+    assert_eq!(has_vector_pseudos, llc, "only llc needs them");
     kinds::check(&llvm, major, tools);
     extensions::check(&llvm, tools);
 

@@ -7,8 +7,8 @@ mod sections;
 mod staging;
 mod steps;
 mod toolchain;
+mod trim;
 mod unit;
-mod vector_pseudos;
 
 use std::{cmp::Reverse, fs, path::PathBuf};
 
@@ -79,9 +79,9 @@ pub fn build(
     tools: (&Toolchain, &Cache),
     progress: &OnProgress,
 ) -> Result<BuildOutput, BuildError> {
-    if !llc && let Some(fewer) = vector_pseudos::left_out(sources, base)? {
+    if !llc && let Some(fewer) = trim::trimmed(sources, base)? {
         match build_all(fewer, probes, llc, tools, progress) {
-            Err(BuildError::StepFailed { output, .. }) if vector_pseudos::may_explain(&output) => {}
+            Err(BuildError::StepFailed { output, .. }) if trim::may_explain(&output) => {}
             result => return result,
         }
     }

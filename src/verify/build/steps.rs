@@ -13,6 +13,7 @@ use super::{
     sections,
     staging::{StagingDir, file_name, link_or_copy},
     toolchain::{Toolchain, fingerprint, text},
+    trim,
     unit::Unit,
 };
 use crate::{
@@ -65,6 +66,7 @@ impl Steps<'_> {
 
     pub fn generate(&self, table: &Table) -> Result<CacheEntry, BuildError> {
         let mut arguments = table.flags.clone();
+        arguments.extend(trim::include_option(&table.flags));
         arguments.extend([BACKEND, "llvm/include", "."].map(|dir| format!("-I{dir}")));
         arguments.extend(self.toolchain.includes.iter().map(|dir| format!("-I{}", text(dir))));
         arguments.push(table.root.clone());

@@ -1,16 +1,36 @@
-//! Leaves upstream's vector pseudo-instructions, and the patterns that select them, out of a build
-//! of `llvm-mc`. No assembler uses them, and they are nine tenths of all instructions.
+//! Leaves records that no assembler uses out of a build of `llvm-mc`, since TableGen spends most of
+//! its time on them: upstream's vector pseudo-instructions and their patterns, other targets'
+//! intrinsics, and for most generators the scheduling models.
 
 use std::{collections::HashSet, ops::Range};
 
 use bstr::ByteSlice;
 
-use super::plan::Files;
+use super::{plan::Files, staging::file_name};
 use crate::{
     error::Result,
     llvm::tablegen::outline::{Form, Statement, outline},
     tree::Tree,
 };
+
+/// Has stand-ins for the files of scheduling models, which hide those if it is searched first.
+const EMPTY_MODELS_DIR: &str = "seal5-patch/empty-models";
+
+/// The generators that never look into a scheduling model.
+const IGNORE_MODELS: [&str; 8] = [
+    "-gen-asm-matcher",
+    "-gen-asm-writer",
+    "-gen-compress-inst-emitter",
+    "-gen-disassembler",
+    "-gen-emitter",
+    "-gen-register-info",
+    "-gen-riscv-target-def",
+    "-gen-searchable-tables",
+];
+
+/// The targets with the most intrinsics.
+const OTHER_TARGETS: [&str; 9] =
+    ["AArch64", "AMDGPU", "Hexagon", "LoongArch", "Mips", "NVVM", "PowerPC", "VE", "X86"];
 
 /// Every statement that defines or uses a vector pseudo-instruction has one of these.
 const VECTOR_WORDS: [&str; 3] = ["PseudoV", "VPseudo", "VPat"];
@@ -21,25 +41,50 @@ const TABLES: [&str; 5] = ["RISCVMasked", "RISCVNDSVL", "RISCVVL", "RISCVVS", "l
 /// TableGen checks a new record of these kinds against all instructions or all patterns.
 const FAR_REACHING_WORDS: [&str; 3] = ["HwMode", "RegisterClass", "SchedMachineModel"];
 
-/// `sources` without them. `None` if the worktree's changes to `base` could affect them: it edits
+/// `sources` without those records. `None` if the worktree's changes to `base` could affect them: it edits
 /// or removes one of upstream's TableGen statements, or adds one with any of the words above.
-pub fn left_out(sources: &Files, base: &dyn Tree) -> Result<Option<Files>> {
+pub fn trimmed(sources: &Files, base: &dyn Tree) -> Result<Option<Files>> {
     let mut files = sources.clone();
-    for (path, text) in files.iter_mut().filter(|(path, _)| path.ends_with(".td")) {
+    for (path, text) in sources.iter().filter(|(path, _)| path.ends_with(".td")) {
         let old = path.parse().map_or(Ok(<_>::default()), |path| base.data(&path))?;
         if *old != **text && !only_adds_harmless_statements(&old, text) {
             return Ok(None);
         }
-        let mut spans = Vec::new();
-        outline(text).iter().for_each(|statement| find(text, statement, &mut spans));
-        *text = blanked(text, &spans);
+        let (statements, name, mut spans) = (outline(text), file_name(path), Vec::new());
+        statements.iter().for_each(|statement| find(text, statement, &mut spans));
+        files.insert(path.clone(), blanked(text, &spans));
+        let models = empty_models(text, &statements);
+        if *old == **text && name.starts_with("RISCVSched") && !models.is_empty() {
+            files.insert(format!("{EMPTY_MODELS_DIR}/{name}"), models);
+        }
     }
+    let intrinsics = OTHER_TARGETS.map(|name| format!("llvm/include/llvm/IR/Intrinsics{name}.td"));
+    files.extend(intrinsics.map(|path| (path, Vec::new())));
     Ok(Some(files))
 }
 
-/// Whether a build may have failed only because they are missing.
+/// The option that gives a generator the empty models, if it can do with them.
+pub fn include_option(flags: &[String]) -> Option<String> {
+    let ignores_models = flags.iter().any(|flag| IGNORE_MODELS.contains(&flag.as_str()));
+    ignores_models.then(|| format!("-I{EMPTY_MODELS_DIR}"))
+}
+
+/// Whether a build may have failed only because a record was left out.
 pub fn may_explain(failure: &str) -> bool {
-    failure.contains("Pseudo")
+    has_any(failure.as_bytes(), &["Pseudo", "not defined", "Couldn't find", "Undefined reference"])
+}
+
+/// A def with no contents for each name of a scheduling model that `statements` define.
+fn empty_models(text: &[u8], statements: &[Statement]) -> Vec<u8> {
+    let empty_model = |statement: &Statement| {
+        let name = match &statement.form {
+            Form::Def(def) => &text[def.name.clone()],
+            Form::Defvar { name, .. } => &text[name.clone()],
+            _ => return None,
+        };
+        name.ends_with(b"Model").then(|| [b"def ", name, b" : SchedMachineModel;\n"].concat())
+    };
+    bstr::concat(statements.iter().filter_map(empty_model))
 }
 
 fn has_any(text: &[u8], words: &[&str]) -> bool {
@@ -133,7 +178,7 @@ def RISCVVLETable : GenericTable;
 
     fn built_from(worktree: &str) -> Option<String> {
         let base = Changes::from([("a.td".parse().unwrap(), Some(File::regular(UPSTREAM)))]);
-        let files = left_out(&Files::from([("a.td".into(), worktree.into())]), &base).unwrap();
+        let files = trimmed(&Files::from([("a.td".into(), worktree.into())]), &base).unwrap();
         files.map(|files| files["a.td"].to_str().unwrap().to_owned())
     }
 
@@ -157,6 +202,19 @@ assert 1, \"\";
         assert_eq!(built_from(&add(UPSTREAM)).unwrap(), add(expected));
         let crlf = built_from(&UPSTREAM.replace('\n', "\r\n")).unwrap();
         assert_eq!(crlf.replace('\r', ""), expected);
+    }
+
+    #[test]
+    fn only_an_unchanged_file_of_models_gets_a_stand_in() {
+        let text =
+            "def AModel : SchedMachineModel { let IssueWidth = 2; }\ndef : WriteRes<W, []>;\n";
+        let base = Changes::from([("RISCVSchedM.td".parse().unwrap(), Some(File::regular(text)))]);
+        let stand_in = |text: &str| {
+            let files = trimmed(&Files::from([("RISCVSchedM.td".into(), text.into())]), &base);
+            files.unwrap().unwrap().remove(&format!("{EMPTY_MODELS_DIR}/RISCVSchedM.td"))
+        };
+        assert_eq!(stand_in(text).unwrap(), b"def AModel : SchedMachineModel;\n");
+        assert_eq!(stand_in(&format!("{text}def MINE : Inst;")), None);
     }
 
     #[test]
