@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import verify
+import edit_loop
 from runner import Runner
 from series import Series
 
@@ -93,7 +93,7 @@ def measure(bench: Series, cache: Path, parts: list[str]) -> None:
     if "verify" in parts:
         print("==> verify", file=sys.stderr)
         released = str(cache / "first-release/bin/seal5-patch")
-        verify.measure(bench, released, cache / "libs/21", SLOW_ROUNDS)
+        edit_loop.measure(bench, released, cache / "libs/21", SLOW_ROUNDS)
 
 
 def main(tool: str, cache: Path, parts: list[str]) -> bool:
