@@ -214,7 +214,8 @@ fn encodings_may_meet_only_as_twins_or_as_special_cases() {
     );
 
     let (_, errors, warnings) = read(&pair("A", "B", &I.replace("imm[11:0]", "12'd7")));
-    assert!(errors.is_empty() && warnings.contains("`B` is `A` (main:2) with one value of `imm`"));
+    assert_eq!(errors, "");
+    assert!(warnings.contains("`B` is a special case of `A` (main:2) with one value of `imm`"));
     let names = |text: String| {
         Vec::from_iter(read(&text).0.into_iter().map(|it| format!("{} {:?}", it.name, it.xlen)))
     };
