@@ -19,6 +19,7 @@ use crate::{
         Anchor, Header, Insertion, Name, Placement, Request, Version, VersionRange, imm::ImmType,
     },
     tree::{Changes, File, Overlay, RepoPath},
+    verify,
 };
 
 const VERSION: Version = Version { major: 19, minor: 1, patch: 7 };
@@ -89,6 +90,12 @@ pub fn cpp(data: &[u8]) {
         placements.push(Placement::Insert(insertion));
     }
     _ = generate::place(&tree, VERSION, &placements);
+}
+
+/// What `verify` reads before it runs anything: TableGen, CMake, generated tables and `RUN:` lines.
+pub fn builds(data: &[u8]) {
+    let files = Bundle(data).files().map(|(path, text)| (path.to_owned(), text.to_vec()));
+    verify::read_without_building(files.collect(), &Bundle(data).tree());
 }
 
 /// Merges by construct. A line that starts with `+` is the patch's, `^` upstream's, and `-` one that

@@ -32,7 +32,7 @@ pub struct Runner<'a> {
 }
 
 /// Each command, with the line on which it starts.
-fn commands(text: &str) -> Vec<(usize, String)> {
+pub(super) fn commands(text: &str) -> Vec<(usize, String)> {
     let (mut commands, mut continues) = (Vec::<(usize, String)>::new(), false);
     for (number, line) in (1..).zip(text.lines().take_while(|it| !it.trim_end().ends_with("END.")))
     {
@@ -50,7 +50,7 @@ fn commands(text: &str) -> Vec<(usize, String)> {
 }
 
 /// The programs that a command starts.
-fn programs(command: &str) -> Vec<String> {
+pub(super) fn programs(command: &str) -> Vec<String> {
     // A mark needs no blanks around it, and inside quotes more blanks do no harm here.
     let spaced = command.replace("\\|", "_").replace("\\;", "_").replace("&&", ";");
     let words = shlex::split(&spaced.replace(['|', ';'], " ; ")).unwrap_or_default();
@@ -63,7 +63,7 @@ fn programs(command: &str) -> Vec<String> {
 }
 
 /// `None` if the command has a substitution that is not known here.
-fn substitute(command: &str, source: &Path, scratch: &Path) -> Option<String> {
+pub(super) fn substitute(command: &str, source: &Path, scratch: &Path) -> Option<String> {
     let quoted = |path: &Path| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned());
     let (mut text, mut rest) = (String::new(), command);
     while let Some((before, after)) = rest.split_once('%') {

@@ -3,6 +3,8 @@
 mod build;
 mod checks;
 mod explain;
+#[cfg(fuzzing)]
+mod fuzz;
 mod instructions;
 mod labels;
 mod lit;
@@ -19,6 +21,8 @@ use std::{path::PathBuf, sync::Mutex};
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
+#[cfg(fuzzing)]
+pub use self::fuzz::read_without_building;
 use self::{
     build::{BuildError, BuildOutput, Cache, Toolchain},
     probe::Probe,

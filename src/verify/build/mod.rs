@@ -26,6 +26,8 @@ pub use self::{
     steps::step_failure,
     toolchain::{Prebuilt, Toolchain},
 };
+#[cfg(fuzzing)]
+pub use self::{plan::Plan as FuzzedPlan, sections::split as split_into_sections, trim::trimmed};
 use super::{OnProgress, in_parallel, probe::Probe};
 use crate::{
     error::{Error, Problem},
