@@ -50,10 +50,9 @@ impl Repo {
         let index = self.index()?;
         let removed = deltas.iter().filter(|delta| delta.new.is_none());
         let removed: HashSet<&BStr> = removed.map(|delta| delta.path.as_bstr()).collect();
+        let listed: HashSet<&BStr> = staged.keys().map(|path| path.as_str().into()).collect();
         let verdicts = deltas.par_iter().map(|delta| {
-            let listed = !staged.is_empty()
-                && delta.repo_path().is_some_and(|path| staged.contains_key(&path));
-            self.check_path(delta, &index, listed, &removed)
+            self.check_path(delta, &index, listed.contains(delta.path.as_bstr()), &removed)
         });
         let verdicts = verdicts.collect::<Result<Vec<_>>>()?;
 
@@ -72,7 +71,12 @@ impl Repo {
                 blocked.insert(path.as_str().into(), Obstacle::Staged);
             }
         }
-        drop(index);
+        let added = deltas.iter().filter(|delta| delta.old.is_none());
+        for path in added.flat_map(|delta| index.clashes_with(delta.path.as_bstr())) {
+            if !removed.contains(path) && !listed.contains(path) {
+                blocked.insert(path, Obstacle::Staged);
+            }
+        }
 
         let files: Vec<_> = unsure.iter().map(|(d, _)| (d.path.as_bstr(), [d.old, None])).collect();
         for ((delta, executable), id) in unsure.iter().zip(self.identify(&files)?) {

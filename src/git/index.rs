@@ -27,6 +27,19 @@ impl Index {
         self.entries(path).iter().map(stage).collect()
     }
 
+    /// The entries that git would drop to add a file at `path`: a file where one of its folders
+    /// must be, and the files in a folder of its name.
+    pub fn clashes_with<'a>(&'a self, path: &'a BStr) -> impl Iterator<Item = &'a BStr> {
+        let (all, folder) = (self.0.entries(), [path.as_bytes(), b"/"].concat());
+        let first = all.partition_point(|entry| **entry.path(&self.0) < *folder);
+        let names = all[first..].iter().map(|entry| entry.path(&self.0));
+        let below = names.take_while(move |name| name.starts_with(&folder));
+        let above = path.find_iter("/").map(|end| path[..end].as_bstr());
+        let above = above.filter(|name| !self.entries(name).is_empty());
+        // A sparse folder has no staged changes.
+        above.chain(below.filter(|name| !name.ends_with(b"/")))
+    }
+
     /// Whether a sparse index holds this path's whole folder as one entry.
     pub fn is_in_sparse_folder(&self, path: &BStr) -> bool {
         self.0.is_sparse()

@@ -81,6 +81,18 @@ fn an_untracked_or_ignored_file_in_the_way_is_never_overwritten() {
 }
 
 #[test]
+fn a_staged_file_is_kept_where_a_folder_must_be_and_the_other_way_round() {
+    let folder = TYPES.rsplit_once('/').unwrap().0;
+    for path in [folder.to_owned(), format!("{TYPES}/below")] {
+        let llvm = llvm();
+        llvm.write(&path, "mine\n");
+        llvm.git(&format!("add {path}"));
+        std::fs::remove_file(llvm.dir.join(&path)).unwrap();
+        llvm.refuses("apply uimm12", 1).says(&path).says("staged changes");
+    }
+}
+
+#[test]
 fn nothing_is_written_outside_into_git_or_through_a_symlink() {
     let llvm = llvm();
     let outside = llvm.beside("outside");
