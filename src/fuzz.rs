@@ -95,7 +95,7 @@ pub fn cpp(data: &[u8]) {
 /// What `verify` reads before it runs anything: TableGen, CMake, generated tables and `RUN:` lines.
 pub fn builds(data: &[u8]) {
     let files = Bundle(data).files().map(|(path, text)| (path.to_owned(), text.to_vec()));
-    verify::read_without_building(files.collect(), &Bundle(data).tree());
+    verify::read_without_building(files.collect());
 }
 
 /// Merges by construct. A line that starts with `+` is the patch's, `^` upstream's, and `-` one that

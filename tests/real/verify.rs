@@ -369,6 +369,17 @@ fn a_compiler_error_names_the_patch_that_added_its_line() {
 
 #[test]
 #[ignore = "needs real LLVM: run scripts/test"]
+fn a_mistake_below_the_series_fails_even_in_a_record_that_no_assembler_uses() {
+    let _turn = turn();
+    let (llvm, file) = (checkout(17), format!("{BACKEND}/RISCVInstrInfoVPseudos.td"));
+    llvm.write(&file, llvm.read(&file) + "defm PseudoVMINE : VPseudoTypo;\n");
+    llvm.git("commit -qam mine");
+    llvm.ok("apply uimm13");
+    verify(&llvm, 17, &[]).exits(1).says("VPseudoTypo");
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test"]
 fn upstreams_uimm16_fails_on_unpatched_19() {
     let _turn = turn();
     let report = verify(&checkout(19), 19, &["--json", "uimm16", "uimm5"]).exits(1).json();

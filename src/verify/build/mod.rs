@@ -31,6 +31,7 @@ pub use self::{plan::Plan as FuzzedPlan, sections::split as split_into_sections,
 use super::{OnProgress, in_parallel, probe::Probe};
 use crate::{
     error::{Error, Problem},
+    llvm::paths::BACKEND,
     tree::Tree,
 };
 
@@ -73,7 +74,7 @@ enum EarlyJob<'a> {
     Unit(usize),
 }
 
-/// `base` has upstream's version of the sources.
+/// `base` has the sources as they were before the series.
 pub fn build(
     (sources, base): (&Files, &dyn Tree),
     probes: &[Probe],
@@ -81,13 +82,32 @@ pub fn build(
     tools: (&Toolchain, &Cache),
     progress: &OnProgress,
 ) -> Result<BuildOutput, BuildError> {
-    if !llc && let Some(fewer) = trim::trimmed(sources, base)? {
+    let base = trim::tablegen_at(base, sources)?;
+    if !llc
+        && let Some(fewer) = trim::trimmed(sources, &base)
+        && tablegen_accepts(&base, tools)?
+    {
         match build_all(fewer, probes, llc, tools, progress) {
             Err(BuildError::StepFailed { output, .. }) if trim::may_explain(&output) => {}
             result => return result,
         }
     }
     build_all(sources.clone(), probes, llc, tools, progress)
+}
+
+/// The base may have a fork's own mistakes, and leaving records out must not hide them. This
+/// generator checks all instructions and patterns. Its result is cached, so it runs once per base.
+fn tablegen_accepts(
+    base: &Files,
+    (toolchain, cache): (&Toolchain, &Cache),
+) -> Result<bool, BuildError> {
+    let staging = &StagingDir::new(cache.scratch()?, base)?;
+    let (root, flags) = (format!("{BACKEND}/RISCV.td"), vec!["-gen-instr-info".into()]);
+    let table = Table { root, output: "base.inc".into(), flags };
+    match (Steps { toolchain, cache, staging }).generate(&table) {
+        Err(BuildError::StepFailed { .. }) => Ok(false),
+        result => result.map(|_| true),
+    }
 }
 
 fn build_all(

@@ -2,7 +2,7 @@
 //! its time on them: upstream's vector pseudo-instructions and their patterns, other targets'
 //! intrinsics, and for most generators the scheduling models.
 
-use std::{collections::HashSet, ops::Range};
+use std::ops::Range;
 
 use bstr::ByteSlice;
 
@@ -39,28 +39,37 @@ const VECTOR_WORDS: [&str; 3] = ["PseudoV", "VPseudo", "VPat"];
 const TABLES: [&str; 5] = ["RISCVMasked", "RISCVNDSVL", "RISCVVL", "RISCVVS", "lookupMasked"];
 
 /// TableGen checks a new record of these kinds against all instructions or all patterns.
-const FAR_REACHING_WORDS: [&str; 3] = ["HwMode", "RegisterClass", "SchedMachineModel"];
+const FAR_REACHING_WORDS: [&str; 4] = ["HwMode", "RegisterClass", "SchedMachineModel", "VReg"];
 
-/// `sources` without those records. `None` if the worktree's changes to `base` could affect them: it edits
-/// or removes one of upstream's TableGen statements, or adds one with any of the words above.
-pub fn trimmed(sources: &Files, base: &dyn Tree) -> Result<Option<Files>> {
+/// The TableGen files among `sources`, as `base` has them. Those that it lacks are empty.
+pub fn tablegen_at(base: &dyn Tree, sources: &Files) -> Result<Files> {
+    let read = |path: &String| {
+        let text = path.parse().map_or(Ok(<_>::default()), |path| base.data(&path))?;
+        Ok((path.clone(), text.to_vec()))
+    };
+    sources.keys().filter(|path| path.ends_with(".td")).map(read).collect()
+}
+
+/// `sources` without those records. `None` if the worktree's changes to `base` could affect them:
+/// it edits, moves or removes a statement, or adds a directive or any of the words above.
+pub fn trimmed(sources: &Files, base: &Files) -> Option<Files> {
     let mut files = sources.clone();
-    for (path, text) in sources.iter().filter(|(path, _)| path.ends_with(".td")) {
-        let old = path.parse().map_or(Ok(<_>::default()), |path| base.data(&path))?;
-        if *old != **text && !only_adds_harmless_statements(&old, text) {
-            return Ok(None);
+    for (path, old) in base {
+        let text = sources.get(path)?;
+        if old != text && !only_adds_harmless_statements(old, text) {
+            return None;
         }
         let (statements, name, mut spans) = (outline(text), file_name(path), Vec::new());
         statements.iter().for_each(|statement| find(text, statement, &mut spans));
         files.insert(path.clone(), blanked(text, &spans));
         let models = empty_models(text, &statements);
-        if *old == **text && name.starts_with("RISCVSched") && !models.is_empty() {
+        if old == text && name.starts_with("RISCVSched") && !models.is_empty() {
             files.insert(format!("{EMPTY_MODELS_DIR}/{name}"), models);
         }
     }
     let intrinsics = OTHER_TARGETS.map(|name| format!("llvm/include/llvm/IR/Intrinsics{name}.td"));
     files.extend(intrinsics.map(|path| (path, Vec::new())));
-    Ok(Some(files))
+    Some(files)
 }
 
 /// The option that gives a generator the empty models, if it can do with them.
@@ -93,16 +102,18 @@ fn has_any(text: &[u8], words: &[&str]) -> bool {
 
 fn only_adds_harmless_statements(old: &[u8], new: &[u8]) -> bool {
     let [old, new] = [old, new].map(|text| {
-        let mut texts = HashSet::new();
+        let mut texts = Vec::new();
         outline(text).iter().for_each(|statement| add_texts(text, statement, b"", &mut texts));
         texts
     });
-    let is_harmless = |text| !has_any(text, &VECTOR_WORDS) && !has_any(text, &FAR_REACHING_WORDS);
-    new.is_superset(&old) && new.difference(&old).all(|text| is_harmless(text))
+    let harmful = [&VECTOR_WORDS[..], &TABLES, &FAR_REACHING_WORDS, &["#if"]].concat();
+    let mut old = old.iter().peekable();
+    new.iter().all(|text| old.next_if_eq(&text).is_some() || !has_any(text, &harmful))
+        && old.next().is_none()
 }
 
 /// Adds a statement's text after the `let` bindings that apply to it, without line ends.
-fn add_texts(text: &[u8], statement: &Statement, lets: &[u8], texts: &mut HashSet<Vec<u8>>) {
+fn add_texts(text: &[u8], statement: &Statement, lets: &[u8], texts: &mut Vec<Vec<u8>>) {
     let after_lets =
         |span: &Range<usize>| bstr::concat([lets].into_iter().chain(text[span.clone()].lines()));
     match &statement.form {
@@ -110,7 +121,7 @@ fn add_texts(text: &[u8], statement: &Statement, lets: &[u8], texts: &mut HashSe
             let lets = after_lets(bindings);
             body.iter().for_each(|inner| add_texts(text, inner, &lets, texts));
         }
-        _ => _ = texts.insert(after_lets(&statement.span)),
+        _ => texts.push(after_lets(&statement.span)),
     }
 }
 
@@ -160,7 +171,6 @@ fn blanked(text: &[u8], spans: &[Range<usize>]) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tree::{Changes, File};
 
     const UPSTREAM: &str = "\
 multiclass VPseudoAdd { def _VV : Pseudo; }
@@ -177,8 +187,8 @@ def RISCVVLETable : GenericTable;
 ";
 
     fn built_from(worktree: &str) -> Option<String> {
-        let base = Changes::from([("a.td".parse().unwrap(), Some(File::regular(UPSTREAM)))]);
-        let files = trimmed(&Files::from([("a.td".into(), worktree.into())]), &base).unwrap();
+        let base = Files::from([("a.td".into(), UPSTREAM.into())]);
+        let files = trimmed(&Files::from([("a.td".into(), worktree.into())]), &base);
         files.map(|files| files["a.td"].to_str().unwrap().to_owned())
     }
 
@@ -208,10 +218,10 @@ assert 1, \"\";
     fn only_an_unchanged_file_of_models_gets_a_stand_in() {
         let text =
             "def AModel : SchedMachineModel { let IssueWidth = 2; }\ndef : WriteRes<W, []>;\n";
-        let base = Changes::from([("RISCVSchedM.td".parse().unwrap(), Some(File::regular(text)))]);
+        let base = Files::from([("RISCVSchedM.td".into(), text.into())]);
         let stand_in = |text: &str| {
             let files = trimmed(&Files::from([("RISCVSchedM.td".into(), text.into())]), &base);
-            files.unwrap().unwrap().remove(&format!("{EMPTY_MODELS_DIR}/RISCVSchedM.td"))
+            files.unwrap().remove(&format!("{EMPTY_MODELS_DIR}/RISCVSchedM.td"))
         };
         assert_eq!(stand_in(text).unwrap(), b"def AModel : SchedMachineModel;\n");
         assert_eq!(stand_in(&format!("{text}def MINE : Inst;")), None);
@@ -226,6 +236,17 @@ assert 1, \"\";
             ("[HasV]", "[HasX]"),
             ("def VADD", "defm PseudoMINE : VPseudoAdd; def VADD"),
             ("def VADD", "def MyModel : SchedMachineModel; def VADD"),
+            ("def VADD", "def VRMine : VReg<[], (add V0), 1>; def VADD"),
+            ("def VADD", "def RISCVVLenTable : NoSuchClass; def VADD"),
+            ("  def PseudoVSETVLI", "  defm PseudoVADD :\n    VPseudoAdd;\n  def PseudoVSETVLI"),
+            (
+                "  defm PseudoVADD :\n    VPseudoAdd;",
+                "#ifdef A\n  defm PseudoVADD :\n    VPseudoAdd;\n#endif",
+            ),
+            (
+                "def : InstAlias<\"set\", (PseudoVSETVLI)>;\ndef : Pat<(add), (ADD)>;",
+                "def : Pat<(add), (ADD)>;\ndef : InstAlias<\"set\", (PseudoVSETVLI)>;",
+            ),
         ] {
             assert_eq!(built_from(&UPSTREAM.replace(old, new)), None, "{new}");
         }
