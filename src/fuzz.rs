@@ -61,9 +61,14 @@ fn llvm_with(data: &[u8]) -> Overlay<'static> {
     Overlay { under, changes: Bundle(data).tree() }
 }
 
-fn generate(tree: &Overlay, names: &[&str]) {
-    let wanted = names.iter().map(|name| Wanted { ty: name.parse().unwrap(), inferred: false });
-    _ = generate::operands(tree, &wanted.collect::<Vec<_>>());
+fn generate(tree: &Overlay, name: &str) {
+    _ = generate::operands(tree, &[Wanted { ty: name.parse().unwrap(), inferred: false }]);
+}
+
+/// Reading a fixture takes most of a run's time. So a run does one of `count` such jobs, and the
+/// input's length says which.
+fn job(data: &[u8], count: usize) -> usize {
+    data.len() % count
 }
 
 pub fn tablegen(data: &[u8]) {
@@ -71,17 +76,20 @@ pub fn tablegen(data: &[u8]) {
     let paths = Bundle(data).files().map(|(path, _)| path).filter(|path| path.ends_with(".td"));
     _ = collect::collect_from(&Bundle(data), &paths.map(PathBuf::from).collect::<Vec<_>>(), &[]);
     let tree = llvm_with(data);
-    if let Ok(inventory) = Inventory::scan_with_uses(&tree, &llvm_with(b"")) {
+    if let Some(name) = ["uimm5", "simm12", "uimm9_lsb0", "tuimm40"].get(job(data, 7)) {
+        generate(&tree, name);
+    } else if let Ok(inventory) = Inventory::scan_with_uses(&tree, &llvm_with(b"")) {
         llvm::misuse::misuses(&inventory);
     }
-    generate(&tree, &["uimm5", "simm12", "uimm9_lsb0", "tuimm40"]);
 }
 
 /// C++ and CMake. Each line of the file `anchors` is tried on each other file of the input.
 pub fn cpp(data: &[u8]) {
     let tree = llvm_with(data);
     _ = llvm::detect_version(&tree);
-    generate(&tree, &["uimm16", "simm7nonzero", "uimm4_plus1"]);
+    if let Some(name) = ["uimm16", "simm7nonzero", "uimm4_plus1"].get(job(data, 5)) {
+        return generate(&tree, name);
+    }
     let mut placements = generate::seal5_markers();
     for anchor in Bundle(data).lines("anchors").iter().take(8).filter_map(|line| line.parse().ok())
     {
