@@ -21,15 +21,16 @@ def tablegen(funct3s: list[int]) -> str:
 
 def measure(runner: Runner, released: str, prefix: Path, rounds: int) -> None:
     def verify(edit: str, funct3s: list[int]) -> None:
-        (runner.llvm / BACKEND / "XBench.td").write_text(tablegen(funct3s))
         for name, tool in (("verify", runner.tool), ("first verify", released)):
+            # Each tests the types that it generates itself.
+            runner.start_from(runner.old)
+            runner.run(tool, "apply", "uimm12", "simm7")
+            with (runner.llvm / BACKEND / "RISCVInstrInfo.td").open("a") as file:
+                file.write('include "XBench.td"\n')
+            (runner.llvm / BACKEND / "XBench.td").write_text(tablegen(funct3s))
             os.environ["SEAL5_PATCH_CACHE"] = str(runner.scratch / name.replace(" ", "-"))
             runner.time(f"{name}, {edit}", tool, "verify", "--llvm-prefix", str(prefix))
 
-    runner.start_from(runner.old)
-    runner.run(released, "apply", "uimm12", "simm7")
-    with (runner.llvm / BACKEND / "RISCVInstrInfo.td").open("a") as file:
-        file.write('include "XBench.td"\n')
     funct3s = [0]
     verify("empty cache", funct3s)
     for n in range(1, rounds + 1):

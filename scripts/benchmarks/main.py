@@ -109,6 +109,7 @@ def main(tool: str, cache: Path, parts: list[str]) -> bool:
         measure(bench, cache, parts)
         bench.start_from(bench.new)
         bench.git("reflog", "expire", "--expire=now", "--all")
+        bench.git("repack", "-a", "-d")
         bench.git("prune")
         return report(bench)
 

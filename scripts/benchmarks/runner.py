@@ -43,6 +43,7 @@ class Runner:
     def start_from(self, release: str) -> None:
         self.git("checkout", "-q", "--force", "-B", "bench", release)
         ours = ("refs/tags/seal5", "refs/tags/seal5-recipes", "refs/seal5-patch")
-        for ref in self.git("for-each-ref", "--format=%(refname)", *ours).split():
+        stgits = ("refs/stacks", "refs/patches")
+        for ref in self.git("for-each-ref", "--format=%(refname)", *ours, *stgits).split():
             self.git("update-ref", "-d", ref)
         self.settle()

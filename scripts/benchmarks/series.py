@@ -146,7 +146,6 @@ class Series(Runner):
         self.time("stg pop -a", stg, "pop", "--all")
         self.settle()
         self.time("stg push -a", stg, "push", "--all")
-        self.run(stg, "branch", "--cleanup", "--force")
 
     def object_mebibytes(self) -> float:
         sizes = re.findall(r"^size\S* (\d+)", self.git("count-objects", "-v"), re.MULTILINE)
