@@ -2,6 +2,7 @@
 
 mod delta;
 mod pack;
+mod store;
 
 use std::{
     collections::HashMap,
@@ -10,10 +11,9 @@ use std::{
 };
 
 use bstr::ByteSlice;
-use gix_object::{CommitRefIter, Exists, Find, Kind, TagRefIter, TreeRefIter};
-use gix_odb::Store;
+use gix_object::{CommitRefIter, Exists, Kind, TagRefIter, TreeRefIter};
 
-use self::delta::PackDelta;
+use self::{delta::PackDelta, store::Store};
 use super::{Id, Repo, process::Git};
 use crate::{
     error::{Context, Problem, Result},
@@ -65,15 +65,10 @@ fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn open_store(dir: &Path, hash: gix_hash::Kind) -> Result<Arc<Store>> {
-    let store = Store::at_opts(dir.into(), hash, &mut [].into_iter(), <_>::default());
-    store.map(Arc::new).context(|| format!("open {}", dir.display()))
-}
-
 impl Objects {
     pub fn open(git: Git, dir: PathBuf, hash: gix_hash::Kind) -> Result<Self> {
         let (alternates, cache, new) = Default::default();
-        let store = Mutex::new(open_store(&dir, hash)?);
+        let store = Mutex::new(Store::open(&dir, hash)?);
         Ok(Self { hash, git, dir, store, alternates, cache, new })
     }
 
@@ -85,7 +80,7 @@ impl Objects {
             let open = |line: &[u8]| {
                 let quoted = line.strip_prefix(b"alternate: ")?.as_bstr();
                 let (dir, _) = gix_quote::ansi_c::undo(quoted).ok()?;
-                open_store(&dir.to_path_lossy(), self.hash).ok()
+                Store::open(&dir.to_path_lossy(), self.hash).ok()
             };
             report.lines().filter_map(open).collect()
         };
@@ -95,14 +90,14 @@ impl Objects {
     }
 
     fn reopen_store(&self) -> Result<()> {
-        open_store(&self.dir, self.hash).map(|store| *locked(&self.store) = store)
+        Store::open(&self.dir, self.hash).map(|store| *locked(&self.store) = store)
     }
 
     fn cached(&self, id: Id) -> Option<(Kind, Bytes)> {
         locked(&self.cache).objects.get(&id).cloned()
     }
 
-    fn add_to_cache(&self, id: Id, kind: Kind, data: Bytes) -> Result<()> {
+    fn add_to_cache(&self, id: Id, kind: Kind, data: Bytes) -> Result<(Kind, Bytes)> {
         let mut cache = locked(&self.cache);
         if cache.bytes > CACHE_BYTES {
             *cache = Cache::default();
@@ -110,8 +105,8 @@ impl Objects {
             self.reopen_store()?;
         }
         cache.bytes += data.len();
-        cache.objects.insert(id, (kind, data));
-        Ok(())
+        cache.objects.insert(id, (kind, data.clone()));
+        Ok((kind, data))
     }
 
     fn new_object(&self, id: Id) -> Option<Arc<NewObject>> {
@@ -123,20 +118,14 @@ impl Objects {
         if let Some(object) = self.cached(id) {
             return Ok(Some(object));
         }
-        let object = match self.new_object(id) {
-            Some(new) => Some((new.kind, self.data_of(&new)?)),
-            None => self.read_from_disk(id)?,
-        };
-        object.clone().map_or(Ok(()), |(kind, data)| self.add_to_cache(id, kind, data))?;
-        Ok(object)
+        let Some(new) = self.new_object(id) else { return self.read_from_disk(id) };
+        self.add_to_cache(id, new.kind, self.data_of(&new)?).map(Some)
     }
 
     fn read_from_disk(&self, id: Id) -> Result<Option<(Kind, Bytes)>> {
-        let mut buffer = Vec::new();
         for store in self.stores() {
-            let found = store.to_handle_arc().try_find(&id.0, &mut buffer);
-            if let Some(found) = found.context(|| format!("read the object {id}"))? {
-                return Ok(Some((found.kind, found.data.into())));
+            if let Some((kind, data)) = store.read(id)? {
+                return self.add_to_cache(id, kind, data).map(Some);
             }
         }
         Ok(None)
@@ -175,7 +164,7 @@ impl Objects {
             (object.content, object.depth) = (Content::Delta(base, delta), depth + 1);
         }
         locked(&self.new).entry(id).or_insert(Arc::new(object));
-        self.add_to_cache(id, kind, data).map(|()| id)
+        self.add_to_cache(id, kind, data).map(|_| id)
     }
 
     /// Writes the new objects that `roots` lead to.
@@ -184,9 +173,8 @@ impl Objects {
         if reached.is_empty() {
             return Ok(());
         }
-        let (loose, mut all) =
-            (gix_odb::loose::Store::at(&self.dir, self.hash), locked(&self.store).to_handle_arc());
-        all.refresh_never();
+        let loose = gix_odb::loose::Store::at(&self.dir, self.hash);
+        let all = locked(&self.store).snapshot();
         // Git gets a loose object again, and renews it so that a running `git gc` leaves it alone.
         let is_packed = |Id(id): &Id| !id.is_empty_tree() && all.exists(id) && !loose.contains(id);
         let mut unpacked = reached.clone();
@@ -252,11 +240,7 @@ impl Repo {
     /// The blob that a diff's `index` line names, perhaps abbreviated.
     pub fn blob_named(&self, hex: &str) -> Option<Id> {
         let prefix = gix_hash::Prefix::from_hex(hex).ok()?;
-        let look_up = |store: Arc<Store>| {
-            let mut handle = store.to_handle_arc();
-            handle.refresh_never();
-            handle.lookup_prefix(prefix, None).ok()?
-        };
+        let look_up = |store: Arc<Store>| store.snapshot().lookup_prefix(prefix, None).ok()?;
         let id = Id(self.objects.stores().find_map(look_up)?.ok()?);
         matches!(self.objects.local(id), Ok(Some((Kind::Blob, _)))).then_some(id)
     }
