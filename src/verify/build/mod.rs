@@ -88,7 +88,7 @@ pub fn build(
         && tablegen_accepts(&base, tools)?
     {
         match build_all(fewer, probes, llc, tools, progress) {
-            Err(BuildError::StepFailed { output, .. }) if trim::may_explain(&output) => {}
+            Err(BuildError::StepFailed { step, output }) if trim::may_explain(&step, &output) => {}
             result => return result,
         }
     }
@@ -118,6 +118,9 @@ fn build_all(
     progress: &OnProgress,
 ) -> Result<BuildOutput, BuildError> {
     let mut plan = Plan::new(sources, probes, llc)?;
+    // Asked for now, so that a missing library is reported before minutes of compiling.
+    let links = plan.tools.iter().map(|tool| Ok((tool, toolchain.libraries(tool)?)));
+    let links: Vec<_> = links.collect::<Result<_, Error>>()?;
     add_shims(&mut plan.files, toolchain);
     let mut staging = StagingDir::new(cache.scratch()?, &plan.files)?;
     let mut objects: Vec<Vec<CacheEntry>> = plan.units.iter().map(|_| Vec::new()).collect();
@@ -158,8 +161,8 @@ fn build_all(
     let made = in_parallel(progress, "compile", &units, |&at| steps.compile(&plan.units[at]))?;
     units.iter().zip(made).for_each(|(&at, entries)| objects[at] = entries);
 
-    let tools = in_parallel(progress, "link", &plan.tools, |tool| {
-        steps.link(tool, tool.units.iter().flat_map(|&at| &objects[at]))
+    let tools = in_parallel(progress, "link", &links, |(tool, libraries)| {
+        steps.link(tool, tool.units.iter().flat_map(|&at| &objects[at]), libraries)
     })?;
     let warnings =
         tables.iter().filter_map(|(table, entry)| new_intrinsics(table, entry, toolchain));

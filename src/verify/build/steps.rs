@@ -1,6 +1,6 @@
 //! The steps of a build: generate, compile, link. Each is looked up in the cache before it runs.
 
-use std::{fs, process::Command};
+use std::{fs, path::PathBuf, process::Command};
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
@@ -26,6 +26,7 @@ use crate::{
 };
 
 pub const GENERATED: &str = "generated";
+pub const TABLEGEN_FAILED: &str = "TableGen failed to generate";
 const OBJECT: &str = "unit.o";
 
 /// Increment this when a step's output changes for the same command and inputs.
@@ -78,7 +79,7 @@ impl Steps<'_> {
         let (name, list) = (file_name(&table.output), raw.path().join("dependencies"));
         let mut command = Command::new(&self.toolchain.tblgen);
         command.args(arguments).arg("-o").arg(raw.path().join(name)).arg("-d").arg(&list);
-        self.run(&mut command, format!("TableGen failed to generate {name}"))?;
+        self.run(&mut command, format!("{TABLEGEN_FAILED} {name}"))?;
 
         let mut digests = Inputs::new();
         let schedules = table.flags.iter().any(|flag| flag == "-gen-subtarget");
@@ -150,10 +151,11 @@ impl Steps<'_> {
         &self,
         tool: &Tool,
         objects: impl Iterator<Item = &'a CacheEntry>,
+        libraries: &[PathBuf],
     ) -> Result<CacheEntry, BuildError> {
         let mut files: Vec<_> = objects.map(|entry| entry.dir.join(OBJECT)).collect();
         files.sort();
-        files.extend(self.toolchain.libraries(&tool.components)?);
+        files.extend_from_slice(libraries);
         let key = self.key(&files.iter().map(|file| fingerprint(file)).collect::<Vec<_>>());
         if let Some(entry) = self.cache.find(&key, &Inputs::new()) {
             return Ok(entry);

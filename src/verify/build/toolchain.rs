@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use super::{cache::Digest, staging::files_under};
+use super::{cache::Digest, plan::Tool, staging::files_under};
 use crate::{
     error::{Problem, Result},
     verify::process,
@@ -29,7 +29,7 @@ fn install_hint(major: u32) -> String {
         "install one with `apt install llvm-{major}-dev`; or with `brew install llvm@{major}` or \
          `micromamba create -p DIR -c conda-forge llvmdev={major}`, and pass its directory as \
          `--llvm-prefix`; a build directory of LLVM {major} also works, after `ninja llvm-config \
-         llvm-tblgen llvm-mc llc`"
+         llvm-tblgen llvm-mc FileCheck not`"
     )
 }
 
@@ -38,10 +38,12 @@ fn llvm_config(config: &Path, arguments: &[&str]) -> Result<String> {
     if output.succeeded() {
         return Ok(output.stdout.trim().to_owned());
     }
-    let cause = output.stderr.lines().take(3).collect::<Vec<_>>().join("; ");
-    Err(Problem::new(format!("{} failed: {cause}", config.display()))
-        .hint("install LLVM's development package; in a build directory run `ninja llvm-mc llc`")
-        .refused())
+    // It lists missing libraries last, one on each line.
+    let cause = output.stderr.trim().lines().last().unwrap_or_default();
+    let cause = cause.trim_start_matches("llvm-config: error: ");
+    let hint = "install LLVM's development package; in a build directory run `ninja llvm-mc`, and \
+                `ninja llc` too for `--llc`";
+    Err(Problem::new(format!("{} failed: {cause}", config.display())).hint(hint).refused())
 }
 
 /// The first `llvm-config` of this major version in `prefixes`, and then on `PATH` if `searches`.
@@ -181,12 +183,12 @@ impl Toolchain {
         self.includes.iter().find_map(|dir| fs::read_to_string(dir.join(name)).ok())
     }
 
-    /// The libraries of these components and their dependencies, in link order. `libLLVM` cannot be
-    /// used: it contains upstream's RISC-V backend, whose options would be registered twice.
-    pub fn libraries(&self, components: &[String]) -> Result<Vec<PathBuf>> {
+    /// The libraries that `tool` needs, in link order. `libLLVM` cannot be used: it contains
+    /// upstream's RISC-V backend, whose options would be registered twice.
+    pub fn libraries(&self, tool: &Tool) -> Result<Vec<PathBuf>> {
         let known = llvm_config(&self.config, &["--components"])?;
         let wanted = known.split_whitespace().filter(|name| {
-            !name.starts_with("riscv") && components.iter().any(|component| component == name)
+            !name.starts_with("riscv") && tool.components.iter().any(|component| component == name)
         });
         let arguments: Vec<_> =
             ["--ignore-libllvm", "--libnames"].into_iter().chain(wanted).collect();
@@ -199,7 +201,8 @@ impl Toolchain {
         let libdir = text(&self.libdir);
         let mut flags = options(&llvm_config(&self.config, &["--ldflags"])?);
         flags.extend(["-Xlinker", "-rpath", "-Xlinker", &libdir].map(String::from));
-        let system = llvm_config(&self.config, &["--ignore-libllvm", "--system-libs"])?;
+        // With no component named, llvm-config fails unless every library of LLVM has been built.
+        let system = llvm_config(&self.config, &["--ignore-libllvm", "--system-libs", "support"])?;
         let folders = self.library_folders()?;
         flags.extend(system.split_whitespace().filter_map(|f| self.system_library(f, &folders)));
         let works = |flag: &String| {

@@ -6,11 +6,12 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::{plan::Files, staging::file_name};
+use super::{plan::Files, staging::file_name, steps::TABLEGEN_FAILED};
 use crate::{
     error::Result,
     llvm::tablegen::outline::{Form, Statement, outline},
     tree::Tree,
+    verify::explain::DECODING_CONFLICT,
 };
 
 /// Has stand-ins for the files of scheduling models, which hide those if it is searched first.
@@ -39,7 +40,8 @@ const VECTOR_WORDS: [&str; 3] = ["PseudoV", "VPseudo", "VPat"];
 const TABLES: [&str; 5] = ["RISCVMasked", "RISCVNDSVL", "RISCVVL", "RISCVVS", "lookupMasked"];
 
 /// TableGen checks a new record of these kinds against all instructions or all patterns.
-const FAR_REACHING_WORDS: [&str; 4] = ["HwMode", "RegisterClass", "SchedMachineModel", "VReg"];
+const FAR_REACHING_WORDS: [&str; 5] =
+    ["HwMode", "RegisterClass", "SchedAlias", "SchedMachineModel", "VReg"];
 
 /// The TableGen files among `sources`, as `base` has them. Those that it lacks are empty.
 pub fn tablegen_at(base: &dyn Tree, sources: &Files) -> Result<Files> {
@@ -61,6 +63,10 @@ pub fn trimmed(sources: &Files, base: &Files) -> Option<Files> {
         }
         let (statements, name, mut spans) = (outline(text), file_name(path), Vec::new());
         statements.iter().for_each(|statement| find(text, statement, &mut spans));
+        if name == "RISCVScheduleV.td" {
+            spans.extend(aliases_for_one_lmul(text, &statements));
+            spans.sort_by_key(|span| span.start);
+        }
         files.insert(path.clone(), blanked(text, &spans));
         let models = empty_models(text, &statements);
         if old == text && name.starts_with("RISCVSched") && !models.is_empty() {
@@ -79,8 +85,23 @@ pub fn include_option(flags: &[String]) -> Option<String> {
 }
 
 /// Whether a build may have failed only because a record was left out.
-pub fn may_explain(failure: &str) -> bool {
-    has_any(failure.as_bytes(), &["Pseudo", "not defined", "Couldn't find", "Undefined reference"])
+pub fn may_explain(step: &str, output: &str) -> bool {
+    if step.starts_with(TABLEGEN_FAILED) {
+        !output.contains(DECODING_CONFLICT)
+    } else {
+        output.contains("Pseudo")
+    }
+}
+
+/// Only pseudo-instructions use a `SchedWrite` for one LMUL, and TableGen asserts that whatever has
+/// an alias is used. The aliases that real instructions need are inside an `if`.
+fn aliases_for_one_lmul(text: &[u8], statements: &[Statement]) -> Vec<Range<usize>> {
+    let is_alias = |statement: &&Statement| match &statement.form {
+        Form::Def(def) => def.parents.iter().any(|it| &text[it.name.clone()] == b"SchedAlias"),
+        _ => false,
+    };
+    let multiclasses = statements.iter().filter(|it| matches!(it.form, Form::Multiclass(..)));
+    multiclasses.flat_map(Statement::children).filter(is_alias).map(|it| it.span.clone()).collect()
 }
 
 /// A def with no contents for each name of a scheduling model that `statements` define.
@@ -228,6 +249,30 @@ assert 1, \"\";
     }
 
     #[test]
+    fn the_alias_of_a_write_goes_with_the_pseudo_instructions_that_use_it() {
+        let text = "multiclass Variant {
+  def : SchedAlias<ForOneLmul, A>;
+  if IsWorstCase then { def : SchedAlias<WorstCase, B>; }
+}";
+        let built = |name: &str| {
+            let base = Files::from([(name.into(), text.into())]);
+            trimmed(&base, &base).unwrap()[name].to_str().unwrap().to_owned()
+        };
+        let expected = text.replace("def : SchedAlias<ForOneLmul, A>;", "assert 1, \"\";");
+        assert_eq!(built("RISCVScheduleV.td"), expected);
+        assert_eq!(built("RISCVSchedM.td"), text);
+    }
+
+    #[test]
+    fn only_a_failure_that_the_whole_build_would_have_too_is_final() {
+        assert!(may_explain(TABLEGEN_FAILED, "Assertion `isValid()' failed."));
+        assert!(may_explain(TABLEGEN_FAILED, "error: Processor does not define resources"));
+        assert!(may_explain("a.cpp does not compile", "'PseudoVADD' is not a member"));
+        assert!(!may_explain(TABLEGEN_FAILED, DECODING_CONFLICT));
+        assert!(!may_explain("a.cpp does not compile", "expected ';'"));
+    }
+
+    #[test]
     fn nothing_is_left_out_after_a_change_that_could_affect_it() {
         for (old, new) in [
             ("def VADD : Inst;", ""),
@@ -236,6 +281,7 @@ assert 1, \"\";
             ("[HasV]", "[HasX]"),
             ("def VADD", "defm PseudoMINE : VPseudoAdd; def VADD"),
             ("def VADD", "def MyModel : SchedMachineModel; def VADD"),
+            ("def VADD", "def : SchedAlias<A, B>; def VADD"),
             ("def VADD", "def VRMine : VReg<[], (add V0), 1>; def VADD"),
             ("def VADD", "def RISCVVLenTable : NoSuchClass; def VADD"),
             ("  def PseudoVSETVLI", "  defm PseudoVADD :\n    VPseudoAdd;\n  def PseudoVSETVLI"),
