@@ -40,8 +40,8 @@ const VECTOR_WORDS: [&str; 3] = ["PseudoV", "VPseudo", "VPat"];
 const TABLES: [&str; 5] = ["RISCVMasked", "RISCVNDSVL", "RISCVVL", "RISCVVS", "lookupMasked"];
 
 /// TableGen checks a new record of these kinds against all instructions or all patterns.
-const FAR_REACHING_WORDS: [&str; 5] =
-    ["HwMode", "RegisterClass", "SchedAlias", "SchedMachineModel", "VReg"];
+const FAR_REACHING_WORDS: [&str; 6] =
+    ["!instances", "HwMode", "RegisterClass", "SchedAlias", "SchedMachineModel", "VReg"];
 
 /// The TableGen files among `sources`, as `base` has them. Those that it lacks are empty.
 pub fn tablegen_at(base: &dyn Tree, sources: &Files) -> Result<Files> {
@@ -153,6 +153,10 @@ fn find(text: &[u8], statement: &Statement, spans: &mut Vec<Range<usize>>) {
         Form::Def(def) if TABLES.iter().any(|it| text[def.name.clone()].starts_with_str(it)) => {
             spans.push(statement.span.clone());
         }
+        // Its list of opcodes would be empty, and TableGen asserts that it is not.
+        Form::Def(_) if text[statement.span.clone()].contains_str("!instances<") => {
+            spans.push(statement.span.clone());
+        }
         _ if !has_any(&text[statement.span.clone()], &VECTOR_WORDS) => {}
         form if !form.only_groups() && is_for_codegen(text, statement) => {
             spans.push(statement.span.clone());
@@ -205,6 +209,7 @@ foreach t = Types in { defvar i = !cast<Inst>(\"PseudoVADD\" # t); def : Pat<(ad
 def : InstAlias<\"set\", (PseudoVSETVLI)>;
 def : Pat<(add), (ADD)>;
 def RISCVVLETable : GenericTable;
+def isSlide : TIIPredicate<CheckOpcode<!instances<Pseudo>(\"^PseudoSLIDE\")>>;
 ";
 
     fn built_from(worktree: &str) -> Option<String> {
@@ -226,6 +231,7 @@ let Predicates = [HasV] in {
 assert 1, \"\";
 def : InstAlias<\"set\", (PseudoVSETVLI)>;
 def : Pat<(add), (ADD)>;
+assert 1, \"\";
 assert 1, \"\";
 ";
         assert_eq!(built_from(UPSTREAM).unwrap(), expected);
