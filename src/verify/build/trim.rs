@@ -96,10 +96,7 @@ pub fn may_explain(step: &str, output: &str) -> bool {
 /// Only pseudo-instructions use a `SchedWrite` for one LMUL, and TableGen asserts that whatever has
 /// an alias is used. The aliases that real instructions need are inside an `if`.
 fn aliases_for_one_lmul(text: &[u8], statements: &[Statement]) -> Vec<Range<usize>> {
-    let is_alias = |statement: &&Statement| match &statement.form {
-        Form::Def(def) => def.parents.iter().any(|it| &text[it.name.clone()] == b"SchedAlias"),
-        _ => false,
-    };
+    let is_alias = |statement: &&Statement| is_def_of("SchedAlias", text, statement);
     let multiclasses = statements.iter().filter(|it| matches!(it.form, Form::Multiclass(..)));
     multiclasses.flat_map(Statement::children).filter(is_alias).map(|it| it.span.clone()).collect()
 }
@@ -115,6 +112,11 @@ fn empty_models(text: &[u8], statements: &[Statement]) -> Vec<u8> {
         name.ends_with(b"Model").then(|| [b"def ", name, b" : SchedMachineModel;\n"].concat())
     };
     bstr::concat(statements.iter().filter_map(empty_model))
+}
+
+fn is_def_of(class: &str, text: &[u8], statement: &Statement) -> bool {
+    let Form::Def(def) = &statement.form else { return false };
+    def.parents.iter().any(|parent| &text[parent.name.clone()] == class.as_bytes())
 }
 
 fn has_any(text: &[u8], words: &[&str]) -> bool {
@@ -154,7 +156,9 @@ fn find(text: &[u8], statement: &Statement, spans: &mut Vec<Range<usize>>) {
             spans.push(statement.span.clone());
         }
         // Its list of opcodes would be empty, and TableGen asserts that it is not.
-        Form::Def(_) if text[statement.span.clone()].contains_str("!instances<") => {
+        _ if is_def_of("TIIPredicate", text, statement)
+            && text[statement.span.clone()].contains_str("!instances<") =>
+        {
             spans.push(statement.span.clone());
         }
         _ if !has_any(&text[statement.span.clone()], &VECTOR_WORDS) => {}
@@ -210,6 +214,7 @@ def : InstAlias<\"set\", (PseudoVSETVLI)>;
 def : Pat<(add), (ADD)>;
 def RISCVVLETable : GenericTable;
 def isSlide : TIIPredicate<CheckOpcode<!instances<Pseudo>(\"^PseudoSLIDE\")>>;
+def Wide : Registers<!instances<Register>>;
 ";
 
     fn built_from(worktree: &str) -> Option<String> {
@@ -233,6 +238,7 @@ def : InstAlias<\"set\", (PseudoVSETVLI)>;
 def : Pat<(add), (ADD)>;
 assert 1, \"\";
 assert 1, \"\";
+def Wide : Registers<!instances<Register>>;
 ";
         assert_eq!(built_from(UPSTREAM).unwrap(), expected);
         let add = |text: &str| text.replace("  def VADD", "  def MINE : Inst;\n  def VADD");
