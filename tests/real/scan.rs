@@ -54,8 +54,20 @@ fn scanned(llvm: &Sandbox) -> Vec<Value> {
 
 #[test]
 #[ignore = "needs real LLVM: run scripts/test"]
-fn scan_agrees_with_tablegen_on_every_operand() {
-    for major in RELEASES {
+fn scan_agrees_with_tablegen_on_the_oldest_and_the_newest_release() {
+    let [oldest, .., newest] = RELEASES;
+    compare_every_operand(&[oldest, newest]);
+}
+
+#[test]
+#[ignore = "needs real LLVM: run scripts/test --all"]
+fn slow_scan_agrees_with_tablegen_on_the_releases_between() {
+    let [_, between @ .., _] = RELEASES;
+    compare_every_operand(&between);
+}
+
+fn compare_every_operand(releases: &[u32]) {
+    for &major in releases {
         let llvm = checkout(major);
         llvm.write("generic.td", "include \"llvm/Target/Target.td\"\n");
         let all = dumped(&llvm, major, &format!("{BACKEND}/RISCV.td"));
