@@ -105,6 +105,7 @@ impl Outline {
                 b"{" if initializers && source.is_word(i - 1) => false,
                 b"{" => {
                     let body = source.inside(i, b'{').unwrap_or(i + 1..source.tokens.len());
+                    let mut nested = None;
                     if let Some((name, parameters)) =
                         call.take().filter(|(name, _)| Some(*name) > keyword)
                     {
@@ -124,11 +125,16 @@ impl Outline {
                             name,
                             body: body.clone(),
                         });
-                        if depth < MAX_DEPTH && source.word(keyword) != b"enum" {
-                            self.read(source, body, name, depth + 1);
+                        nested = (source.word(keyword) != b"enum").then_some((body, name));
+                    } else if source.before(i, 2) == b"extern" {
+                        nested = Some((body, owner));
+                    }
+                    if let Some((body, owner)) = nested.filter(|_| depth < MAX_DEPTH) {
+                        self.read(source, body.clone(), owner, depth + 1);
+                        // A block that is never closed has taken the rest of the file.
+                        if body.end == source.tokens.len() {
+                            return;
                         }
-                    } else if depth < MAX_DEPTH && source.before(i, 2) == b"extern" {
-                        self.read(source, body, owner, depth + 1);
                     }
                     true
                 }
@@ -196,4 +202,20 @@ pub fn statement_end(source: &LexedFile, start: usize, end: usize) -> usize {
         (at, ifs) = (at + 1, ifs - 1);
     }
     at.min(end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{llvm::lex::Language, tree::RepoPath};
+
+    #[test]
+    fn what_follows_unclosed_blocks_is_read_once() {
+        for opening in ["namespace a {\n", "struct A {\n", "extern \"C\" {\n"] {
+            let text = opening.repeat(10) + "int f() { return 1; }\n";
+            let text = text.into_bytes().into();
+            let source = LexedFile::new(RepoPath::known("a.cpp"), text, Language::Cpp);
+            assert_eq!(Outline::of(&source).functions.len(), 1, "{opening}");
+        }
+    }
 }
