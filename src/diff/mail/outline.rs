@@ -5,7 +5,10 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::lines;
-use crate::{diff::parse::start, tree::RepoPath};
+use crate::{
+    diff::{Diff, ParseOptions, parse::start},
+    tree::RepoPath,
+};
 
 pub struct Outline {
     pub message_end: usize,
@@ -57,7 +60,13 @@ pub fn lists(diffstat: &[u8], path: &RepoPath) -> bool {
     })
 }
 
-pub fn outline(body: &[u8], is_mail: bool) -> Outline {
+/// Whether these lines only look like a diffstat, and are context in the diff that starts at `diff`.
+fn is_in_hunk(body: &[u8], diff: usize, lines: &Range<usize>, options: &ParseOptions) -> bool {
+    let next = body.len() - body[lines.end..].trim_ascii_start().len();
+    Diff::read(&body[diff..next], options).is_ok_and(|(_, len)| diff + len > lines.start)
+}
+
+pub fn outline(body: &[u8], is_mail: bool, options: &ParseOptions) -> Outline {
     let find = |test: &dyn Fn(&[u8]) -> bool| lines(body).find(|(_, l)| test(l)).map(|(at, _)| at);
     let (first, rule) = (start(body), find(&is_rule));
     let git = find(&|line| line.starts_with(b"diff --git "));
@@ -68,6 +77,7 @@ pub fn outline(body: &[u8], is_mail: bool) -> Outline {
         && first < stat.start
         && (is_mail || git > Some(stat.start))
         && !body[first..stat.start].contains_str("\nSubject: ")
+        && !is_in_hunk(body, first, stat, options)
     {
         let diff = start(&body[stat.end..]).map(|at| stat.end + at);
         return Outline { message_end: rule, diffstat, quote: Some(first), diff };

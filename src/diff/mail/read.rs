@@ -94,7 +94,7 @@ impl Message {
             |at| ParseOptions { first_line: first_line + count_lines(&body[..at]), ..*options };
         let is_mail = !fields.is_empty();
         let Outline { message_end, diffstat, quote, diff: diff_start } =
-            outline::outline(&body, is_mail);
+            outline::outline(&body, is_mail, options);
         let message = &body[..message_end];
         if !is_mail && message.contains_str("\x1b[") {
             let problem = Problem::new("the patch contains terminal colour codes");

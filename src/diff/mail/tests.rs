@@ -125,6 +125,16 @@ fn a_diff_quoted_in_the_message_is_not_applied() {
 }
 
 #[test]
+fn context_that_looks_like_a_diffstat_hides_no_diff() {
+    let hunk = "@@ -1,4 +1,4 @@\n-x\n+y\n  f | 2 +-\n  1 file changed\n \n";
+    let diff = format!("diff --git a/g b/g\n--- a/g\n+++ b/g\n{hunk}{DIFF}");
+    let mail = format!("{}\n---\n{diff}", fields("S"));
+    for mail in [mail.replace("\n \n", "\n\n"), mail] {
+        assert_eq!(read(mail), [(header("Jür", "S"), diff.clone().into())]);
+    }
+}
+
+#[test]
 fn a_plain_diffs_description_is_its_message() {
     let message = |above: &str| read(format!("{above}{DIFF}")).remove(0).0.message;
     assert_eq!(message("Fix: it\n\nWhy.\n\nIndex: f\n====\n").unwrap(), "Fix: it\n\nWhy.");
