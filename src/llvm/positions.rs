@@ -26,10 +26,13 @@ pub struct OrderedList {
 }
 
 impl OrderedList {
+    pub fn item(&self, text: &str) -> Option<&Item> {
+        self.items.iter().find(|item| item.text == text)
+    }
+
     /// Counted from the first item.
     pub fn index_of(&self, text: &str) -> Option<i128> {
-        let item = self.items.iter().find(|item| item.text == text)?;
-        Some(item.position - self.items[0].position)
+        Some(self.item(text)?.position - self.items[0].position)
     }
 
     /// Whether most of the table's rows name an enumerator, each of which could serve as its index.

@@ -369,7 +369,7 @@ impl<'a> Builder<'a> {
         &mut self,
         entry: Entry,
         cause: &str,
-        origin: Option<Change>,
+        origin: Option<clashes::Original>,
         merge: Merge,
     ) -> Result<()> {
         let mut problems = Vec::new();

@@ -1,6 +1,6 @@
 //! Carries the user's own commits over to the new tip.
 
-use super::{Builder, Change, generated_lines::Origin};
+use super::{Builder, Change, clashes::Original, generated_lines::Origin};
 use crate::{
     error::Result,
     git::Commit,
@@ -26,7 +26,7 @@ impl Builder<'_> {
             return Ok(());
         }
         let (merge, _) = self.merge(&entry.label(), change)?;
-        let (tree, origin) = (merge.merged.tree, Some(Change::of(repo, id)?));
+        let (tree, origin) = (merge.merged.tree, Some(Original::of(Change::of(repo, id)?)));
         if !merge.is_clean() {
             return self.fail_merge(entry, "conflicts", origin, merge);
         }

@@ -126,7 +126,7 @@ impl<'a> Builder<'a> {
         let unresolved = resolution.map(|_| diff.result(None)).transpose()?;
         let automatic = unresolved.as_ref().unwrap_or(&result).merge().unwrap_or(&unchanged);
         let merge = automatic.notes(self.repo, tree, resolution.is_some())?;
-        let origin = diff.origin()?;
+        let origin = diff.original()?;
         match result {
             DiffResult::Done(_) | DiffResult::Upstream => {}
             DiffResult::ModifiedUpstream => {

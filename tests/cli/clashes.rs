@@ -127,6 +127,24 @@ fn a_number_is_found_however_it_is_written() {
 }
 
 #[test]
+fn a_patch_that_never_had_a_commit_is_checked_when_upstream_takes_it_back() {
+    let llvm = llvm();
+    let gap = filler(" // Line @.");
+    let kinds =
+        |first: &str, last: &str| format!("enum Kinds {{\n  A = 0,\n{first}{gap}{gap}{last}}};\n");
+    llvm.write("kinds.h", kinds("", ""));
+    llvm.commit("Kinds");
+    llvm.write("kinds.h", kinds("  Acme = 1,\n", ""));
+    let diff = llvm.git("diff");
+    llvm.write("../acme.diff", format!("{}\n", &diff[diff.find("--- a/").unwrap()..]));
+    llvm.commit("Upstream has it");
+    llvm.git("tag start");
+    llvm.release("start", "next", || llvm.write("kinds.h", kinds("", "  Up = 1,\n")));
+    llvm.ok("apply --from ../acme.diff");
+    llvm.run(CHECK).exits(1).warns("`Acme` has 1, and so does `Up` at kinds.h:");
+}
+
+#[test]
 fn a_resolution_that_runs_into_another_clash_stops_again() {
     let case = format!(
         " enum {{\n   A = 22,\n^  B = 23,\n^  C = 24,\n{}+  Acme = 23,\n }};\n",

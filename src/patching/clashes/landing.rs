@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 
+use super::Original;
 use crate::{
     error::Result,
     git::Repo,
@@ -91,11 +92,11 @@ fn side_of_conflicts(text: &[u8], start: &[u8]) -> Bytes {
 impl Landing {
     pub fn new(
         repo: &Repo,
-        origin: Change,
-        before_diff: Id,
+        original: Original,
         change: Change,
         conflicts: impl Fn(&RepoPath) -> bool,
     ) -> Result<Self> {
+        let Original { change: origin, before_diff } = original;
         let (renames, mut files) = (origin.renames_in(repo, change)?, Vec::new());
         for path in change.paths(repo)?.into_iter().filter(|it| Language::of_source(it).is_some()) {
             let old_path = renames.iter().find(|(_, new)| **new == path).map_or(&path, |it| it.0);

@@ -1,7 +1,10 @@
 //! Finds two lists that mirrored each other, such as an enum and the table that it indexes, and that
 //! a merge has left in different orders.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeSet, HashMap},
+    rc::Rc,
+};
 
 use super::{
     Clash,
@@ -15,23 +18,26 @@ use crate::{
     },
     model::{Entry, Fate},
     patching::{Builder, Change},
-    tree::RepoPath,
+    tree::{Id, RepoPath},
 };
 
 /// An enum may end in a few markers that have no row.
 const MAX_MARKERS: usize = 3;
 
+/// So each version of a file is lexed once in a build, however many patches follow.
+pub type ListsByBlob = HashMap<Id, Vec<Rc<OrderedList>>>;
+
 /// A list that the series has added to.
 struct Extended {
     path: RepoPath,
     /// As the series had it up to this change, and has it now.
-    patched: OrderedList,
-    merged: OrderedList,
+    patched: Rc<OrderedList>,
+    merged: Rc<OrderedList>,
     /// On the old base and on the new one, unless the series made it.
-    on_bases: Option<[OrderedList; 2]>,
+    on_bases: Option<[Rc<OrderedList>; 2]>,
 }
 
-fn take(lists: &mut Vec<OrderedList>, name: &str) -> Option<OrderedList> {
+fn take(lists: &mut Vec<Rc<OrderedList>>, name: &str) -> Option<Rc<OrderedList>> {
     lists.iter().position(|list| list.name == name).map(|at| lists.remove(at))
 }
 
@@ -67,7 +73,7 @@ impl Extended {
 
     /// The row to move, if this table no longer mirrors `other`.
     fn misplaced_row(&self, other: &Self) -> Option<&Item> {
-        let row_now = |row: &Item| self.merged.items.iter().find(|it| it.text == row.text);
+        let row_now = |row: &Item| self.merged.item(&row.text);
         if other.patched.is_enum && self.patched.is_indexed_by(&other.patched) {
             let bases = self.on_bases.as_ref().zip(other.on_bases.as_ref());
             let is_still_meant = bases.is_none_or(|(table, keys)| table[1].is_indexed_by(&keys[1]));
@@ -83,6 +89,17 @@ impl Extended {
 }
 
 impl Builder<'_> {
+    fn lists_in(&self, tree: Id, path: &RepoPath) -> Result<Vec<Rc<OrderedList>>> {
+        let Some(blob) = self.repo.blob_at(tree, path) else { return Ok(Vec::new()) };
+        if let Some(lists) = self.known.lists.borrow().get(&blob) {
+            return Ok(lists.clone());
+        }
+        let source = Source::read(self.repo, tree, path)?;
+        let lists: Vec<_> = ordered_lists(source.lexed()).into_iter().map(Rc::new).collect();
+        self.known.lists.borrow_mut().insert(blob, lists.clone());
+        Ok(lists)
+    }
+
     /// The two lists may be in different files, and have got their items from different patches.
     pub(super) fn lists_out_of_step(&self, entry: &Entry, landing: &Landing) -> Result<Vec<Clash>> {
         let is_cpp = |path: &RepoPath| Language::of_source(path) == Some(Language::Cpp);
@@ -104,7 +121,7 @@ impl Builder<'_> {
         let mut all = Vec::new();
         let so_far = Change { before: new_base, after: change.after };
         for path in so_far.paths(repo)?.into_iter().filter(is_cpp) {
-            let lists = |tree| Source::read(repo, tree, &path).map(|it| ordered_lists(it.lexed()));
+            let lists = |tree| self.lists_in(tree, &path);
             let (mut old, mut new) = (lists(old_base)?, lists(new_base)?);
             let mut merged = lists(change.after)?;
             for patched in lists(origin.after)? {
@@ -127,8 +144,7 @@ impl Builder<'_> {
                 continue;
             };
             let (name, keys) = (&table.merged.name, &other.merged);
-            let added =
-                other.added().find_map(|item| keys.items.iter().find(|it| it.text == item.text));
+            let added = other.added().find_map(|item| keys.item(&item.text));
             found.push(Clash {
                 name: name.clone(),
                 detail: format!("{:?} {:?}", table.places_now(), other.places_now()),

@@ -10,7 +10,7 @@ mod mirrors;
 mod names;
 mod numbers;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 use rayon::prelude::*;
 
@@ -18,10 +18,10 @@ use self::{
     landing::{LandedFile, Landing},
     markers::Markers,
 };
-use super::{Builder, Change, code_of, merge::Merge, place_missing};
+use super::{Builder, Change, code_of, merge::Merge};
 use crate::{
     error::{Error, Kind, Problem, Result},
-    llvm::{Inventory, detect_version},
+    llvm::Inventory,
     model::{Entry, Fate},
     tree::{Id, RepoPath},
 };
@@ -49,6 +49,22 @@ pub struct Known {
     new_base: OnceCell<Inventory>,
     hand_written: OnceCell<Vec<meanings::HandWritten>>,
     has_taken_def: OnceCell<bool>,
+    lists: RefCell<mirrors::ListsByBlob>,
+}
+
+/// What an entry did where it comes from.
+#[derive(Clone, Copy)]
+pub struct Original {
+    pub change: Change,
+    /// The tree that its diff was made to, after its placements.
+    pub before_diff: Id,
+}
+
+impl Original {
+    /// Of an entry with no placements.
+    pub fn of(change: Change) -> Self {
+        Self { change, before_diff: change.before }
+    }
 }
 
 /// The old series with the commits on top of it, as trees.
@@ -72,18 +88,6 @@ impl Builder<'_> {
         let own = self.options.own.last().filter(|_| self.options.previous.len() == 1);
         let head = code_of(self.repo, own.copied().unwrap_or(old.recipe.tip))?;
         Ok(Some(OldEnds { base: code_of(self.repo, old.recipe.base)?, head }))
-    }
-
-    /// The tree that the entry's diff was made to, after its placements.
-    fn before_diff(&self, entry: &Entry, origin: Change) -> Id {
-        let placed = || {
-            let Entry::Patch(name) = entry else { return None };
-            let patch = self.previous.iter().find_map(|old| old.recipe.request.patch(name))?;
-            let patch = Some(patch).filter(|patch| !patch.placements.is_empty())?;
-            let version = detect_version(&self.repo.view(origin.before)).ok()?;
-            place_missing(self.repo, origin.before, version, &patch.placements).ok()
-        };
-        placed().unwrap_or(origin.before)
     }
 
     fn clashes(&mut self, entry: &Entry, landing: &Landing) -> Result<Vec<Clash>> {
@@ -129,14 +133,13 @@ impl Builder<'_> {
     pub(super) fn check_clashes(
         &mut self,
         entry: &Entry,
-        origin: Option<Change>,
+        origin: Option<Original>,
         change: Change,
     ) -> Result<bool> {
-        let Some(origin) = origin.filter(|origin| origin.after != change.after) else {
+        let Some(origin) = origin.filter(|origin| origin.change.after != change.after) else {
             return Ok(true);
         };
-        let landing =
-            Landing::new(self.repo, origin, self.before_diff(entry, origin), change, |_| false)?;
+        let landing = Landing::new(self.repo, origin, change, |_| false)?;
         let clashes = self.clashes(entry, &landing)?;
         let Some(fate) = clashes.first().map(|clash| clash.fate) else { return Ok(true) };
         let markers = Markers::around(self.repo, change, &clashes, entry.label())?;
@@ -153,13 +156,12 @@ impl Builder<'_> {
     pub(super) fn clashes_beside_conflicts(
         &mut self,
         entry: &Entry,
-        origin: Change,
+        origin: Original,
         merge: &Merge,
     ) -> Result<Vec<Problem>> {
         let change = Change { before: self.lines.tree(), after: merge.merged.tree };
         let conflicts = |path: &RepoPath| merge.merged.conflicts.contains_key(path);
-        let landing =
-            Landing::new(self.repo, origin, self.before_diff(entry, origin), change, conflicts)?;
+        let landing = Landing::new(self.repo, origin, change, conflicts)?;
         let clashes = self.clashes(entry, &landing)?;
         let markers = Markers::none(self.repo, change, &clashes)?;
         Ok(clashes.iter().map(|clash| clash.problem(&markers)).collect())

@@ -9,7 +9,9 @@ use rayon::prelude::*;
 
 use self::decide::{Decision, Evidence, Fit, MergeEvidence, Source, decide};
 use super::{
-    Builder, Change, as_written, by_construct, code_of,
+    Builder, Change, as_written, by_construct,
+    clashes::Original,
+    code_of,
     generated_lines::Origin,
     merge::{Applied, Merge},
     previous_series::{PreviousSeries, diff_change},
@@ -56,6 +58,8 @@ pub struct PatchDiff<'a> {
     previous: Option<&'a PreviousSeries<'a>>,
     /// The patch's step in `previous`.
     old: Option<&'a Step>,
+    /// The best that is known of the change that the diff stands for, but for a resolution.
+    source: (Source, Option<Change>),
 }
 
 impl<'a> PatchDiff<'a> {
@@ -64,7 +68,9 @@ impl<'a> PatchDiff<'a> {
         let (diff, previous) = (Diff::parse(patch.last_diff())?, builder.previous_for(patch));
         let applied = builder.merger("").apply(&diff)?;
         let old = previous.and_then(|previous| previous.step_of(patch));
-        Ok(Self { builder, index, patch, diff, applied, previous, old })
+        let source = (Source::Text, None);
+        let as_text = Self { builder, index, patch, diff, applied, previous, old, source };
+        Ok(Self { source: as_text.find_source()?, ..as_text })
     }
 
     /// Whether a build with no history would get `tree` from the patch's text.
@@ -78,7 +84,11 @@ impl<'a> PatchDiff<'a> {
 
     /// `resolution` is the user's commit after a conflict.
     pub fn result(&self, resolution: Option<Id>) -> Result<DiffResult> {
-        let (source, change) = self.source(resolution)?;
+        let resolved = resolution.map(|commit| diff_change(self.builder.repo, self.patch, commit));
+        let (source, change) = match resolved.transpose()?.flatten() {
+            Some(change) => (Source::Resolution, Some(change)),
+            None => self.source,
+        };
         let mut evidence = self.evidence(source, change)?;
         let mut attempt = None;
         if let Some(change) = change.filter(|_| decide(&evidence) == Decision::TryMerge) {
@@ -97,14 +107,8 @@ impl<'a> PatchDiff<'a> {
         })
     }
 
-    /// The best that is known of the change that the diff stands for.
-    fn source(&self, resolution: Option<Id>) -> Result<(Source, Option<Change>)> {
+    fn find_source(&self) -> Result<(Source, Option<Change>)> {
         let Self { builder, patch, diff, .. } = self;
-        if let Some(commit) = resolution
-            && let Some(change) = diff_change(builder.repo, patch, commit)?
-        {
-            return Ok((Source::Resolution, Some(change)));
-        }
         if diff.is_empty() {
             return Ok((Source::Text, None));
         }
@@ -169,7 +173,10 @@ impl<'a> PatchDiff<'a> {
         let (merge, change) = self.builder.merge(self.patch.name.as_str(), whole)?;
         let made = Change { before: here, after: merge.merged.tree };
         let renames = change.renames_in(repo, made)?;
-        let findings = self.findings(change, &renames)?;
+        let findings = match is_from_other_base(evidence.source) {
+            true => self.findings(change, &renames)?,
+            false => Findings::absent(),
+        };
         let mut presence = findings.presence();
         if presence == Presence::Partial && !merge.kept.is_empty() {
             let rest = by_construct::without_named(repo, change, &merge.kept)?;
@@ -237,16 +244,26 @@ impl<'a> PatchDiff<'a> {
     }
 
     /// What the patch did where it comes from, if that is another base or another person's series.
-    pub fn origin(&self) -> Result<Option<Change>> {
+    pub fn original(&self) -> Result<Option<Original>> {
         let Builder { repo, options, .. } = self.builder;
-        let Some(commit) = self.old.and_then(Step::last_commit) else {
-            return self
-                .change_on_base()?
-                .map_or_else(|| self.change_on_blobs(), |it| Ok(Some(it)));
+        let (source, of_diff) = self.source;
+        let is_elsewhere = self.moves() || options.previous.len() > 1;
+        if let Some(commit) = self.old.and_then(Step::last_commit).filter(|_| is_elsewhere)
+            && repo.find_commit(commit)?.is_some()
+        {
+            let whole = Change::of(repo, commit)?;
+            let placed = if self.diff.is_empty() { whole.after } else { whole.before };
+            let before_diff = of_diff.map_or(placed, |change| change.before);
+            return Ok(Some(Original { change: whole, before_diff }));
+        }
+        let of_diff = match source {
+            // It applies as it is, but may have been written for other files.
+            Source::Text if self.old.and_then(Step::last_commit).is_none() => {
+                self.change_on_blobs()?
+            }
+            _ => of_diff.filter(|_| is_from_other_base(source)),
         };
-        let is_known =
-            (self.moves() || options.previous.len() > 1) && repo.find_commit(commit)?.is_some();
-        is_known.then(|| Change::of(repo, commit)).transpose()
+        Ok(of_diff.map(Original::of))
     }
 
     fn here(&self) -> Id {
