@@ -15,6 +15,7 @@ mod inputs;
 mod llvm;
 mod model;
 mod patching;
+mod selection;
 mod semantics;
 mod stack;
 mod tree;

@@ -84,6 +84,25 @@ pub enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Print a C header with a function for each instruction
+    ///
+    /// The functions are inline assembly, and work with any GCC or Clang for RISC-V. It needs no
+    /// LLVM checkout, and changes nothing.
+    #[command(after_help = examples(&[
+        ("Call the instructions of a CoreDSL file from C", "header XAcme.core_desc > riscv_xacme.h"),
+        ("The same for the extensions of a manifest", "header -m ../acme/seal5-patch.toml"),
+    ]))]
+    Header {
+        /// CoreDSL files, each an extension that is named after the file
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Read only this instruction set from the files (can be repeated)
+        #[arg(long = "set", value_name = "SET", requires = "files")]
+        sets: Vec<String>,
+        /// Take the extensions of this manifest [default, without files: `seal5-patch.toml`]
+        #[arg(short, long, conflicts_with = "files")]
+        manifest: Option<PathBuf>,
+    },
     /// Add operand types, extensions or patches to LLVM, as commits
     ///
     /// Each one becomes a commit in this branch's series, unless LLVM needs no change for it. The
@@ -271,9 +290,12 @@ pub enum Command {
         /// now gives other bytes
         #[arg(long, value_name = "REV")]
         against: Option<String>,
-        /// Also build `llc`, and test the machine verifier and instruction selection
+        /// Also build `llc`, and test the patterns, the intrinsics and the machine verifier
         #[arg(long)]
         llc: bool,
+        /// Also build `llc` and `clang`, and test the builtins too
+        #[arg(long)]
+        clang: bool,
     },
     /// Print a tab completion script for your shell
     #[command(after_help = examples(&[

@@ -16,6 +16,7 @@ mod verify;
 use std::{cell::RefCell, env, path::Path, process::ExitCode};
 
 use clap::Parser;
+use serde_json::json;
 
 use self::{
     args::{Cli, Command},
@@ -23,11 +24,18 @@ use self::{
     progress::Bar,
 };
 use crate::{
-    commands::{self, apply::ApplyOptions, rebase, refresh::ManifestChoice, verify::VerifyOptions},
+    commands::{
+        self,
+        apply::{Applied, ApplyOptions},
+        header::Headers,
+        rebase,
+        refresh::ManifestChoice,
+        verify::VerifyOptions,
+    },
     error::{Place, Problem, Result},
     model::Notice,
     stack::{Adopt, Stack, open_repo},
-    verify::Progress,
+    verify::{Goal, Progress},
 };
 
 /// Runs `seal5-patch` with this process's arguments.
@@ -90,6 +98,12 @@ fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Outp
             supported,
         ),
         Command::Collect { files, sets, check } => collect::run(&files, &sets, check, terminal),
+        Command::Header { files, sets, manifest } => {
+            let Headers { text, functions, warnings } =
+                commands::header::run(&files, &sets, manifest)?;
+            terminal.warn(warnings);
+            Output::new(text.clone(), json!({ "text": text, "functions": functions }))
+        }
         Command::Apply(args) => apply(args, terminal),
         Command::Status => series::status(&terminal.open(commands::status::run)?),
         Command::Revert { tag, to } => {
@@ -133,8 +147,13 @@ fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Outp
                 .open(|stack| commands::refresh::run(stack, &adopt, manifest, name, keep_old))?;
             series::changed(&report, "Refreshed")
         }
-        Command::Verify { types, llvm_prefix, llc, against } => {
-            let options = VerifyOptions { types, prefixes: llvm_prefix, llc, against };
+        Command::Verify { types, llvm_prefix, llc, clang, against } => {
+            let goal = match (clang, llc) {
+                (true, _) => Goal::Clang,
+                (false, true) => Goal::Llc,
+                (false, false) => Goal::Assembler,
+            };
+            let options = VerifyOptions { types, prefixes: llvm_prefix, goal, against };
             let bar = &terminal.bar;
             let progress = |Progress { stage, done, total }| bar.show(stage, done, total);
             verify::render(
@@ -167,7 +186,9 @@ fn apply(args: args::Apply, terminal: &Terminal) -> Result<Output> {
         terminal.open(|stack| stack.version().map(|_| commands::apply::run(stack, &options)));
     // Wrong names are reported together with whatever else is wrong, even outside LLVM.
     match opened.map_err(|error| error.and(options.names_outside_grammar()))?? {
-        (report, None) => series::changed(&report, "Applied"),
-        (report, Some(diff)) => series::dry_run(&report, &diff),
+        Applied { report, extensions, diff: None } => series::applied(&report, &extensions),
+        Applied { report, extensions, diff: Some(diff) } => {
+            series::dry_run(&report, &extensions, &diff)
+        }
     }
 }

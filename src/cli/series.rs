@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     commands::{
+        apply::Coverage,
         check::Forecast,
         export::Exported,
         status::{Operation, Status},
@@ -68,7 +69,35 @@ pub fn changed(report: &Report, done: &str) -> Result<Output> {
     Output::new(report_text(report, false) + &last_line(report, done), report_json(report))
 }
 
-pub fn dry_run(report: &Report, diff: &[u8]) -> Result<Output> {
+fn coverage_line(Coverage { name, instructions }: &Coverage) -> String {
+    let with_pattern = instructions
+        .iter()
+        .filter(|it| it.is_hand_written || it.patterns.iter().any(|it| it.pattern.is_some()));
+    let (with_pattern, all) = (with_pattern.count(), instructions.len());
+    let builtins = match instructions.iter().filter(|it| it.builtin.is_some()).count() {
+        0 => String::new(),
+        builtins => format!(" and {builtins} with a builtin"),
+    };
+    let reasons = if with_pattern < all { "; --json has the reasons" } else { "" };
+    format!(
+        "{name} has {}, {with_pattern} with a pattern{builtins}{reasons}.\n",
+        count(all, "instruction", "instructions")
+    )
+}
+
+/// `last` follows the lines on the extensions.
+fn with_extensions(report: &Report, extensions: &[Coverage], last: &str) -> Result<Output> {
+    let lines: String = extensions.iter().map(coverage_line).collect();
+    let mut json = report_json(report);
+    json["extensions"] = json!(extensions);
+    Output::new(format!("{}{lines}{last}", report_text(report, false)), json)
+}
+
+pub fn applied(report: &Report, extensions: &[Coverage]) -> Result<Output> {
+    with_extensions(report, extensions, &last_line(report, "Applied"))
+}
+
+pub fn dry_run(report: &Report, extensions: &[Coverage], diff: &[u8]) -> Result<Output> {
     let (mut shown, mut in_header, mut files) = (Vec::new(), false, 0);
     let has_colour = has_colour();
     for line in diff.lines_with_terminator() {
@@ -85,8 +114,8 @@ pub fn dry_run(report: &Report, diff: &[u8]) -> Result<Output> {
         shown.extend(format!("{style:#}\n").bytes());
     }
     let files = count(files, "file", "files");
-    let text = format!("{}Dry run: {files} would change.\n\n", report_text(report, false));
-    let mut output = Output { verbatim: shown, ..Output::new(text, report_json(report))? };
+    let last = format!("Dry run: {files} would change.\n\n");
+    let mut output = Output { verbatim: shown, ..with_extensions(report, extensions, &last)? };
     output.json["diff"] = json!(diff.to_str_lossy());
     if !diff.is_utf8() {
         output.json["diff_base64"] = json!(BASE64_STANDARD.encode(diff));

@@ -52,6 +52,7 @@ fn not_tested(report: &Report) -> String {
         ("Not tested", &report.types),
         ("Not tested", &report.instructions),
         ("Flags not tested", &report.flags),
+        ("Patterns not tested", &report.patterns),
         ("Not compared", &report.compared),
     ];
     let mut text = String::new();
@@ -69,7 +70,14 @@ fn not_tested(report: &Report) -> String {
 }
 
 fn last_line(report: &Report) -> String {
-    let outcomes = [&report.types, &report.instructions, &report.flags, &report.compared];
+    let outcomes = [
+        &report.types,
+        &report.instructions,
+        &report.flags,
+        &report.patterns,
+        &report.builtins,
+        &report.compared,
+    ];
     let verdicts = outcomes.into_iter().flatten().map(|it| it.result);
     let verdicts: Vec<_> = verdicts.chain(report.tests.iter().map(|it| it.result)).collect();
     let number = |wanted| verdicts.iter().filter(|it| **it == wanted).count();
@@ -94,6 +102,8 @@ pub fn render(report: &Report) -> Result<Output> {
         table(&["TYPE", "RESULT", "CHECKS", "MEANING"], report.types.iter().map(row)),
         instruction_table("INSTRUCTION", &report.instructions),
         instruction_table("FLAGS OF", &report.flags),
+        instruction_table("PATTERNS OF", &report.patterns),
+        instruction_table("BUILTIN", &report.builtins),
         instruction_table(&against, &report.compared),
         table(&["TEST", "RESULT", "COMMANDS"], report.tests.iter().map(test_row)),
         not_tested(report),

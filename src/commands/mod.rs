@@ -5,6 +5,7 @@ pub mod check;
 pub mod collect;
 pub mod diff;
 pub mod export;
+pub mod header;
 mod origins;
 pub mod rebase;
 pub mod refresh;

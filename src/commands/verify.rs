@@ -16,13 +16,13 @@ use crate::{
     patching::Change,
     stack::{Branch, Series, Stack},
     tree::{Id, RepoPath, Tree},
-    verify::{self, Job, OnProgress, Report, TypeToCheck},
+    verify::{self, Goal, Job, OnProgress, Report, TypeToCheck},
 };
 
 pub struct VerifyOptions {
     pub types: Vec<String>,
     pub prefixes: Vec<PathBuf>,
-    pub llc: bool,
+    pub goal: Goal,
     pub against: Option<String>,
 }
 
@@ -54,7 +54,7 @@ pub fn run(stack: &Stack, options: VerifyOptions, progress: &OnProgress) -> Resu
         files: &repo.worktree(stack.head.commit)?,
         base: &repo.files(base)?,
         subjects: types_to_check(recipe, options.types),
-        llc: options.llc,
+        goal: options.goal,
         blame: &blame,
     };
 
@@ -64,7 +64,10 @@ pub fn run(stack: &Stack, options: VerifyOptions, progress: &OnProgress) -> Resu
             let (commit, old) = old_version(stack, rev)?;
             let folder = tempfile::tempdir().context(|| "create a temporary directory".into())?;
             let changed = changed_files(repo, old.base, commit)?;
-            verify::write_files(&files_for_build(repo, commit, &changed)?, folder.path())?;
+            verify::write_files(
+                &files_for_build(repo, commit, &changed, options.goal)?,
+                folder.path(),
+            )?;
             let old_job = Job {
                 extensions: with_behaviors(stack, &branch, series.as_ref(), &old)?,
                 changed,
@@ -72,7 +75,7 @@ pub fn run(stack: &Stack, options: VerifyOptions, progress: &OnProgress) -> Resu
                 files: &repo.files(commit)?,
                 base: &repo.files(old.base)?,
                 subjects: types_to_check(Some(&old), Vec::new()),
-                llc: options.llc,
+                goal: options.goal,
                 blame: &|_, _| None,
             };
             verify::run(&job, Some((rev, &old_job)), &options.prefixes, progress)?
@@ -102,12 +105,13 @@ fn files_for_build(
     repo: &Repo,
     commit: Id,
     changed: &[RepoPath],
+    goal: Goal,
 ) -> Result<BTreeMap<String, Vec<u8>>> {
     let (tree, mut paths, mut files) = (repo.tree_of(commit)?, changed.to_vec(), BTreeMap::new());
     let tests = changed.iter().filter(|path| path.as_str().starts_with("llvm/test/"));
     let inputs =
         tests.filter_map(|path| Some(format!("{}/Inputs", path.as_str().rsplit_once('/')?.0)));
-    for folder in BTreeSet::from_iter(inputs.chain(verify::source_paths())) {
+    for folder in BTreeSet::from_iter(inputs.chain(verify::source_paths(goal))) {
         paths.extend(repo.paths_under(tree, &folder)?);
     }
     for path in paths {

@@ -2,6 +2,7 @@
 
 mod edits;
 mod extension;
+mod header;
 mod markers;
 mod operands;
 mod parts;
@@ -16,6 +17,7 @@ mod tests;
 
 pub use self::{
     extension::{extension_types, instruction_clashes, standard_overlaps},
+    header::{function_name, header},
     markers::seal5_markers,
     operands::{Collision, Provision, Wanted, differs_from, operands},
     placement::place,

@@ -1,6 +1,7 @@
 //! Makes the patch of an extension from its CoreDSL and TableGen files.
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -10,10 +11,13 @@ use bstr::ByteSlice;
 use super::{Files, ListedPatch, Options, instructions::instructions};
 use crate::{
     error::{Place, Problem},
-    llvm::{paths::BACKEND, tablegen::check_encoding},
+    llvm::{
+        paths::BACKEND,
+        tablegen::{check_encoding, names_in_patterns},
+    },
     model::{
         Addition, Header, Patch, Placement,
-        extension::{CoreDslSource, Extension, ExtensionName, Instruction, is_in_word},
+        extension::{Choice, CoreDslSource, Extension, ExtensionName, Instruction, is_in_word},
     },
     tree::File,
 };
@@ -30,6 +34,8 @@ pub struct ExtensionSource {
     pub prefix: String,
     pub skip: Vec<String>,
     pub xlen: Option<u8>,
+    pub patterns: Choice,
+    pub builtins: Choice,
     pub implies: Vec<String>,
     pub tablegen: Vec<PathBuf>,
     pub version: Option<String>,
@@ -54,12 +60,19 @@ impl ExtensionSource {
             prefix: String::new(),
             skip: Vec::new(),
             xlen: None,
+            patterns: Choice::all(),
+            builtins: Choice::default(),
             implies: Vec::new(),
             tablegen: Vec::from_iter(is_tablegen.then(|| path.to_owned())),
             version: None,
             description: None,
             applied: None,
         }
+    }
+
+    /// For when nothing is compiled with it.
+    pub fn without_patterns(self) -> Self {
+        Self { patterns: Choice::default(), ..self }
     }
 
     /// What `--extension` stands for. The extensions that the series has from this file, or under
@@ -87,6 +100,8 @@ impl ExtensionSource {
                 if let Some(source) = source {
                     (new.sets, new.skip) = (source.sets.clone(), source.skip.clone());
                     new.xlen = source.xlen;
+                    (new.patterns, new.builtins) =
+                        (source.patterns.clone(), source.builtins.clone());
                 }
             }
             let needed = extension.instructions.iter().flat_map(Instruction::needed_extensions);
@@ -161,9 +176,11 @@ impl ExtensionSource {
             );
         }
         let has_choices = !(self.sets.is_empty() && self.skip.is_empty() && self.prefix.is_empty());
-        if self.from.is_none() && (has_choices || self.xlen.is_some()) {
+        if self.from.is_none()
+            && (has_choices || self.xlen.is_some() || self.builtins != Choice::default())
+        {
             refuse(
-                "`sets`, `prefix`, `skip` and `xlen` need a CoreDSL file".into(),
+                "`sets`, `prefix`, `skip`, `xlen` and `builtins` need a CoreDSL file".into(),
                 "name a CoreDSL file in `from`, or remove these keys",
             );
         }
@@ -184,6 +201,8 @@ impl ExtensionSource {
             prefix: prefix.to_owned(),
             skip: self.skip.clone(),
             xlen: self.xlen,
+            patterns: self.patterns.clone(),
+            builtins: self.builtins.clone(),
         });
         let read = |source| instructions(files, source, problems, warnings);
         let applied = self.applied.as_ref().and_then(Patch::extension);
@@ -223,20 +242,26 @@ impl ExtensionSource {
         let additions = [kept.collect(), additions].concat();
         let compresses = instructions.iter().any(|it| it.compresses.is_some())
             || additions.iter().any(|it| it.file.data.contains_str("CompressPat"));
+        let selected: BTreeSet<_> =
+            additions.iter().flat_map(|it| names_in_patterns(&it.file.data)).collect();
         let includes = additions.iter().map(|it| it.path.clone()).collect();
         patch.placements.extend(additions.into_iter().map(Placement::Add));
         let needed = instructions.iter().flat_map(Instruction::needed_extensions);
         let implies = needed.map(str::to_owned).chain(self.implies.clone()).collect();
-        let extension = Extension {
+        let mut extension = Extension {
             name,
             version,
             description,
             instructions,
             includes,
             compresses,
+            hand_written: BTreeSet::new(),
             implies,
             prefix: prefix.to_owned(),
         };
+        let names = extension.instructions.iter().map(|it| it.name.clone());
+        extension.hand_written =
+            names.filter(|name| selected.contains(&extension.record(name))).collect();
         patch.placements.push(Placement::Extension(Arc::new(extension)));
         ListedPatch {
             patch,

@@ -1,16 +1,16 @@
 //! Finds the places where new TableGen uses an operand in a way that its type cannot serve.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{
     Inventory, Operand,
     formats::Format,
     named_type, paths,
     remedies::{replacement, unknown_type},
-    tablegen::{InstructionUse, Role, Storage, Use},
+    tablegen::{File, InstructionUse, Role, Storage, Use},
 };
 use crate::{
-    error::{Place, Problem},
+    error::{Place, Problem, nearest},
     model::imm::{ImmType, Layout, Range, Shape, looks_like_type},
 };
 
@@ -37,10 +37,17 @@ pub fn misuses(inventory: &Inventory) -> Vec<Misuse> {
     for Use { name, at: (file, offset), role } in &inventory.definitions.uses {
         let mut breaks_instruction = false;
         let fault = match (inventory.operand_or_leaf(name), role) {
-            (None, Role::NotYetDefined) => undefined(inventory, name),
+            (None, Role::NotYetDefined) => {
+                undefined(inventory, name).or_else(|| lost_instruction(inventory, name))
+            }
             (None, _) => None,
             (Some(operand), Role::NotYetDefined) => Some(too_late(inventory, name, operand)),
             (Some(operand), Role::Pattern) => in_pattern(name, operand),
+            (Some(operand), Role::Argument { instruction, ty }) => {
+                let fault = too_wide(inventory, operand, instruction, ty);
+                breaks_instruction = fault.is_some();
+                fault
+            }
             (Some(operand), Role::Compress { is_output }) => in_compress(name, operand, *is_output),
             (Some(operand), Role::Instruction(used)) => {
                 let fault = in_instruction(inventory, name, operand, used);
@@ -70,6 +77,51 @@ fn undefined(inventory: &Inventory, name: &str) -> Option<Fault> {
     }
     let problem = unknown_type(inventory, name);
     Some((problem.message, problem.hint?))
+}
+
+/// A name like those of a generated extension's instructions, which none of them has.
+fn lost_instruction(inventory: &Inventory, name: &str) -> Option<Fault> {
+    let (prefix, _) = name.split_once('_')?;
+    let is_its_file = |file: &File| {
+        file.is_generated()
+            && file.path.file_name().eq_ignore_ascii_case(&format!("RISCVInstrInfo{prefix}.td"))
+    };
+    let file = inventory
+        .files
+        .iter()
+        .position(is_its_file)
+        .filter(|_| !prefix.contains(char::is_lowercase))?;
+    let is_defined = inventory.definition(name).is_some()
+        || inventory.definitions.instructions.iter().any(|it| it.name == name);
+    let known = inventory
+        .definitions
+        .names
+        .iter()
+        .filter(|(other, it)| it.file == file && other.starts_with(prefix));
+    let hint = match nearest(name, BTreeSet::from_iter(known.map(|it| it.0.as_str()))) {
+        Some((nearest, _)) => {
+            format!("if the instruction was renamed, use its new name; the nearest is `{nearest}`")
+        }
+        None => "remove this use".into(),
+    };
+    (!is_defined).then(|| (format!("`{name}` is not defined, so TableGen will fail"), hint))
+}
+
+fn too_wide(
+    inventory: &Inventory,
+    matched: &Operand,
+    instruction: &str,
+    ty: &str,
+) -> Option<Fault> {
+    let (given, taken) = (matched.meaning.range?.rv64, inventory.operand(ty)?.meaning.range?.rv64);
+    let samples = [given.min, given.max, given.min + given.step, 0];
+    let wrong =
+        samples.into_iter().find(|value| given.contains(*value) && !taken.contains(*value))?;
+    let message = format!(
+        "this pattern gives `{}` to an operand of {instruction} that is a `{ty}`, which cannot hold {wrong}",
+        matched.name
+    );
+    (!matched.record.transforms).then(|| (message, format!("match `{ty}` instead")))
 }
 
 fn too_late(inventory: &Inventory, name: &str, operand: &Operand) -> Fault {

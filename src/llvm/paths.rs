@@ -26,3 +26,13 @@ pub const FIXUP_KINDS: &str = "llvm/lib/Target/RISCV/MCTargetDesc/RISCVFixupKind
 pub const REGISTER_BANKS: &str = "llvm/lib/Target/RISCV/GISel/RISCVRegisterBankInfo.cpp";
 pub const PRINTER_HEADER: &str = "llvm/lib/Target/RISCV/MCTargetDesc/RISCVInstPrinter.h";
 pub const PRINTER: &str = "llvm/lib/Target/RISCV/MCTargetDesc/RISCVInstPrinter.cpp";
+pub const LOWERING: &str = "llvm/lib/Target/RISCV/RISCVISelLowering.cpp";
+pub const SELECTION: &str = "llvm/lib/Target/RISCV/RISCVISelDAGToDAG.cpp";
+pub const INTRINSICS: &str = "llvm/include/llvm/IR/IntrinsicsRISCV.td";
+/// Where Clang declares RISC-V's builtins, checks their calls and emits them. The newer file is first.
+pub const CLANG_BUILTINS: [&str; 2] =
+    ["clang/include/clang/Basic/BuiltinsRISCV.td", "clang/include/clang/Basic/BuiltinsRISCV.def"];
+pub const CLANG_CHECKS: [&str; 2] =
+    ["clang/lib/Sema/SemaRISCV.cpp", "clang/lib/Sema/SemaChecking.cpp"];
+pub const CLANG_CALLS: [&str; 2] =
+    ["clang/lib/CodeGen/TargetBuiltins/RISCV.cpp", "clang/lib/CodeGen/CGBuiltin.cpp"];

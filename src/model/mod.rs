@@ -12,6 +12,7 @@ mod placement;
 mod recipe;
 mod request;
 mod row;
+pub mod term;
 pub mod text;
 mod three_way;
 pub mod trailers;

@@ -18,6 +18,11 @@ fn numbers(text: &str) -> Option<Vec<u32>> {
     numbers.filter(|numbers| numbers.len() <= 3)
 }
 
+impl Version {
+    /// Later than any release.
+    pub const NEWEST: Self = Self { major: 9999, minor: 0, patch: 0 };
+}
+
 impl FromStr for Version {
     type Err = String;
 

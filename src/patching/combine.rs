@@ -310,6 +310,11 @@ impl Combiner<'_> {
                 (version, description.clone(), prefix.clone());
         }
         merged.includes = union(all.map(|it| it.map_or(Vec::new(), |it| it.includes.clone())));
+        merged.hand_written = union(
+            all.map(|it| it.map_or(Vec::new(), |it| Vec::from_iter(it.hand_written.clone()))),
+        )
+        .into_iter()
+        .collect();
         merged.implies =
             union(all.map(|it| it.map_or(Vec::new(), |it| Vec::from_iter(it.implies.clone()))))
                 .into_iter()

@@ -131,6 +131,15 @@ pub fn evaluate(graph: &Graph, cone: &[Expr], fields: &[u64]) -> Bits {
     values.pop().unwrap_or(Bits::zero(1))
 }
 
+/// The value of each node of a graph that reads nothing.
+pub fn values_of(graph: &Graph, fields: &[u64]) -> Vec<Bits> {
+    let mut values = Vec::<Bits>::with_capacity(graph.all().len());
+    for expr in graph.all() {
+        values.push(compute(graph, expr, fields, |operand| &values[operand.index()]));
+    }
+    values
+}
+
 pub fn run(behavior: &Behavior, fields: &[u64], state: &State) -> Outcome {
     let graph = &behavior.graph;
     let mut run = Run { state, values: Vec::new(), outcome: Outcome::default() };

@@ -3,23 +3,27 @@
 
 mod behavior;
 mod bits;
+mod computation;
 mod condition;
 mod graph;
 mod interpreter;
 mod logic;
+mod proof;
 mod shapes;
 mod summary;
 
 pub use self::{
     behavior::{Action, Behavior, Effect, File, Location, Opaque, Space},
     bits::{Bits, Operator},
+    computation::{Computation, FieldRole, Obstacle},
     condition::{Condition, FieldBits},
     graph::{Expr, FieldSet, Graph, Node},
-    interpreter::{Cell, Outcome, State, run},
+    interpreter::{Cell, Outcome, State, run, values_of},
     logic::Logic,
+    proof::are_equal,
     shapes::Bit,
     summary::{
-        Distance, Flow, Hidden, RegisterField, RegisterUse, Selection, Summary, distances,
-        selections,
+        Distance, Flow, Hidden, RegisterField, RegisterUse, Selection, Summary, base_registers,
+        distances, selections,
     },
 };

@@ -14,5 +14,5 @@ pub fn read_without_building(sources: compile::Files) {
     // The base is the first half of each file.
     let halves = sources.iter().map(|(path, text)| (path.clone(), text[..text.len() / 2].to_vec()));
     _ = (compile::trimmed(&sources, &sources), compile::trimmed(&sources, &halves.collect()));
-    _ = compile::FuzzedPlan::new(sources, &[], true);
+    _ = compile::FuzzedPlan::new(sources, &[], super::Goal::Clang, &Default::default());
 }

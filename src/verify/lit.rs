@@ -120,6 +120,9 @@ impl Runner<'_> {
         if commands.is_empty() {
             return Ok(None);
         }
+        for (_, command) in &mut commands {
+            *command = command.replace("%clang_cc1 ", "clang -cc1 ").replace("%clang ", "clang ");
+        }
         if !self.tools.join("llc").is_file() {
             for (_, command) in &mut commands {
                 if let Some(without_llc) = list_features_without_llc(command) {

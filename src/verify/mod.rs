@@ -2,6 +2,7 @@
 //! tools.
 
 mod batch;
+mod builtins;
 mod checks;
 mod compile;
 mod explain;
@@ -11,7 +12,9 @@ mod fuzz;
 mod instructions;
 mod labels;
 mod lit;
+mod llc;
 mod mc;
+mod patterns;
 mod probe;
 mod process;
 mod report;
@@ -50,6 +53,14 @@ use crate::{
 /// Names what added a line (1-based) of a worktree file, such as "the patch xacme".
 pub type Blame<'a> = &'a (dyn Fn(&RepoPath, usize) -> Option<String> + Sync);
 
+/// The last tool to build. Each needs those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Goal {
+    Assembler,
+    Llc,
+    Clang,
+}
+
 pub struct Job<'a> {
     pub worktree: PathBuf,
     /// The worktree's files, uncommitted edits included.
@@ -62,7 +73,7 @@ pub struct Job<'a> {
     pub extensions: Vec<(&'a Extension, Option<Behaviors>)>,
     /// The files that differ from the base's, some of which may be `lit` tests.
     pub changed: Vec<RepoPath>,
-    pub llc: bool,
+    pub goal: Goal,
     pub blame: Blame<'a>,
 }
 
@@ -143,17 +154,16 @@ impl<'a> Prepared<'a> {
 
     fn build(&self, cache: &Cache, progress: &OnProgress) -> Result<Report> {
         let Self { job, inventory, probes, toolchain, warnings } = self;
-        let sources = compile::read_sources(&job.worktree)?;
+        let sources = compile::read_sources(&job.worktree, job.goal)?;
         let error = match compile::build(
             (&sources, job.base),
             probes,
-            job.llc,
+            job.goal,
             (toolchain, cache),
             progress,
         ) {
-            Ok(built) => {
-                let warnings = [built.warnings, warnings.clone()].concat();
-                return Ok(Report { tools: built.tools, warnings, ..Report::default() });
+            Ok(tools) => {
+                return Ok(Report { tools, warnings: warnings.clone(), ..Report::default() });
             }
             Err(BuildError::StepFailed { step, output }) => {
                 explain::explain(&step, &output, (&sources, inventory), probes, job.blame)
@@ -186,6 +196,16 @@ impl<'a> Prepared<'a> {
             let (tallies, warning) = flags::check(extension, behaviors.as_ref(), tools, progress)?;
             report.flags.extend(Outcome::of(tallies));
             report.warnings.extend(warning);
+            if job.goal >= Goal::Llc {
+                let (subject, opt) =
+                    ((*extension, behaviors.as_ref()), self.toolchain.program("opt"));
+                let (tallies, idle) =
+                    patterns::check(subject, &self.inventory, (tools, &opt), progress)?;
+                report.patterns.extend(Outcome::of(tallies));
+                report.warnings.extend(patterns::warnings(&idle));
+                report.idle_patterns.extend(idle);
+                report.builtins.extend(Outcome::of(builtins::check(extension, tools, progress)?));
+            }
         }
         run_tests(job, &self.toolchain, &mut report, progress)?;
         Ok((report, subjects))
@@ -194,11 +214,13 @@ impl<'a> Prepared<'a> {
     fn check_types(&self, report: &mut Report, progress: &OnProgress) -> Result<()> {
         let at_both = |probe| [32, 64].map(|xlen| Tools { dir: &report.tools, probe, xlen });
         let runs: Vec<_> = self.probes.iter().flat_map(at_both).collect();
-        let found = in_parallel(progress, "check", &runs, |it| checks::check(it, self.job.llc))?;
+        let found = in_parallel(progress, "check", &runs, |it| {
+            checks::check(it, self.job.goal >= Goal::Llc)
+        })?;
         let (tallies, warnings): (Vec<_>, Vec<_>) = found.into_iter().unzip();
         report.warnings.extend(warnings.concat());
         for (probe, outcome) in self.probes.iter().zip(Outcome::of(tallies)) {
-            report.warnings.extend(checks::unchecked(probe, self.job.llc));
+            report.warnings.extend(checks::unchecked(probe, self.job.goal >= Goal::Llc));
             report.types.push(Outcome { meaning: Some(probe.meaning), ..outcome });
         }
         Ok(())
@@ -217,7 +239,9 @@ fn run_tests(
         folders: toolchain.utility_folders(),
     };
     let is_test = |path: &&RepoPath| {
-        path.as_str().starts_with("llvm/test/") && !path.as_str().contains("/Inputs/")
+        let is_for_clang = job.goal == Goal::Clang && path.as_str().starts_with("clang/test/");
+        (is_for_clang || path.as_str().starts_with("llvm/test/"))
+            && !path.as_str().contains("/Inputs/")
     };
     let paths: Vec<_> = job.changed.iter().filter(is_test).collect();
     let ran = in_parallel(progress, "tests", &paths, |path| {

@@ -7,6 +7,7 @@ use std::{
 
 use serde::Serialize;
 
+use super::patterns::IdlePattern;
 use crate::{
     error::{Place, Problem},
     model::imm::Meaning,
@@ -21,6 +22,10 @@ pub struct Report {
     pub instructions: Vec<Outcome>,
     /// For each generated instruction: one check on each XLEN.
     pub flags: Vec<Outcome>,
+    /// For each instruction that has a pattern: one check for each input that was run.
+    pub patterns: Vec<Outcome>,
+    pub idle_patterns: Vec<IdlePattern>,
+    pub builtins: Vec<Outcome>,
     pub tests: Vec<TestResult>,
     /// The revision that `compared` is about.
     pub against: Option<String>,
@@ -29,7 +34,7 @@ pub struct Report {
     /// The first few of each type and instruction, whose outcomes count them all.
     pub failures: Vec<Failure>,
     pub warnings: Vec<Problem>,
-    /// The folder that contains the built `llvm-mc` and `llc`.
+    /// The folder that contains the built tools.
     pub tools: PathBuf,
 }
 
@@ -171,6 +176,8 @@ impl Report {
             (&mut self.types, &before.types, 3),
             (&mut self.instructions, &before.instructions, 1),
             (&mut self.flags, &before.flags, 1),
+            (&mut self.patterns, &before.patterns, 1),
+            (&mut self.builtins, &before.builtins, 1),
             (&mut self.compared, &before.compared, 1),
         ];
         for (outcomes, before, shown) in tables {

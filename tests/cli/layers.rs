@@ -11,7 +11,7 @@ const LAYERS: [&[&str]; 12] = [
     &["write_back"],
     &["inputs", "verify"],
     &["generate"],
-    &["coredsl", "llvm", "diff", "git"],
+    &["coredsl", "llvm", "diff", "git", "selection"],
     &["model"],
     &["semantics"],
     &["tree"],

@@ -13,6 +13,7 @@ mod journey;
 mod kinds;
 mod manual;
 mod misuse;
+mod patterns;
 mod scan;
 mod seal5_peer;
 mod verify;

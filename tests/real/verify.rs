@@ -52,12 +52,15 @@ fn search_path(folders: &[&Path]) -> OsString {
 }
 
 pub fn verify(llvm: &Sandbox, major: u32, arguments: &[&str]) -> Ran {
+    verify_with(llvm, &prefix(major), arguments)
+}
+
+pub fn verify_with(llvm: &Sandbox, prefix: &Path, arguments: &[&str]) -> Ran {
     let mut command = llvm.tool(&["verify", "--llvm-prefix"]);
     // The prebuilt 23 has no `FileCheck`.
     command.env("PATH", search_path(&[]));
-    command
-        .envs(Some(prefix(major).join("bin/c++")).filter(|it| it.exists()).map(|it| ("CXX", it)));
-    command.arg(prefix(major)).args(arguments).output().unwrap().into()
+    command.envs(Some(prefix.join("bin/c++")).filter(|it| it.exists()).map(|it| ("CXX", it)));
+    command.arg(prefix).args(arguments).output().unwrap().into()
 }
 
 /// Replaces the first `old` that follows `after` in a file of the backend.

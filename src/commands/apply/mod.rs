@@ -1,11 +1,12 @@
 //! `apply`: changes the request, and keeps the base.
 
+mod coverage;
 mod read;
 
 use std::{collections::BTreeSet, path::PathBuf};
 
 use self::read::accept_input;
-pub use self::read::check_names;
+pub use self::{coverage::Coverage, read::check_names};
 use super::origins::Origins;
 use crate::{
     diff::Directory,
@@ -52,6 +53,14 @@ impl ApplyOptions {
     }
 }
 
+pub struct Applied {
+    pub report: Report,
+    /// Those that were given.
+    pub extensions: Vec<Coverage>,
+    /// Of a dry run.
+    pub diff: Option<Bytes>,
+}
+
 enum Goal {
     /// Add the input to the series.
     Add,
@@ -74,8 +83,7 @@ pub fn default_manifest() -> Option<PathBuf> {
     Some(PathBuf::from(MANIFEST)).filter(|path| path.exists())
 }
 
-/// Returns the report, and for a dry run the diff.
-pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<(Report, Option<Bytes>)> {
+pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<Applied> {
     let branch = stack.branch()?;
     let (series, in_the_way) =
         match stack.check_idle().and_then(|()| stack.unedited_series(&branch)) {
@@ -134,7 +142,7 @@ impl Applier<'_> {
         Error::check(Kind::Refused, generate::instruction_clashes(&base, instructions)?)
     }
 
-    fn apply(self, goal: Goal, input: Input, dry_run: bool) -> Result<(Report, Option<Bytes>)> {
+    fn apply(self, goal: Goal, input: Input, dry_run: bool) -> Result<Applied> {
         let (stack, branch, series) = (self.stack, &self.branch, self.series.as_ref());
         let (written_for, coredsl) = (input.base.clone(), input.coredsl.clone());
         let (given, listed_name) = accept_input(stack, input)?;
@@ -187,6 +195,13 @@ impl Applier<'_> {
         let revised: BTreeSet<_> =
             built.recipe.request.patches.iter().filter(is_revised).map(|it| &it.name).collect();
         sources.foreign.retain(|part| !is_given(part) || revised.contains(&part.entry));
+        let extensions = built
+            .recipe
+            .request
+            .extensions(built.recipe.llvm)
+            .filter(|it| given_names.contains(&it.name.patch()));
+        let extensions =
+            extensions.filter(|it| !it.instructions.is_empty()).map(Coverage::of).collect();
         sources.applied(
             self.files.into_checksums(),
             &coredsl,
@@ -197,9 +212,10 @@ impl Applier<'_> {
         let plan =
             stack.plan(branch, series, Update { manifest, ..Update::new(built, sources) })?;
         if dry_run {
-            return stack.dry_run(plan).map(|(report, diff)| (report, Some(diff)));
+            let (report, diff) = stack.dry_run(plan)?;
+            return Ok(Applied { report, extensions, diff: Some(diff) });
         }
-        Ok((stack.publish(plan)?, None))
+        Ok(Applied { report: stack.publish(plan)?, extensions, diff: None })
     }
 
     /// `old` is the version that the request replaces.

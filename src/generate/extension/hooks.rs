@@ -18,6 +18,8 @@ use crate::{
     llvm::{
         Inventory,
         anchor::lines,
+        backend::ParsedCpp,
+        cpp::Function,
         lex::{Kind, Language},
         lexed_file::LexedFile,
         parts::Site,
@@ -73,11 +75,21 @@ pub fn include(tree: &dyn Tree, line: &str) -> Result<Changes> {
     Ok(edits.take())
 }
 
+/// Where lines go, by a function's definition.
+#[derive(Clone, Copy)]
+pub enum Position {
+    Above,
+    Start,
+    /// Above its own last `switch`.
+    AboveSwitch,
+    End,
+}
+
 pub struct Hooks<'a> {
     tree: &'a dyn Tree,
     inventory: &'a Inventory,
     extension: &'a Extension,
-    vars: TemplateVars,
+    pub vars: TemplateVars,
     edits: Edits,
     count: usize,
 }
@@ -105,6 +117,61 @@ impl<'a> Hooks<'a> {
     fn insert_lines(&mut self, site: Site, lines: String) {
         self.count += 1;
         self.edits.insert(site, Key::Shared(self.count), lines);
+    }
+
+    /// The first of these files that the tree has.
+    pub fn first_of(&self, paths: &[&'static str]) -> Result<&'static str> {
+        for &path in paths {
+            if self.tree.read(&RepoPath::known(path))?.is_some() {
+                return Ok(path);
+            }
+        }
+        Err(not_found(&RepoPath::known(paths[0]), "this file").refused())
+    }
+
+    pub fn read(&self, path: &'static str) -> Result<ParsedCpp> {
+        ParsedCpp::read(self.tree, path)
+    }
+
+    pub fn at_anchor(&mut self, path: &'static str, anchor: &str, lines: String) -> Result<()> {
+        self.insert_lines(site(self.tree, path, &[anchor])?, lines);
+        Ok(())
+    }
+
+    /// Above the last line that starts with `start`.
+    pub fn above_line(&mut self, path: &'static str, start: &str, lines: String) -> Result<()> {
+        let end = site(self.tree, path, &["end"])?;
+        let offset = end.file.data.rfind(format!("\n{start}"));
+        let offset = offset.ok_or_else(|| not_found(&end.path, &format!("`{start}`")).refused())?;
+        self.insert_lines(Site { offset: offset + 1, ..end }, lines);
+        Ok(())
+    }
+
+    pub fn in_function(
+        &mut self,
+        file: &ParsedCpp,
+        name: &str,
+        position: Position,
+        template: &str,
+    ) -> Result<()> {
+        let (source, sought) = (&file.source, format!("`{name}`"));
+        let missing = || not_found(&source.path, &sought).refused();
+        let Function { start, body, .. } = file.function(name).map_err(|_| missing())?;
+        let site = match position {
+            Position::Above => site_above(source, *start, &sought)?,
+            Position::Start => site_above(source, body.start, &sought)?,
+            Position::AboveSwitch => {
+                let switch =
+                    source.level(body.clone()).filter(|&i| source.word(i) == b"switch").last();
+                site_above(source, switch.ok_or_else(missing)?, &sought)?
+            }
+            Position::End => {
+                let offset = lines::before_closer(source, source.tokens[body.end].start);
+                Site::new(source, offset, body.start, &sought).map_err(Problem::refused)?
+            }
+        };
+        self.insert(site, template);
+        Ok(())
     }
 
     /// After upstream's extensions, and after any other that it implies.
@@ -158,18 +225,15 @@ impl<'a> Hooks<'a> {
         if cases.is_empty() {
             return Ok(());
         }
-        let (parser, sought) = (&self.inventory.backend.parser, "`validateInstruction`");
-        let source = &parser.source;
-        let function = parser.function("RISCVAsmParser::validateInstruction");
-        let function = function.map_err(|_| not_found(&source.path, sought).refused())?;
+        let (parser, function) =
+            (&self.inventory.backend.parser, "RISCVAsmParser::validateInstruction");
         self.vars.set("cases", cases).flag("usesIsIn", cases.contains("IsIn("));
         self.vars.flag("usesAreSame", cases.contains("AreSame("));
         self.vars.flag("usesHasBits", cases.contains("HasBits("));
         let checks = include_str!("../../../patches/extension/operand-checks.cpp");
-        self.insert(site_above(source, function.start, sought)?, checks);
+        self.in_function(parser, function, Position::Above, checks)?;
         let call = include_str!("../../../patches/extension/operand-checks-call.cpp");
-        self.insert(site_above(source, function.body.start, sought)?, call);
-        Ok(())
+        self.in_function(parser, function, Position::Start, call)
     }
 
     /// Upstream aborts on a branch to a label that it does not know, unless it is told to leave it.
@@ -186,10 +250,7 @@ impl<'a> Hooks<'a> {
             ("analyzeBranch", include_str!("../../../patches/extension/analyze-branch.cpp")),
             ("isBranchOffsetInRange", include_str!("../../../patches/extension/branch-range.cpp")),
         ] {
-            let sought = format!("`{name}`");
-            let function = file.function(&format!("RISCVInstrInfo::{name}"));
-            let function = function.map_err(|_| not_found(&file.source.path, &sought).refused())?;
-            self.insert(site_above(&file.source, function.body.start, &sought)?, template);
+            self.in_function(file, &format!("RISCVInstrInfo::{name}"), Position::Start, template)?;
         }
         Ok(())
     }

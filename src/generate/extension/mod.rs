@@ -1,5 +1,6 @@
 //! Generates an extension for the tree at hand: its feature, instructions, hooks and tests.
 
+mod builtins;
 mod checks;
 mod clashes;
 mod feature;
@@ -8,11 +9,18 @@ mod instructions;
 mod listings;
 mod lit;
 mod overlaps;
+mod patterns;
 mod tables;
 mod types;
 
+use self::{
+    builtins::Builtins,
+    hooks::Hooks,
+    instructions::Operands,
+    patterns::{Leaves, lowering},
+    tables::Tables,
+};
 pub use self::{clashes::instruction_clashes, overlaps::standard_overlaps, types::extension_types};
-use self::{hooks::Hooks, instructions::Operands, tables::Tables};
 use super::{
     tablegen::{Statement, print},
     template::TemplateVars,
@@ -21,6 +29,7 @@ use crate::{
     error::{Error, Kind, Place, Problem, Result},
     llvm::{Inventory, paths, tablegen::Focus},
     model::extension::Extension,
+    selection,
     tree::{Changes, File, Overlay, RepoPath, Tree},
 };
 
@@ -72,6 +81,7 @@ pub fn generate(tree: &dyn Tree, extension: &Extension) -> Result<Changes> {
     let implied = feature::implied(extension, &inventory)?;
     let (tables, operands) =
         (Tables::of(extension), Operands::choose(tree, &inventory, extension)?);
+    let (planned, builtins) = (selection::plan(extension), Builtins::of(extension));
     let mut hooks = Hooks::new(tree, &inventory, extension, vars.clone());
     Error::gather([
         hooks.feature(&implied),
@@ -80,17 +90,28 @@ pub fn generate(tree: &dyn Tree, extension: &Extension) -> Result<Changes> {
         hooks.parser(),
         hooks.branches(),
         hooks.operand_checks(&checks::cases(extension, &operands)),
+        lowering::keep_nodes(&mut hooks, extension, &planned),
+        lowering::try_patterns_first(&mut hooks, &planned),
+        builtins.add_hooks(&mut hooks),
     ])?;
     let mut changes = after.changes.clone();
     changes.extend(hooks.into_changes());
     changes.extend(listings::listings(tree, extension)?);
 
     let mut statements = instructions::statements(extension, &tables, &operands, &inventory);
+    let mut leaves = Leaves::new(&extension.name);
+    let patterns = patterns::statements(extension, &planned, &operands, &mut leaves);
+    let intrinsics = builtins.patterns(&operands, &mut leaves);
+    statements.push(Statement::Section("Pattern fragments", leaves.definitions()));
+    statements.push(Statement::Section("Codegen patterns", patterns));
+    statements.push(Statement::Section("Intrinsics", intrinsics));
     statements.extend(includes);
     let text = format!("{header}\n{}", print(&statements));
     drop(statements);
     let offsets = instructions::implied_offsets(extension, &inventory);
-    let tests = lit::tests(extension, &implied, offsets, &vars);
+    let mut tests = lit::tests(extension, &implied, offsets, &vars);
+    tests.extend(patterns::tests(extension, &planned, &vars));
+    tests.extend(builtins.tests(&vars));
     for (path, text) in tests.into_iter().chain([(path, text)]) {
         if tree.read(&path)?.is_some() {
             let problem =

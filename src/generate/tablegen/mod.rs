@@ -112,6 +112,8 @@ pub enum Statement {
     Def(Record),
     Let(Vec<Binding>, Vec<Statement>),
     Include(String),
+    /// Whole lines from a template.
+    Text(String),
     /// Statements under a banner. Without any, it is left out.
     Section(&'static str, Vec<Statement>),
 }

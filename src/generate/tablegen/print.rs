@@ -191,6 +191,7 @@ impl Printer {
             }
             Statement::Let(bindings, body) => self.let_block(bindings, body),
             Statement::Include(path) => self.text += &format!("include \"{path}\"\n"),
+            Statement::Text(lines) => self.text += lines,
             Statement::Section(title, body) => {
                 self.text += &format!("{RULE}\n// {title}\n{RULE}\n\n");
                 self.statements(body);

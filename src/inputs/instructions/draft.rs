@@ -4,7 +4,7 @@ use super::{
     Unfit,
     describe::Written,
     doubts::{Doubt, Doubts},
-    effects::{effects, is_silent},
+    effects::{base, effects, is_silent},
     fields::Fields,
     layout::EncodedBits,
     operands::{self, Label},
@@ -111,6 +111,9 @@ impl<'s, 'a> Draft<'s, 'a> {
             None => Vec::from_iter(operands.iter().map(|it| format!("${}", it.name))).join(", "),
         };
         effects.other |= is_silent;
+        if effects.loads || effects.stores {
+            effects.base = base(&syntax, &operands, |at| fields.in_addresses.contains(order[at]));
+        }
         let instruction = Instruction {
             name: String::new(),
             file: written
@@ -130,6 +133,8 @@ impl<'s, 'a> Draft<'s, 'a> {
             effects,
             reserved: Vec::new(),
             compresses: None,
+            selection: Vec::new(),
+            builtin: None,
         };
         let forbidden =
             fields.summaries.iter().map(|(xlen, it)| (*xlen, it.traps_for.clone())).collect();

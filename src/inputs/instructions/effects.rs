@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::fields::Fields;
 use crate::{
-    model::extension::{Effects, Flow, Register, RegisterFile},
+    model::extension::{
+        Access, Effects, Flow, Operand, OperandKind, Register, RegisterFile, Word, words,
+    },
     semantics::{self, File, RegisterUse},
 };
 
@@ -65,6 +67,26 @@ pub fn effects(fields: &Fields) -> Effects {
     effects.is_tail_jump =
         flow == Flow::Jumps && writes_registers(fields) && !summaries().any(|it| it.links);
     effects
+}
+
+/// The register in the brackets of `4(a0)`, or else the first one that is added to an address.
+pub fn base(
+    syntax: &str,
+    operands: &[Operand],
+    is_in_address: impl Fn(usize) -> bool,
+) -> Option<usize> {
+    let is_input = |at: &usize| {
+        matches!(
+            operands[*at].kind,
+            OperandKind::Register(RegisterFile::Integer, Access::Read | Access::Both)
+        )
+    };
+    let words: Vec<_> = words(syntax).collect();
+    let is_in_brackets = |at: &usize| {
+        words.windows(2).any(|pair| pair == [Word::Text("("), Word::Operand(&operands[*at].name)])
+    };
+    let inputs = || (0..operands.len()).filter(is_input);
+    inputs().find(is_in_brackets).or_else(|| inputs().find(|at| is_in_address(*at)))
 }
 
 fn writes_registers(fields: &Fields) -> bool {

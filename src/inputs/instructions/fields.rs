@@ -29,6 +29,8 @@ pub struct Fields<'s, 'a> {
     pub assembly: Vec<Piece<'a>>,
     pub registers: Vec<Option<RegisterField>>,
     pub distances: Vec<Option<Distance>>,
+    /// The fields that name a register whose value is added to an address.
+    pub in_addresses: FieldSet,
     /// For each XLEN.
     pub summaries: Vec<(u8, Summary)>,
 }
@@ -76,6 +78,7 @@ impl<'s, 'a> Fields<'s, 'a> {
             assembly: assembly::pieces(written.syntax.assembly.unwrap_or_default()),
             registers: Vec::new(),
             distances: vec![None; count],
+            in_addresses: behaviors.iter().flat_map(semantics::base_registers).collect(),
             summaries: Vec::new(),
         };
         let indexing = indexing(&behaviors, count).into_iter().enumerate();

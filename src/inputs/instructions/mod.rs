@@ -10,6 +10,7 @@ mod doubts;
 mod draft;
 mod effects;
 mod fields;
+mod for_compiler;
 mod imports;
 mod layout;
 mod needs;
@@ -77,6 +78,11 @@ fn read<T>(
         let mut types = operand_types::Types::new(&source.extension);
         drafts.iter_mut().for_each(|draft| reserved::settle(draft, &mut types, &mut doubts));
         compression::pair(&mut drafts, problems);
+        if problems.len() == known_problems {
+            for_compiler::check_names(library, source, &drafts, problems);
+        }
+        for_compiler::add_patterns(&source.patterns, &mut drafts);
+        for_compiler::add_builtins(&source.builtins, &mut drafts, problems);
         warnings.extend(doubts.into_warnings());
         if drafts.is_empty() && problems.len() == known_problems {
             problems.push(sets::nothing_left(library));

@@ -19,7 +19,7 @@ fn in_file(library: &Library, message: impl Into<String>) -> Problem {
     Problem::new(message).at(Place::file(library.source.path.display()))
 }
 
-fn unknown(library: &Library, what: &str, name: &str, known: &BTreeSet<&str>) -> Problem {
+pub fn unknown(library: &Library, what: &str, name: &str, known: &BTreeSet<&str>) -> Problem {
     let hint = match nearest(name, known.iter().copied()) {
         Some((nearest, _)) => format!("the closest name is `{nearest}`"),
         None => "remove it".to_owned(),

@@ -9,6 +9,8 @@ use schemars::{
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::model::extension::Choice;
+
 /// A series of operands and patches for seal5-patch. Paths of sources are relative to this file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -54,6 +56,14 @@ pub struct Extension {
     /// The only XLEN that has its instructions.
     #[schemars(extend("enum" = [32, 64]))]
     pub xlen: Option<u8>,
+    /// Whether its instructions get selection patterns, or the names of those that do; true if absent.
+    #[schemars(schema_with = "flag_or_names")]
+    #[serde(default = "Choice::all")]
+    pub patterns: Choice,
+    /// Whether they get intrinsics and builtins, or the names of those that do, or a table of their builtins' names.
+    #[schemars(schema_with = "flag_names_or_table")]
+    #[serde(default)]
+    pub builtins: Choice,
     /// Extensions that it turns on, such as "m", besides those that its instructions need.
     #[serde(default)]
     pub implies: Vec<String>,
@@ -188,6 +198,14 @@ impl JsonSchema for Choices {
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({"type": ["string", "array"], "items": {"type": "string"}, "minItems": 1})
     }
+}
+
+fn flag_or_names(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": ["boolean", "array"], "items": {"type": "string"}})
+}
+
+fn flag_names_or_table(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": ["boolean", "array", "object"], "items": {"type": "string"}, "additionalProperties": {"type": "string"}})
 }
 
 /// A value with its position in the manifest.

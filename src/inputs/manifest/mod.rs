@@ -256,6 +256,8 @@ impl Reader<'_> {
             prefix: table.prefix.clone(),
             skip: table.skip.clone(),
             xlen: table.xlen,
+            patterns: table.patterns.clone(),
+            builtins: table.builtins.clone(),
             implies: table.implies.iter().map(|name| name.to_lowercase()).collect(),
             tablegen: table.tablegen.iter().map(|name| self.resolve(name)).collect(),
             version: table.version.clone(),

@@ -68,6 +68,10 @@ fn wrong_type(key: &str, schema: &Schema) -> Problem {
         ["object"] => ("a list of tables", "[{ … }]"),
         ["integer"] => ("an integer", "1"),
         ["boolean"] => ("true or false", "true"),
+        ["boolean", "array"] => ("true, false or a list of names", "[\"MAC\"]"),
+        ["boolean", ..] => {
+            ("true, false, a list of names or a table of new names", "{ MAC = \"mac\" }")
+        }
         ["string"] => ("a string", "\"…\""),
         _ => ("a string or a list of strings", "\"…\""),
     };
@@ -80,6 +84,14 @@ fn value(key: &str, item: &mut Spanned<DeValue>, schema: &Schema, faults: &mut F
     let is = |kind| words(&schema["type"]).contains(&kind);
     let empty = || Problem::new(format!("`{key}` is empty")).hint("give it a value");
     let problem = match item.get_mut() {
+        DeValue::Table(inner) if is("object") && schema["additionalProperties"].is_object() => {
+            for (name, mut item) in std::mem::take(inner) {
+                if value(name.get_ref(), &mut item, &schema["additionalProperties"], faults) {
+                    inner.insert(name, item);
+                }
+            }
+            return true;
+        }
         DeValue::Table(inner) if is("object") => return table(inner, at, schema, faults),
         DeValue::Array(list) if is("array") && list.is_empty() && schema["minItems"] == 1 => {
             empty()

@@ -10,6 +10,7 @@ mod instructions;
 mod operands;
 mod operators;
 pub mod outline;
+mod patterns;
 mod references;
 mod registers;
 #[cfg(test)]
@@ -34,7 +35,8 @@ pub use self::{
     features::{Feature, features},
     instructions::InstructionRecord,
     operands::OperandRecord,
-    references::{Reference, references},
+    patterns::{PatternNode, PatternRecord},
+    references::{Reference, names_in_patterns, references},
     registers::{RegisterClass, register_classes},
     uses::{InstructionUse, Role, Use},
 };
@@ -120,6 +122,11 @@ impl File {
             })
     }
 
+    /// Whether it has the instructions that we generated for an extension.
+    pub fn is_generated(&self) -> bool {
+        self.text.starts_with(GENERATED.as_bytes())
+    }
+
     fn prelude() -> Self {
         Self::new(RepoPath::known("prelude.td"), include_str!("prelude.td").into())
     }
@@ -169,6 +176,7 @@ pub struct Definitions {
     pub uses: Vec<Use>,
     /// Their instructions and aliases.
     pub instructions: Vec<InstructionRecord>,
+    pub patterns: Vec<PatternRecord>,
     /// Each other mnemonic that they give, and the one that it stands for.
     pub mnemonic_aliases: Vec<(String, String)>,
     pub warnings: Vec<Problem>,

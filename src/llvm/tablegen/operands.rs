@@ -27,6 +27,8 @@ pub struct OperandRecord {
     pub leaf: bool,
     pub target_leaf: bool,
     pub leaf_code: Option<String>,
+    /// A pattern hands on another value than the one that it matched, or may.
+    pub transforms: bool,
     pub operand_type: Option<String>,
     pub namespace: Option<String>,
     pub encoder: Option<String>,
@@ -70,6 +72,10 @@ impl<'a> Evaluator<'a> {
             target_leaf: record.is("TImmLeaf"),
             leaf: record.is("ImmLeaf") && !record.is("TImmLeaf"),
             leaf_code: self.string(record, "ImmediateCode"),
+            transforms: !matches!(
+                self.field(record, b"OperandTransform"),
+                None | Some(Value::Unset)
+            ),
             operand_type: self.string(record, "OperandType"),
             namespace: self.string(record, "OperandNamespace"),
             encoder: self.string(record, "EncoderMethod"),

@@ -27,14 +27,21 @@ class PredicateOperand<ValueType type> : Operand<type>;
 class OperandWithDefaultOps<ValueType type> : Operand<type>;
 class OptionalDefOperand<ValueType type> : Operand<type>;
 
-class ImmLeaf<ValueType type, code check> { code ImmediateCode = check; }
-class TImmLeaf<ValueType type, code check> : ImmLeaf<type, check>;
+class ImmLeaf<ValueType type, code check, SDNodeXForm transform = ?> {
+  code ImmediateCode = check;
+  SDNodeXForm OperandTransform = transform;
+}
+class TImmLeaf<ValueType type, code check, SDNodeXForm transform = ?>
+    : ImmLeaf<type, check, transform>;
 // These two check an APInt and an APFloat, which the reader cannot follow.
 class IntImmLeaf<ValueType type> : ImmLeaf<type, ?>;
 class FPImmLeaf<ValueType type> : ImmLeaf<type, ?>;
 
-class Pattern<dag source> { dag PatternToMatch = source; }
-class Pat<dag source> : Pattern<source>;
+class Pattern<dag source, list<dag> results> {
+  dag PatternToMatch = source;
+  list<dag> ResultInstrs = results;
+}
+class Pat<dag source, dag result> : Pattern<source, [result]>;
 class CompressPat<dag input, dag output> { dag Input = input; dag Output = output; }
 class PatFrags<dag operands, list<dag> sources> { list<dag> Fragments = sources; }
 class PatFrag<dag operands, dag source> : PatFrags<operands, [source]>;

@@ -4,6 +4,7 @@ use std::{borrow::Cow, collections::HashSet};
 
 use bstr::ByteSlice;
 
+use super::outline::{Form, Statement, outline};
 use crate::llvm::lex::{Kind, Language, Lexer};
 
 pub struct Reference<'a> {
@@ -55,4 +56,20 @@ pub fn references(text: &[u8]) -> Vec<Reference<'_>> {
     // `bits<5> uimm5` beside `uimm5:$uimm5` is common: only the second names the type.
     found.retain(|(reference, is_certain)| *is_certain || !locals.contains(&reference.name));
     found.into_iter().map(|(reference, _)| reference).collect()
+}
+
+/// The names in the statements that may be selection patterns: all but aliases and the like.
+pub fn names_in_patterns(text: &[u8]) -> Vec<String> {
+    const OTHERS: [&str; 4] = ["InstAlias", "CompressPat", "InstRW", "PseudoInstExpansion"];
+    let mut names = Vec::new();
+    let mut add = |statement: &Statement| {
+        if matches!(statement.form, Form::Def(_) | Form::Defm(_)) {
+            let found = references(&text[statement.span.clone()]);
+            if found.iter().all(|it| !OTHERS.contains(&&*it.name)) {
+                names.extend(found.into_iter().map(|it| it.name.into_owned()));
+            }
+        }
+    };
+    outline(text).iter().for_each(|statement| statement.each(&mut add));
+    names
 }

@@ -23,6 +23,11 @@ pub enum Role {
     NotYetDefined,
     /// In what a selection pattern matches.
     Pattern,
+    /// What a selection pattern matches and then gives to an operand of the type `ty`.
+    Argument {
+        instruction: String,
+        ty: String,
+    },
     /// An operand of a `CompressPat`'s instruction.
     Compress {
         is_output: bool,
@@ -125,7 +130,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The type and the name of each input of an instruction.
-    fn operands(&self, instruction: &Record<'a>) -> Vec<(String, &'a [u8])> {
+    pub fn operands(&self, instruction: &Record<'a>) -> Vec<(String, &'a [u8])> {
         let list = self.field(instruction, b"InOperandList").and_then(|list| self.dag(&list));
         let named =
             |(ty, name)| if let Value::Def(ty) = ty { Some((ty.to_string(), name)) } else { None };

@@ -11,7 +11,7 @@ use std::{
 use bstr::ByteSlice;
 
 use super::{
-    Def, Definition, Definitions, File, GENERATED, InstructionRecord, Role, Use,
+    Def, Definition, Definitions, File, InstructionRecord, Role, Use,
     eval::Evaluator,
     outline::{Declaration, Form, MAX_NESTING, Span, Statement, enclosed},
     references,
@@ -236,8 +236,7 @@ impl<'a> Walk<'a> {
                     context.outermost = Some((context.file, statement.span.clone()));
                 }
                 let file = &self.files[context.file];
-                let is_in_focus =
-                    self.listing.is_some() || !file.text.starts_with(GENERATED.as_bytes());
+                let is_in_focus = self.listing.is_some() || !file.is_generated();
                 let is_new = context.new.is_none()
                     && (is_in_focus && file.is_new(statement)
                         || self.has_mnemonic(statement, context));
@@ -296,7 +295,7 @@ impl<'a> Walk<'a> {
 
     fn note_uses(&mut self, name: &str, declaration: &'a Declaration, context: &Context<'a>) {
         let Some(at) = context.new.filter(|_| self.listing.is_none()) else { return };
-        let (uses, instruction, alias) = self.eval.at_a_discount(|| {
+        let (uses, instruction, alias, pattern) = self.eval.at_a_discount(|| {
             let record = self.eval.instantiate(&self.template(declaration, context), name);
             let read = |record| {
                 let instruction = self.eval.instruction(name, at, &record).map(|it| {
@@ -304,12 +303,16 @@ impl<'a> Walk<'a> {
                 });
                 let mnemonic = |field| self.eval.string(&record, field);
                 let alias = mnemonic("FromMnemonic").zip(mnemonic("ToMnemonic"));
-                (self.eval.uses(name, &record), instruction, alias)
+                let (mut uses, pattern) =
+                    (self.eval.uses(name, &record), self.eval.pattern(at, &record));
+                uses.extend(pattern.iter().flat_map(|it| self.eval.handed_on(it)));
+                (uses, instruction, alias, pattern)
             };
             record.map(read).unwrap_or_default()
         });
         self.found.instructions.extend(instruction);
         self.found.mnemonic_aliases.extend(alias);
+        self.found.patterns.extend(pattern);
         self.found.uses.extend(uses.into_iter().map(|(name, role)| Use { name, at, role }));
     }
 

@@ -11,6 +11,9 @@ use super::{RegisterFile, is_default};
 pub struct Effects {
     pub loads: bool,
     pub stores: bool,
+    /// The index of the operand that holds the address that it starts from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub base: Option<usize>,
     /// It touches other state, or may.
     pub other: bool,
     pub flow: Flow,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Effects, Form, RegisterFile, Word, fill, is_default};
+use super::{Effects, Form, RegisterFile, Selection, Word, fill, is_default};
 use crate::{
     error::{Place, Problem},
     model::imm::{ImmType, Layout, Values},
@@ -38,6 +38,11 @@ pub struct Instruction {
     pub reserved: Vec<Reserved>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compresses: Option<Compression>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub selection: Vec<Selection>,
+    /// What follows the extension's name in those of its intrinsic and its builtin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub builtin: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

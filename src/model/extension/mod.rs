@@ -1,10 +1,13 @@
 //! An ISA extension, described without reference to any LLVM.
 
+mod builtin;
 mod claims;
 mod effects;
 mod instruction;
 mod samples;
+mod selection;
 mod semantics;
+mod signature;
 mod source;
 mod syntax;
 
@@ -20,8 +23,10 @@ pub use self::{
         RegisterLimits, Reserved, ReservedOperands, bytes,
     },
     samples::ShortForm,
+    selection::{Found, NoPattern, Selection},
     semantics::{Behaviors, Semantics},
-    source::CoreDslSource,
+    signature::{CType, Parameter, Signature},
+    source::{Choice, CoreDslSource},
     syntax::{Form, RegisterFile, Word, fill, is_in_word, words},
 };
 use super::{Name, imm::ImmType, is_default};
@@ -38,6 +43,9 @@ pub struct Extension {
     pub includes: Vec<RepoPath>,
     /// It has a `CompressPat`, generated or in those files.
     pub compresses: bool,
+    /// The instructions that those files have a pattern for.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub hand_written: BTreeSet<String>,
     /// The extensions that it turns on, as `-march` names them.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub implies: BTreeSet<String>,

@@ -30,6 +30,12 @@ impl Extension {
         self.instructions.iter().map(|it| by_name.remove(&it.name).unwrap_or_default()).collect()
     }
 
+    pub fn short_forms_of(&self, long: &Instruction) -> impl Iterator<Item = &Instruction> {
+        self.instructions
+            .iter()
+            .filter(|it| it.compresses.as_ref().is_some_and(|pair| pair.long == long.name))
+    }
+
     /// For each instruction, [`Instruction::without_offset`] if no other is written like that.
     /// `is_taken` knows the mnemonics and forms outside the extension.
     pub fn implied_offsets(
@@ -70,7 +76,7 @@ impl Operand {
     }
 
     /// Its value in an encoding.
-    fn decode(&self, word: u64) -> i128 {
+    pub fn decode(&self, word: u64) -> i128 {
         let field = i128::from(self.bits.field(word));
         let values = self.values();
         let span = values.step << self.bits.width();

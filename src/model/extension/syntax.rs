@@ -52,7 +52,7 @@ impl RegisterFile {
     }
 
     /// The register that has this name in assembly.
-    fn find(name: &str) -> Option<(Self, u8)> {
+    pub fn find(name: &str) -> Option<(Self, u8)> {
         let name = if name == "fp" { "s0" } else { name };
         [Self::Integer, Self::Float(64), Self::Vector].into_iter().find_map(|file| {
             let numbered = name.strip_prefix(file.letter()).and_then(|it| it.parse().ok());

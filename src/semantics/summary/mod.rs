@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use self::demand::Demand;
 pub use self::{
     distance::{Distance, distances},
-    selection::{Selection, selections},
+    selection::{Selection, base_registers, selections},
 };
 use super::{Action, Behavior, Condition, FieldSet, File, Logic, Node, Space};
 

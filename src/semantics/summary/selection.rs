@@ -1,6 +1,6 @@
 //! Which register an index into a register file selects.
 
-use crate::semantics::{Behavior, Expr, FieldSet, File, Graph, Node, interpreter::evaluate};
+use crate::semantics::{Behavior, Expr, FieldSet, File, Graph, Node, Space, interpreter::evaluate};
 
 /// A wider field does not name a register.
 const MAX_FIELD_WIDTH: u32 = 6;
@@ -21,6 +21,23 @@ pub enum Selection {
 pub fn selections(behavior: &Behavior) -> Vec<Option<Selection>> {
     let of = |(_, index)| selection(behavior, index);
     behavior.effects.iter().map(|effect| effect.action.register().map(of)).collect()
+}
+
+/// The fields that name a register whose value is a term of an address in memory.
+pub fn base_registers(behavior: &Behavior) -> Vec<usize> {
+    let Behavior { graph, effects, xlen, .. } = behavior;
+    let accesses =
+        effects.iter().filter_map(|it| it.action.location()).filter(|it| it.space == Space::Memory);
+    let field = |term: Expr| {
+        let Node::Result(effect) = *graph.node(term) else { return None };
+        let Selection::Field { field, .. } =
+            selection(behavior, effects[effect].action.register()?.1)
+        else {
+            return None;
+        };
+        Some(field)
+    };
+    accesses.flat_map(|access| graph.sum(access.index, *xlen).terms).filter_map(field).collect()
 }
 
 fn selection(behavior: &Behavior, index: Expr) -> Selection {

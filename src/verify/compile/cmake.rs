@@ -1,6 +1,6 @@
 //! Reads the TableGen runs, sources, subfolders and link components from a `CMakeLists.txt`.
 
-/// One run of `llvm-tblgen`.
+/// One run of TableGen.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table {
     pub root: String,

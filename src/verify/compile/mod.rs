@@ -1,39 +1,39 @@
-//! Builds `llvm-mc`, and `llc` if asked, from the worktree's RISC-V backend and a prebuilt LLVM.
+//! Builds `llvm-mc`, and `llc` and `clang` if asked, from the worktree's RISC-V backend and a prebuilt LLVM.
 
 mod cache;
 mod cmake;
 mod plan;
+mod replaced;
 mod sections;
+mod sources;
 mod staging;
 mod steps;
 mod toolchain;
 mod trim;
 mod unit;
 
-use std::{cmp::Reverse, fs, path::PathBuf};
+use std::{cmp::Reverse, path::PathBuf};
 
 use self::{
     cache::CacheEntry,
     cmake::Table,
-    plan::{INTRINSICS, Plan, SUPPORT_DIR},
+    plan::{Plan, SUPPORT_DIR},
+    replaced::{BuiltinsTable, Installed},
     staging::{StagingDir, file_name},
     steps::{GENERATED, Steps, release_layout},
     unit::Unit,
 };
 pub use self::{
     cache::{Cache, MAX_BYTES as MAX_CACHE_BYTES},
-    plan::{Files, read_sources, source_paths, write_files},
+    plan::Files,
+    sources::{read_sources, source_paths, write_files},
     steps::step_failure,
     toolchain::{Prebuilt, Toolchain},
 };
 #[cfg(fuzzing)]
 pub use self::{plan::Plan as FuzzedPlan, sections::split as split_into_sections, trim::trimmed};
-use super::{OnProgress, in_parallel, probe::Probe};
-use crate::{
-    error::{Error, Problem},
-    llvm::paths::BACKEND,
-    tree::Tree,
-};
+use super::{Goal, OnProgress, in_parallel, probe::Probe};
+use crate::{error::Error, llvm::paths::BACKEND, tree::Tree};
 
 /// Headers in which `NDEBUG` changes a layout or a vtable, or that call functions which exist only
 /// with assertions. The backend must see them as the prebuilt libraries did.
@@ -48,11 +48,6 @@ const LAYOUT_HEADERS: [&str; 6] = [
 
 /// The slowest generators, slowest first.
 const SLOW: [&str; 4] = ["-gen-global-isel", "-gen-dag-isel", "-gen-instr-info", "-gen-subtarget"];
-
-pub struct BuildOutput {
-    pub tools: PathBuf,
-    pub warnings: Vec<Problem>,
-}
 
 pub enum BuildError {
     /// TableGen, the compiler or the linker rejected the sources.
@@ -71,28 +66,29 @@ impl From<Error> for BuildError {
 
 enum EarlyJob<'a> {
     Table(&'a Table),
+    Builtins(&'a BuiltinsTable),
     Unit(usize),
 }
 
-/// `base` has the sources as they were before the series.
+/// Returns the folder of the tools. `base` has the sources as they were before the series.
 pub fn build(
     (sources, base): (&Files, &dyn Tree),
     probes: &[Probe],
-    llc: bool,
+    goal: Goal,
     tools: (&Toolchain, &Cache),
     progress: &OnProgress,
-) -> Result<BuildOutput, BuildError> {
+) -> Result<PathBuf, BuildError> {
     let base = trim::tablegen_at(base, sources)?;
-    if !llc
+    if goal == Goal::Assembler
         && let Some(fewer) = trim::trimmed(sources, &base)
         && tablegen_accepts(&base, tools)?
     {
-        match build_all(fewer, probes, llc, tools, progress) {
+        match build_all(fewer, probes, goal, tools, progress) {
             Err(BuildError::StepFailed { step, output }) if trim::may_explain(&step, &output) => {}
             result => return result,
         }
     }
-    build_all(sources.clone(), probes, llc, tools, progress)
+    build_all(sources.clone(), probes, goal, tools, progress)
 }
 
 /// The base may have a fork's own mistakes, and leaving records out must not hide them. This
@@ -113,11 +109,12 @@ fn tablegen_accepts(
 fn build_all(
     sources: Files,
     probes: &[Probe],
-    llc: bool,
+    goal: Goal,
     (toolchain, cache): (&Toolchain, &Cache),
     progress: &OnProgress,
-) -> Result<BuildOutput, BuildError> {
-    let mut plan = Plan::new(sources, probes, llc)?;
+) -> Result<PathBuf, BuildError> {
+    let installed = Installed::of(toolchain, &sources, goal)?;
+    let mut plan = Plan::new(sources, probes, goal, &installed)?;
     // Asked for now, so that a missing library is reported before minutes of compiling.
     let links = plan.tools.iter().map(|tool| Ok((tool, toolchain.libraries(tool)?)));
     let links: Vec<_> = links.collect::<Result<_, Error>>()?;
@@ -129,23 +126,25 @@ fn build_all(
     let is_driver = |&at: &usize| plan.units[at].sources[0].path.starts_with("llvm/tools/");
     let (drivers, mut units): (Vec<_>, Vec<_>) = (0..plan.units.len()).partition(is_driver);
     let mut early: Vec<_> = plan.tables.iter().map(EarlyJob::Table).collect();
+    early.extend(plan.builtins.iter().map(EarlyJob::Builtins));
     early.extend(drivers.into_iter().map(EarlyJob::Unit));
     early.sort_by_key(|job| match job {
         EarlyJob::Table(table) => {
             SLOW.iter().position(|slow| table.flags.iter().any(|flag| flag == slow)).unwrap_or(9)
         }
-        EarlyJob::Unit(_) => 2,
+        EarlyJob::Builtins(_) | EarlyJob::Unit(_) => 2,
     });
     let steps = Steps { toolchain, cache, staging: &staging };
     let made = in_parallel(progress, "tablegen", &early, |job| match job {
         EarlyJob::Table(table) => steps.generate(table).map(|entry| vec![entry]),
+        EarlyJob::Builtins(builtins) => builtins.generate(&steps).map(|entry| vec![entry]),
         EarlyJob::Unit(at) => steps.compile(&plan.units[*at]),
     })?;
     let mut tables = Vec::new();
     for (job, entries) in early.iter().zip(made) {
         match job {
-            EarlyJob::Table(table) => {
-                tables.extend(entries.into_iter().map(|entry| (*table, entry)))
+            &EarlyJob::Table(table) | &EarlyJob::Builtins(BuiltinsTable { table, .. }) => {
+                tables.extend(entries.into_iter().map(|entry| (table, entry)))
             }
             EarlyJob::Unit(at) => objects[*at] = entries,
         }
@@ -164,9 +163,7 @@ fn build_all(
     let tools = in_parallel(progress, "link", &links, |(tool, libraries)| {
         steps.link(tool, tool.units.iter().flat_map(|&at| &objects[at]), libraries)
     })?;
-    let warnings =
-        tables.iter().filter_map(|(table, entry)| new_intrinsics(table, entry, toolchain));
-    Ok(BuildOutput { tools: steps.gather(&tools)?.dir, warnings: warnings.collect() })
+    Ok(steps.gather(&tools)?.dir)
 }
 
 fn add_shims(files: &mut Files, toolchain: &Toolchain) {
@@ -189,16 +186,4 @@ fn cost(unit: &Unit, tables: &[(&Table, CacheEntry)]) -> u64 {
     });
     let generated = included.flat_map(|(_, entry)| entry.outputs.values());
     unit.bytes() as u64 + generated.map(|output| output.bytes / 32).sum::<u64>()
-}
-
-/// The prebuilt IR library numbers intrinsics as upstream does, whatever the worktree adds.
-fn new_intrinsics(table: &Table, entry: &CacheEntry, toolchain: &Toolchain) -> Option<Problem> {
-    let count = |text: String| text.matches("// llvm.riscv.").count();
-    let prebuilt = count(toolchain.header(INTRINSICS).filter(|_| table.output == INTRINSICS)?);
-    let texts =
-        entry.outputs.keys().filter_map(|name| fs::read_to_string(entry.dir.join(name)).ok());
-    (texts.map(count).sum::<usize>() != prebuilt).then(|| {
-        Problem::new("the worktree's RISC-V intrinsics differ from the prebuilt LLVM's")
-            .hint("the checks are not affected; to test your own intrinsics, use a full LLVM build")
-    })
 }

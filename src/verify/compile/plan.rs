@@ -1,31 +1,30 @@
 //! Derives the TableGen runs, translation units and tools to build from the worktree's CMake files.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
 
 use super::{
     cmake::{Folder, Table},
-    staging::{file_name, files_under},
+    replaced::{BuiltinsTable, Installed},
+    staging::file_name,
     unit::{CppFile, Unit},
 };
 
 use crate::{
-    error::{Context, Error, Place, Problem, Result},
+    error::{Error, Place, Problem, Result},
     llvm::paths::{BACKEND, DISASSEMBLER, ISA_INFO},
-    verify::probe::{self, Probe},
+    verify::{
+        Goal,
+        probe::{self, Probe},
+    },
 };
 
 /// The folder for our own files in the staging directory. It is first on the include path.
 pub const SUPPORT_DIR: &str = "seal5-patch";
-pub const INTRINSICS: &str = "llvm/IR/IntrinsicsRISCV.h";
 
 const MC_FOLDERS: [&str; 4] = ["AsmParser", "Disassembler", "MCTargetDesc", "TargetInfo"];
 const EXTENSIONS: &str = "llvm/TargetParser/RISCVTargetParserDef.inc";
-const HEADERS: &str = "llvm/include/llvm";
-/// Where the RISC-V files among LLVM's public headers are.
-const HEADER_FOLDERS: [&str; 4] = ["IR", "Support", "TargetParser", "BinaryFormat/ELFRelocs"];
-const SOURCE_KINDS: [&str; 8] = ["cpp", "cc", "h", "hpp", "inc", "def", "td", "txt"];
 
 /// The generators that must see the probes. The others run on the unmodified tree, so that their
 /// cached output is valid for any choice of types.
@@ -38,7 +37,8 @@ pub struct Tool {
     pub name: &'static str,
     /// Indexes into [`Plan::units`].
     pub units: Vec<usize>,
-    pub components: Vec<String>,
+    /// The libraries of LLVM that it needs. Without a list, it gets all, and Clang's.
+    pub components: Option<Vec<String>>,
 }
 
 pub struct Plan {
@@ -46,47 +46,29 @@ pub struct Plan {
     pub files: Files,
     /// Each `root` is relative to the staging directory, and each `output` to the include path.
     pub tables: Vec<Table>,
+    pub builtins: Option<BuiltinsTable>,
     pub units: Vec<Unit>,
     pub tools: Vec<Tool>,
 }
 
-/// The files and folders that have all that a build can need.
-pub fn source_paths() -> Vec<String> {
-    let headers = HEADER_FOLDERS.map(|folder| format!("{HEADERS}/{folder}"));
-    let others = [BACKEND, "llvm/tools/llvm-mc", "llvm/tools/llc"].into_iter().chain(ISA_INFO);
-    others.map(String::from).chain(headers).collect()
-}
-
-pub fn write_files(files: &Files, folder: &Path) -> Result<()> {
-    for (path, text) in files {
-        let path = folder.join(path);
-        let written =
-            path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text));
-        written.context(|| format!("write {}", path.display()))?;
-    }
-    Ok(())
-}
-
-/// The files of the worktree that a build can need.
-pub fn read_sources(worktree: &Path) -> Result<Files> {
-    let mut paths = Vec::new();
-    for path in source_paths().iter().map(|path| worktree.join(path)) {
-        paths.extend(if path.is_file() { vec![path] } else { files_under(&path)? });
-    }
-    let is_riscv = |name: &std::ffi::OsStr| name.to_string_lossy().contains("RISCV");
-    let headers = worktree.join(HEADERS);
-    paths.retain(|path| !path.starts_with(&headers) || path.file_name().is_some_and(is_riscv));
-    paths.retain(|path| SOURCE_KINDS.iter().any(|&kind| path.extension() == Some(kind.as_ref())));
-    let read = |path: &std::path::PathBuf| {
-        let name = path.strip_prefix(worktree).unwrap_or(path).to_string_lossy().into_owned();
-        fs::read(path).context(|| format!("read {name}")).map(|bytes| (name, bytes))
-    };
-    paths.iter().map(read).collect()
+/// The error for a file of the worktree.
+pub fn missing(path: &str) -> Error {
+    let folder = path.rsplit_once('/').map_or(path, |it| it.0);
+    Problem::new("the build needs this file, but it does not exist")
+        .at(Place::file(path))
+        .hint(format!("restore it; in a sparse checkout, `git sparse-checkout add {folder}`"))
+        .refused()
 }
 
 impl Plan {
-    pub fn new(files: Files, probes: &[Probe], llc: bool) -> Result<Self> {
-        let mut plan = Self { files, tables: Vec::new(), units: Vec::new(), tools: Vec::new() };
+    pub fn new(files: Files, probes: &[Probe], goal: Goal, installed: &Installed) -> Result<Self> {
+        let mut plan = Self {
+            files,
+            tables: Vec::new(),
+            builtins: None,
+            units: Vec::new(),
+            tools: Vec::new(),
+        };
         let backend = plan.folder(BACKEND)?;
         let (mut mc, mut components) = (Vec::new(), Vec::new());
         for name in MC_FOLDERS {
@@ -103,7 +85,7 @@ impl Plan {
         plan.add_tool("llvm-mc", shared.clone(), components.clone())?;
 
         let mut folders = MC_FOLDERS.map(|name| format!("{BACKEND}/{name}/")).to_vec();
-        if llc {
+        if goal >= Goal::Llc {
             let mut codegen = plan.sources(BACKEND, &mut components)?;
             // Only llvm-mca uses MCA.
             let others = |name: &&String| !MC_FOLDERS.contains(&name.as_str()) && *name != "MCA";
@@ -111,10 +93,12 @@ impl Plan {
                 codegen.extend(plan.sources(&format!("{BACKEND}/{name}"), &mut components)?);
             }
             shared.extend(plan.add_units(&codegen));
-            plan.add_tool("llc", shared, components)?;
+            shared.extend(plan.add_intrinsics(installed)?);
+            plan.add_tool("llc", shared.clone(), components)?;
             folders = vec![BACKEND.to_owned()];
-            let flags = ["-gen-intrinsic-enums", "-intrinsic-prefix=riscv"];
-            plan.add_table("include \"llvm/IR/Intrinsics.td\"\n", INTRINSICS, &flags);
+            if goal == Goal::Clang {
+                plan.add_clang(shared, installed)?;
+            }
         }
         if isa_info.is_some_and(|source| source.text.contains(EXTENSIONS)) {
             plan.add_table("include \"RISCV.td\"\n", EXTENSIONS, &["-gen-riscv-target-def"]);
@@ -129,23 +113,16 @@ impl Plan {
 
     fn folder(&self, path: &str) -> Result<Folder> {
         let list = format!("{path}/CMakeLists.txt");
-        let text = self.files.get(&list).ok_or_else(|| {
-            let hint =
-                format!("restore it; in a sparse checkout, `git sparse-checkout add {path}`");
-            Problem::new("the build needs this file, but it does not exist")
-                .at(Place::file(&list))
-                .hint(hint)
-                .refused()
-        })?;
+        let text = self.files.get(&list).ok_or_else(|| missing(&list))?;
         Ok(Folder::parse(&text.to_str_lossy()))
     }
 
-    fn source(&self, path: String) -> Option<CppFile> {
+    pub(super) fn source(&self, path: String) -> Option<CppFile> {
         Some(CppFile { text: self.files.get(&path)?.to_str_lossy().into_owned(), path })
     }
 
     /// The sources that a folder lists. What they link against is added to `components`.
-    fn sources(&self, path: &str, components: &mut Vec<String>) -> Result<Vec<CppFile>> {
+    pub(super) fn sources(&self, path: &str, components: &mut Vec<String>) -> Result<Vec<CppFile>> {
         let folder = self.folder(path)?;
         components.extend(folder.components);
         let source = |name: &String| {
@@ -173,7 +150,7 @@ impl Plan {
     ) -> Result<()> {
         let sources = self.sources(&format!("llvm/tools/{name}"), &mut components)?;
         units.extend(self.add_units(&sources));
-        self.tools.push(Tool { name, units, components });
+        self.tools.push(Tool { name, units, components: Some(components) });
         Ok(())
     }
 
@@ -185,7 +162,7 @@ impl Plan {
     }
 
     /// Adds a TableGen run on a generated root file that contains `text`.
-    fn add_table(&mut self, text: &str, output: &str, flags: &[&str]) {
+    pub(super) fn add_table(&mut self, text: &str, output: &str, flags: &[&str]) {
         let root = format!("{SUPPORT_DIR}/{}.td", file_name(output).replace('.', "-"));
         self.files.insert(root.clone(), text.into());
         let flags = flags.iter().map(|&flag| flag.to_owned()).collect();

@@ -1,6 +1,10 @@
 //! The steps of a build: generate, compile, link. Each is looked up in the cache before it runs.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
@@ -66,18 +70,23 @@ impl Steps<'_> {
     }
 
     pub fn generate(&self, table: &Table) -> Result<CacheEntry, BuildError> {
+        self.generate_with(&self.toolchain.tblgen, table)
+    }
+
+    pub fn generate_with(&self, program: &Path, table: &Table) -> Result<CacheEntry, BuildError> {
         let mut arguments = table.flags.clone();
         arguments.extend(trim::include_option(&table.flags));
         arguments.extend([BACKEND, "llvm/include", "."].map(|dir| format!("-I{dir}")));
         arguments.extend(self.toolchain.includes.iter().map(|dir| format!("-I{}", text(dir))));
         arguments.push(table.root.clone());
-        let key = self.key(&[arguments.as_slice(), std::slice::from_ref(&table.output)].concat());
+        let key =
+            self.key(&[arguments.as_slice(), &[table.output.clone(), text(program)]].concat());
         if let Some(entry) = self.cache.find(&key, &self.staging.inputs) {
             return Ok(entry);
         }
         let (raw, made) = (self.cache.scratch()?, self.cache.scratch()?);
         let (name, list) = (file_name(&table.output), raw.path().join("dependencies"));
-        let mut command = Command::new(&self.toolchain.tblgen);
+        let mut command = Command::new(program);
         command.args(arguments).arg("-o").arg(raw.path().join(name)).arg("-d").arg(&list);
         self.run(&mut command, format!("{TABLEGEN_FAILED} {name}"))?;
 
@@ -104,14 +113,14 @@ impl Steps<'_> {
         Ok(self.cache.store(&key, read, made, &digests)?)
     }
 
-    fn compile_arguments(&self) -> Vec<String> {
+    fn compile_arguments(&self, unit: &Unit) -> Vec<String> {
         let folders =
             [".", SUPPORT_DIR, GENERATED, BACKEND, "llvm/include"].map(|dir| format!("-I{dir}"));
-        [&folders[..], &self.toolchain.cxxflags, &CXXFLAGS.map(String::from)].concat()
+        [&folders[..], &unit.flags, &self.toolchain.cxxflags, &CXXFLAGS.map(String::from)].concat()
     }
 
     fn unit_key(&self, unit: &Unit) -> Digest {
-        self.key(&[self.compile_arguments(), vec![unit.text()]].concat())
+        self.key(&[self.compile_arguments(unit), vec![unit.text()]].concat())
     }
 
     /// Returns one object, or one per source file if they do not compile together.
@@ -120,7 +129,11 @@ impl Steps<'_> {
         if let Some(entry) = cached(unit) {
             return Ok(vec![entry]);
         }
-        let mut singles: Vec<_> = unit.sources.iter().cloned().map(Unit::of).collect();
+        let mut singles: Vec<_> = unit
+            .sources
+            .iter()
+            .map(|source| Unit { sources: vec![source.clone()], flags: unit.flags.clone() })
+            .collect();
         if singles.iter().filter(|single| cached(single).is_none()).count() > 1 {
             match self.compile_uncached(unit) {
                 // Only a file that fails on its own is an error. Try the likeliest first.
@@ -139,7 +152,7 @@ impl Steps<'_> {
         let (source, list) = (work.path().join("unit.cpp"), work.path().join("dependencies"));
         fs::write(&source, unit.text()).context(|| format!("write {}", source.display()))?;
         let mut command = self.toolchain.compiler();
-        command.args(self.compile_arguments()).args(["-MMD", "-MF"]).arg(&list);
+        command.args(self.compile_arguments(unit)).args(["-MMD", "-MF"]).arg(&list);
         command.arg("-c").arg(&source).arg("-o").arg(made.path().join(OBJECT));
         self.run(&mut command, format!("{} does not compile", file_name(&unit.sources[0].path)))?;
         let list = fs::read(&list).context(|| format!("read {}", list.display()))?;
@@ -155,14 +168,17 @@ impl Steps<'_> {
     ) -> Result<CacheEntry, BuildError> {
         let mut files: Vec<_> = objects.map(|entry| entry.dir.join(OBJECT)).collect();
         files.sort();
-        files.extend_from_slice(libraries);
-        let key = self.key(&files.iter().map(|file| fingerprint(file)).collect::<Vec<_>>());
+        let key = self
+            .key(&files.iter().chain(libraries).map(|file| fingerprint(file)).collect::<Vec<_>>());
         if let Some(entry) = self.cache.find(&key, &Inputs::new()) {
             return Ok(entry);
         }
         let made = self.cache.scratch()?;
         let mut command = self.toolchain.compiler();
-        command.args(files).args(self.toolchain.link_flags()?);
+        // Nothing says in what order Clang's libraries need each other.
+        let is_unordered = tool.components.is_none() && !cfg!(target_os = "macos");
+        command.args(files).args(is_unordered.then_some("-Wl,--start-group")).args(libraries);
+        command.args(is_unordered.then_some("-Wl,--end-group")).args(self.toolchain.link_flags()?);
         command.args(["-s", "-o"]).arg(made.path().join(tool.name));
         self.run(&mut command, format!("{} does not link", tool.name))?;
         Ok(self.cache.store(&key, Inputs::new(), made, &Inputs::new())?)

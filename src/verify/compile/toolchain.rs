@@ -1,6 +1,7 @@
 //! Finds the prebuilt LLVM and the C++ compiler, and asks them how to compile and link.
 
 use std::{
+    collections::BTreeSet,
     env, fs,
     path::{Path, PathBuf},
     process::Command,
@@ -16,6 +17,7 @@ pub struct Toolchain {
     config: PathBuf,
     compiler: Vec<String>,
     libdir: PathBuf,
+    major: u32,
     pub tblgen: PathBuf,
     pub cxxflags: Vec<String>,
     pub includes: Vec<PathBuf>,
@@ -151,12 +153,17 @@ impl Toolchain {
         let mut facts =
             [compiler.clone(), cxxflags.clone(), vec![version, fingerprint(&tblgen)]].concat();
         for dir in &includes {
-            facts.extend(files_under(&dir.join("llvm"))?.iter().map(|header| fingerprint(header)));
+            for project in ["llvm", "clang"] {
+                facts.extend(
+                    files_under(&dir.join(project))?.iter().map(|header| fingerprint(header)),
+                );
+            }
         }
         Ok(Self {
             libdir: llvm_config(&config, &["--libdir"])?.into(),
             assertions: llvm_config(&config, &["--assertion-mode"])? == "ON",
             identity: Digest::of(facts),
+            major,
             config,
             compiler,
             tblgen,
@@ -185,14 +192,51 @@ impl Toolchain {
     /// The libraries that `tool` needs, in link order. `libLLVM` cannot be used: it contains
     /// upstream's RISC-V backend, whose options would be registered twice.
     pub fn libraries(&self, tool: &Tool) -> Result<Vec<PathBuf>> {
+        let Some(components) = &tool.components else { return Ok(self.all_libraries()) };
         let known = llvm_config(&self.config, &["--components"])?;
         let wanted = known.split_whitespace().filter(|name| {
-            !name.starts_with("riscv") && tool.components.iter().any(|component| component == name)
+            !name.starts_with("riscv") && components.iter().any(|component| component == name)
         });
         let arguments: Vec<_> =
             ["--ignore-libllvm", "--libnames"].into_iter().chain(wanted).collect();
         let names = llvm_config(&self.config, &arguments)?;
         Ok(names.split_whitespace().map(|name| self.libdir.join(name)).collect())
+    }
+
+    /// The static libraries of LLVM and Clang, without the backend's.
+    fn all_libraries(&self) -> Vec<PathBuf> {
+        let is_wanted = |name: &str| {
+            name.ends_with(".a")
+                && (name.starts_with("libclang")
+                    || name.starts_with("libLLVM") && !name.contains("RISCV"))
+        };
+        let files = fs::read_dir(&self.libdir).into_iter().flatten().flatten();
+        let wanted = files.filter(|file| is_wanted(&file.file_name().to_string_lossy()));
+        Vec::from_iter(BTreeSet::from_iter(wanted.map(|file| file.path())))
+    }
+
+    /// One of the prebuilt LLVM's, which need not be installed.
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.tblgen.with_file_name(name)
+    }
+
+    /// The folder of the headers that come with the prebuilt Clang. An error if that is not whole.
+    pub fn clang_headers(&self) -> Result<PathBuf> {
+        let major = self.major;
+        if self.header("clang/Basic/TargetBuiltins.h").is_some()
+            && self.libdir.join("libclangCodeGen.a").is_file()
+        {
+            return Ok(self.libdir.join(format!("clang/{major}")));
+        }
+        let message = format!(
+            "the LLVM of {} lacks Clang's headers and static libraries",
+            self.config.display()
+        );
+        let hint = format!(
+            "install them with `apt install libclang-{major}-dev`; or with `micromamba create -p DIR -c conda-forge \
+             clangdev={major}`, and pass that directory as `--llvm-prefix`"
+        );
+        Err(Problem::new(message).hint(hint).refused())
     }
 
     /// What follows the libraries in a link command.

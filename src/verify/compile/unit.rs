@@ -16,6 +16,8 @@ pub struct CppFile {
 #[derive(Clone, Debug)]
 pub struct Unit {
     pub sources: Vec<CppFile>,
+    /// For the compiler, besides those that all units have.
+    pub flags: Vec<String>,
 }
 
 fn identifier(text: &str) -> &str {
@@ -53,7 +55,7 @@ impl CppFile {
 
 impl Unit {
     pub fn of(source: CppFile) -> Self {
-        Self { sources: vec![source] }
+        Self { sources: vec![source], flags: Vec::new() }
     }
 
     /// Each source joins the first unit that has room and declares none of its names.

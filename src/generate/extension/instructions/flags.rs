@@ -1,6 +1,6 @@
 //! What an instruction's def tells the compiler about its effects.
 
-use super::operands::{ins, outs, register_name, result_name};
+use super::operands::{outs, register_name, result_name};
 use crate::{
     generate::tablegen::{Binding, Value},
     model::extension::{Access, Flow, Instruction, Operand},
@@ -9,8 +9,10 @@ use crate::{
 pub fn flags(instruction: &Instruction) -> Vec<Binding> {
     let effects = &instruction.effects;
     let flag = |name: &str, is_set: bool| Binding::new(name, Value::Int(is_set.into()));
+    // TableGen takes an intrinsic that both reads and writes memory for one that may do anything.
+    let is_opaque_intrinsic = instruction.builtin.is_some() && effects.loads && effects.stores;
     let mut flags = vec![
-        flag("hasSideEffects", effects.other),
+        flag("hasSideEffects", effects.other || is_opaque_intrinsic),
         flag("mayLoad", effects.loads),
         flag("mayStore", effects.stores),
     ];
@@ -51,7 +53,7 @@ fn control_flags(instruction: &Instruction) -> &'static [&'static str] {
     let Instruction { operands, effects, size, .. } = instruction;
     let label = operands.iter().filter_map(Operand::label).next_back();
     let writes_register = !effects.defs.is_empty() || outs(instruction).next().is_some();
-    let mc_operands = outs(instruction).count() + ins(instruction).len();
+    let mc_operands = outs(instruction).count() + instruction.ins().len();
     match (effects.flow, label) {
         (Flow::Continues, _) => &[],
         (Flow::Jumps, _) if writes_register && !effects.is_tail_jump => &["isCall"],

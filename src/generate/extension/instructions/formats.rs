@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::HashMap};
 
 use super::{
     flags::ties,
-    operands::{Operands, ins, outs, result_name},
+    operands::{Operands, outs, result_name},
 };
 use crate::{
     generate::tablegen::{Binding, Member, Parent, Record, Statement, Type, Value, Variable},
@@ -90,7 +90,7 @@ impl<'a> Formats<'a> {
             name,
         };
         let results = outs(instruction).map(|it| typed(it, result_name(it)));
-        let inputs = ins(instruction).into_iter().map(|it| typed(it, it.name.clone()));
+        let inputs = instruction.ins().into_iter().map(|it| typed(it, it.name.clone()));
         let arguments = [
             Value::Dag("outs".into(), results.collect()),
             Value::Dag("ins".into(), inputs.collect()),

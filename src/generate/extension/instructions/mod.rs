@@ -50,7 +50,7 @@ pub fn statements(
     ]
 }
 
-fn predicates(extension: &Extension, xlen: Option<u8>, more: Option<&str>) -> Binding {
+pub fn predicates(extension: &Extension, xlen: Option<u8>, more: Option<&str>) -> Binding {
     let own = format!("Has{}", extension.name.suffix());
     let all = [Some(own), more.map(str::to_owned), xlen.map(|xlen| format!("IsRV{xlen}"))];
     Binding::new("Predicates", Value::names(all.into_iter().flatten()))

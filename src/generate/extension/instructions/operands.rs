@@ -21,14 +21,6 @@ pub fn outs(instruction: &Instruction) -> impl Iterator<Item = &Operand> {
     instruction.operands.iter().filter(|operand| operand.access() != Access::Read)
 }
 
-/// Tied registers, other registers, immediates, labels.
-pub fn ins(instruction: &Instruction) -> Vec<&Operand> {
-    let all = instruction.operands.iter();
-    let mut ins: Vec<_> = all.filter(|operand| operand.access() != Access::Write).collect();
-    ins.sort_by_key(|it| (it.access() == Access::Read, it.ty().is_some(), it.label().is_some()));
-    ins
-}
-
 /// Its name among the results.
 pub fn result_name(operand: &Operand) -> String {
     let suffix = if operand.access() == Access::Both { "_wb" } else { "" };
@@ -106,6 +98,10 @@ impl<'a> Operands<'a> {
         self.registers.get(self.request(instruction, operand)?)
     }
 
+    pub fn record(&self, instruction: &Instruction) -> String {
+        self.extension.record(&instruction.name)
+    }
+
     /// The register classes and operands that the tree lacks.
     pub fn definitions(&self) -> Vec<Statement> {
         self.registers.definitions()
@@ -132,7 +128,7 @@ impl<'a> Operands<'a> {
 
     /// Where the operand is in an `MCInst`.
     pub fn position(instruction: &Instruction, operand: &Operand) -> usize {
-        let mut all = outs(instruction).chain(ins(instruction));
+        let mut all = outs(instruction).chain(instruction.ins());
         all.position(|other| other.name == operand.name).unwrap_or_default()
     }
 
@@ -141,7 +137,6 @@ impl<'a> Operands<'a> {
     pub fn dag(&self, instruction: &Instruction, value: impl Fn(usize) -> Value) -> Value {
         let mut indices = Vec::from_iter(0..instruction.operands.len());
         indices.sort_by_key(|&index| Self::position(instruction, &instruction.operands[index]));
-        let record = self.extension.record(&instruction.name);
-        Value::Dag(record, indices.into_iter().map(value).collect())
+        Value::Dag(self.record(instruction), indices.into_iter().map(value).collect())
     }
 }

@@ -1,7 +1,9 @@
 mod effects;
 mod encodings;
 mod errors;
+mod header;
 mod immediates;
+mod patterns;
 mod qemu;
 mod random;
 mod registers;
@@ -16,7 +18,7 @@ use crate::{
     error::Problem,
     inputs::Files,
     model::extension::{
-        Access, CoreDslSource, Instruction, Operand, OperandKind, Register, RegisterFile,
+        Access, Choice, CoreDslSource, Instruction, Operand, OperandKind, Register, RegisterFile,
     },
 };
 
@@ -71,7 +73,16 @@ impl Read {
 
 fn source() -> CoreDslSource {
     let (extension, path) = ("XA".parse().unwrap(), "main".into());
-    CoreDslSource { extension, path, sets: vec![], prefix: String::new(), skip: vec![], xlen: None }
+    CoreDslSource {
+        extension,
+        path,
+        sets: vec![],
+        prefix: String::new(),
+        skip: vec![],
+        xlen: None,
+        patterns: Choice::all(),
+        builtins: Choice::default(),
+    }
 }
 
 fn read_with(files: &str, sets: &[&str], skip: &[&str], xlen: Option<u8>) -> Read {

@@ -1,0 +1,5 @@
+// The builtins of ${Name}.
+switch (BuiltinID) {
+${cases}
+}
+

@@ -1,0 +1,2 @@
+if (${condition})
+  return true;

@@ -1,0 +1,2 @@
+if (${condition})
+  setOperationAction(ISD::${node}, ${type}, ${action});
