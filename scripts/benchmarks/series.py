@@ -44,12 +44,12 @@ class Site:
 
 
 def coredsl(count: int) -> str:
-    """Instructions of four formats, each format with an opcode of its own."""
+    """Instructions of four formats, each format with an opcode of its own. No two do the same."""
     formats = [
-        ("7'd{n} :: rs2[4:0]", "{name(rs1)}, {name(rs2)}", "X[rs1] * X[rs2]"),
-        ("7'd{n} :: imm[4:0]", "{name(rs1)}, {imm}", "X[rs1] + (signed)imm"),
-        ("7'd{n} :: imm[6:2]", "{imm}({name(rs1)})", "MEM[X[rs1] + (signed)imm]"),
-        ("12'd{n}", "{name(rs1)}", "~X[rs1]"),
+        ("7'd{n} :: rs2[4:0]", "{name(rs1)}, {name(rs2)}", "X[rs1] * X[rs2] + {k}"),
+        ("7'd{n} :: imm[4:0]", "{name(rs1)}, {imm}", "(X[rs1] + (signed)imm) ^ {k}"),
+        ("7'd{n} :: imm[6:2]", "{imm}({name(rs1)})", "MEM[X[rs1] + (signed)imm] + {k}"),
+        ("12'd{n}", "{name(rs1)}", "(X[rs1] >> 3) + {k}"),
     ]
     # New text in each round, so that no object exists yet.
     stamp, texts, counts = time.time_ns() % 1_000_000, [], [0] * 4
@@ -63,7 +63,7 @@ def coredsl(count: int) -> str:
             f"encoding: {high.format(n=n)} :: rs1[4:0] :: 3'd{funct3} :: rd[4:0]"
             f" :: 7'b{['0001011', '0101011', '1011011', '1111011'][kind]};\n"
             f'assembly: "{{name(rd)}}, {operands}";\n'
-            f"behavior: if (rd != 0) X[rd] = {value};\n}}\n"
+            f"behavior: if (rd != 0) X[rd] = {value.format(k=index + 1)};\n}}\n"
         )
     return f"InstructionSet XBench {{ instructions {{\n{''.join(texts)}}} }}\n"
 

@@ -11,7 +11,7 @@ use crate::{
     inputs::{self, Disk, Options},
     model::{
         Entry, Notice, Recipe, StepState, Trailers,
-        extension::{Behaviors, Extension},
+        extension::{Behaviors, Choice, CoreDslSource, Extension, Instruction},
     },
     patching::Change,
     stack::{Branch, Series, Stack},
@@ -155,9 +155,12 @@ fn with_behaviors<'a>(
     let sources = stack.coredsl_sources(branch, series)?;
     let find = |extension: &'a Extension| {
         let own = sources.iter().filter(|source| source.extension == extension.name);
-        let mut all: Vec<_> = own.map(|source| inputs::behaviors(&Disk, source)).collect();
-        let is_applied =
-            |it: &Behaviors| it.instructions.iter().map(|it| &it.0).eq(&extension.instructions);
+        let own = own.map(|it| CoreDslSource { patterns: Choice::default(), ..it.clone() });
+        let mut all: Vec<_> = own.map(|source| inputs::behaviors(&Disk, &source)).collect();
+        let bare = |it: &Instruction| Instruction { selection: Vec::new(), ..it.clone() };
+        let is_applied = |it: &Behaviors| {
+            it.instructions.iter().map(|it| bare(&it.0)).eq(extension.instructions.iter().map(bare))
+        };
         all.extend(inputs::example::behaviors(&options)?.into_iter().filter(is_applied));
         all.retain(|it| !it.instructions.is_empty());
         Ok((extension, all.into_iter().min_by_key(|it| !is_applied(it))))

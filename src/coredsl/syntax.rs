@@ -49,6 +49,8 @@ pub struct Instruction<'a> {
     pub enable: Vec<Expression<'a>>,
     /// The instruction that `[[compressed="…"]]` names.
     pub compresses: Option<&'a str>,
+    /// It has `[[skip_pattern_gen]]`, as in Seal5.
+    pub skips_pattern: bool,
     pub operands: Vec<Variable<'a>>,
     /// From the top bit down; none for `auto`.
     pub encoding: Vec<Expression<'a>>,

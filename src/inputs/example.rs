@@ -11,8 +11,7 @@ macro_rules! files {
     };
 }
 
-const FILES: [(&str, &[u8]); 4] =
-    files!["seal5-patch.toml", "XDemo.core_desc", "Patterns.td", "xdemo.ll"];
+const FILES: [(&str, &[u8]); 3] = files!["seal5-patch.toml", "XDemo.core_desc", "xdemo.ll"];
 
 struct BuiltIn;
 

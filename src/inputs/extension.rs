@@ -97,6 +97,8 @@ impl ExtensionSource {
             }
             if new.from.is_some() {
                 new.prefix = source.map_or(&extension.prefix, |it| &it.prefix).clone();
+                (new.patterns, new.builtins) =
+                    (extension.chosen_patterns(), extension.chosen_builtins());
                 if let Some(source) = source {
                     (new.sets, new.skip) = (source.sets.clone(), source.skip.clone());
                     new.xlen = source.xlen;

@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     inputs::{Disk, Files},
-    model::{Name, Part, Recipe, checksum, extension::CoreDslSource},
+    model::{
+        Name, Part, Recipe, checksum,
+        extension::{Choice, CoreDslSource},
+    },
     tree::Id,
 };
 
@@ -63,7 +66,15 @@ impl Sources {
         self.coredsl.retain(|old| coredsl.iter().all(|new| new.extension != old.extension));
         for source in coredsl {
             let path = source.path.canonicalize().ok().filter(|path| files.contains_key(path));
-            self.coredsl.extend(path.map(|path| CoreDslSource { path, ..source.clone() }));
+            let mut builtins = source.builtins.clone();
+            if let Choice::AsInSeal5(settings) = &mut builtins {
+                *settings = settings.canonicalize().unwrap_or_default();
+            }
+            self.coredsl.extend(path.map(|path| CoreDslSource {
+                path,
+                builtins,
+                ..source.clone()
+            }));
         }
         let Some(entries) = entries else {
             (self.manifest_files, self.other_files) = (files, Vec::new());

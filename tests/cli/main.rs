@@ -4,6 +4,7 @@ mod apply;
 mod branches;
 mod check;
 mod clashes;
+mod compiler;
 mod constructs;
 mod crashes;
 mod diff;

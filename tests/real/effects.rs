@@ -66,7 +66,7 @@ pub fn check(llvm: &Sandbox, tools: &Path) {
     a_step_to_the_next_instruction_is_no_call(&llc);
     saved_registers_survive_a_fixed_write(&llc);
     the_value_before_a_conditional_write_is_kept(&llc);
-    a_conditional_branch_keeps_both_ways(&llc);
+    row_57_a_conditional_branch_keeps_both_ways(&llc);
     a_branch_that_is_too_far_is_an_error(&llc);
     operands_that_trap_are_never_allocated(&llc);
 }
@@ -116,7 +116,7 @@ fn branch(between: &str) -> String {
     )
 }
 
-fn a_conditional_branch_keeps_both_ways(llc: &Llc) {
+fn row_57_a_conditional_branch_keeps_both_ways(llc: &Llc) {
     let listing = llc.compile(&branch("nop"));
     let [rs1, rs2, label] = listing.operands("k.beq") else { panic!("{listing:?}") };
     assert_eq!([rs1, rs2], ["a0", "a1"]);

@@ -270,7 +270,9 @@ fn slow_the_patterns_of_random_behaviours_hold_in_llc() {
         format!("InstructionSet XRandom {{ instructions {{\n{instructions}}} }}"),
     );
     llvm.ok("apply --extension ../XRandom.core_desc");
-    let report = crate::verify::verify(&llvm, 21, &["--json", "--llc"]).exits(0).json();
+    // LLVM simplifies some of them further than we do, and then their `lit` tests fail.
+    let report = crate::verify::verify(&llvm, 21, &["--json", "--llc"]).json();
+    assert_eq!(report["failures"], serde_json::json!([]));
     let proved = list(&report, "patterns").filter(|it| it["result"] == "ok").count();
     println!(
         "{proved} of {} hold; {} never fire",

@@ -187,6 +187,7 @@ impl<'a> Parser<'a> {
             name: self.name("the name of an instruction, or `}`")?,
             enable: Vec::new(),
             compresses: None,
+            skips_pattern: false,
             operands: Vec::new(),
             encoding: Vec::new(),
             mnemonic: None,
@@ -206,6 +207,7 @@ impl<'a> Parser<'a> {
                 ) => {
                     instruction.compresses = Some(long);
                 }
+                ("skip_pattern_gen", _) => instruction.skips_pattern = true,
                 ("enable" | "compressed", _) => {
                     let message =
                         format!("`[[{name}]]` of `{}` has no valid value", instruction.name.text);

@@ -1,14 +1,18 @@
 //! Gives instructions the patterns and the builtins that their extension asks for.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    path::Path,
+};
 
 use rayon::prelude::*;
 
 use super::{draft::Draft, sets::unknown};
 use crate::{
     coredsl::Library,
-    error::Problem,
-    model::extension::{Choice, CoreDslSource, Found, NoPattern, Selection},
+    error::{Error, Kind, Place, Problem, Result},
+    inputs::{Files, seal5},
+    model::extension::{Choice, CoreDslSource, Found, Instruction, NoPattern, Selection},
     selection,
 };
 
@@ -36,12 +40,72 @@ pub fn check_names(
 }
 
 pub fn add_patterns(choice: &Choice, drafts: &mut [Draft]) {
+    let none = |reason| vec![Selection { xlen: None, found: Found::NoPattern(reason) }];
     drafts.par_iter_mut().for_each(|draft| {
-        draft.instruction.selection = match choice.has(draft.written.name()) {
-            true => selection::derive(&draft.instruction, || draft.semantics()),
-            false => vec![Selection { xlen: None, found: Found::NoPattern(NoPattern::TurnedOff) }],
+        draft.instruction.selection = if !choice.has(draft.written.name()) {
+            none(NoPattern::TurnedOff)
+        } else if draft.written.syntax.skips_pattern {
+            none(NoPattern::Skipped)
+        } else {
+            selection::derive(&draft.instruction, || draft.semantics())
         };
     });
+}
+
+/// The names that Seal5's settings at `path` give these instructions. The other entries are for
+/// other extensions.
+pub fn names_from_seal5(
+    files: &dyn Files,
+    path: &Path,
+    (library, drafts): (&Library, &[Draft]),
+    prefix: &str,
+) -> Result<Choice> {
+    let (mut names, mut problems) = (BTreeMap::new(), Vec::new());
+    for intrinsic in seal5::intrinsics(files, path)? {
+        let is_meant = |Draft { written, instruction, .. }: &&Draft| {
+            let mnemonic = instruction.mnemonic.strip_prefix(prefix).unwrap_or_default();
+            let spellings = [written.name(), mnemonic, &instruction.mnemonic];
+            spellings.iter().any(|it| it.eq_ignore_ascii_case(&intrinsic.instr_name))
+                && intrinsic
+                    .set_name
+                    .as_ref()
+                    .is_none_or(|it| it == library.name(written.scope.set))
+        };
+        for draft in drafts.iter().filter(is_meant) {
+            problems.extend(other_arguments(&intrinsic, &draft.instruction));
+            names.insert(draft.written.name().to_owned(), intrinsic.intrinsic_name.clone());
+        }
+    }
+    if names.is_empty() {
+        let problem =
+            Problem::new("none of its `intrinsics` is for an instruction of this extension");
+        problems.push(
+            problem.at(Place::file(path.display())).hint("check `instr_name` and `set_name`"),
+        );
+    }
+    Error::check(Kind::BadInput, problems).map(|()| Choice::Renamed(names))
+}
+
+/// Code that was written for Seal5's builtin must mean the same with ours.
+fn other_arguments(intrinsic: &seal5::Intrinsic, instruction: &Instruction) -> Option<Problem> {
+    let signature = instruction.signature().ok()?;
+    let ours: Vec<_> = signature.inputs().map(|it| it.name.as_str()).collect();
+    let theirs: Vec<_> = intrinsic.args.as_ref()?.iter().map(|it| it.arg_name.as_str()).collect();
+    let is_misplaced = |(ours_here, name): (&&str, &&str)| ours_here != name && ours.contains(name);
+    if ours.len() == theirs.len() && !ours.iter().zip(&theirs).any(is_misplaced) {
+        return None;
+    }
+    let problem = Problem::new(format!(
+        "`{}` has the arguments ({}), but its builtin would take ({})",
+        intrinsic.intrinsic_name,
+        theirs.join(", "),
+        ours.join(", ")
+    ));
+    Some(
+        problem
+            .at(intrinsic.place.clone())
+            .hint("change `args`, and the calls in your C, to that order"),
+    )
 }
 
 /// It is an error if an instruction that is asked for by name can have none.

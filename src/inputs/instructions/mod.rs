@@ -27,7 +27,7 @@ use self::{describe::describe, doubts::Doubts, draft::Draft, imports::with_libra
 use super::Files;
 use crate::{
     error::Problem,
-    model::extension::{Behaviors, CoreDslSource, Instruction},
+    model::extension::{Behaviors, Choice, CoreDslSource, Instruction},
 };
 
 /// Why something cannot be an operand or an instruction, and what to do about it.
@@ -82,7 +82,13 @@ fn read<T>(
             for_compiler::check_names(library, source, &drafts, problems);
         }
         for_compiler::add_patterns(&source.patterns, &mut drafts);
-        for_compiler::add_builtins(&source.builtins, &mut drafts, problems);
+        let builtins = match &source.builtins {
+            Choice::AsInSeal5(path) if problems.len() == known_problems => {
+                for_compiler::names_from_seal5(files, path, (library, &drafts), &source.prefix)?
+            }
+            choice => choice.clone(),
+        };
+        for_compiler::add_builtins(&builtins, &mut drafts, problems);
         warnings.extend(doubts.into_warnings());
         if drafts.is_empty() && problems.len() == known_problems {
             problems.push(sets::nothing_left(library));

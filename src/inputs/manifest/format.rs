@@ -60,7 +60,7 @@ pub struct Extension {
     #[schemars(schema_with = "flag_or_names")]
     #[serde(default = "Choice::all")]
     pub patterns: Choice,
-    /// Whether they get intrinsics and builtins, or the names of those that do, or a table of their builtins' names.
+    /// Whether they get intrinsics and builtins, or the names of those that do, or a table of their builtins' names, or the path of Seal5's settings that name them.
     #[schemars(schema_with = "flag_names_or_table")]
     #[serde(default)]
     pub builtins: Choice,
@@ -205,7 +205,7 @@ fn flag_or_names(_: &mut SchemaGenerator) -> Schema {
 }
 
 fn flag_names_or_table(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"type": ["boolean", "array", "object"], "items": {"type": "string"}, "additionalProperties": {"type": "string"}})
+    json_schema!({"type": ["boolean", "array", "object", "string"], "items": {"type": "string"}, "additionalProperties": {"type": "string"}})
 }
 
 /// A value with its position in the manifest.

@@ -24,7 +24,7 @@ use crate::{
     generate, llvm,
     model::{
         Addition, Insertion, Name, Patch, Placement,
-        extension::Instruction,
+        extension::{Choice, Instruction},
         imm::{Encoding, ImmType, Values},
     },
     tree::{File, Mode, RepoPath},
@@ -257,7 +257,10 @@ impl Reader<'_> {
             skip: table.skip.clone(),
             xlen: table.xlen,
             patterns: table.patterns.clone(),
-            builtins: table.builtins.clone(),
+            builtins: match &table.builtins {
+                Choice::AsInSeal5(path) => Choice::AsInSeal5(self.resolve(&path.to_string_lossy())),
+                choice => choice.clone(),
+            },
             implies: table.implies.iter().map(|name| name.to_lowercase()).collect(),
             tablegen: table.tablegen.iter().map(|name| self.resolve(name)).collect(),
             version: table.version.clone(),

@@ -70,7 +70,7 @@ fn wrong_type(key: &str, schema: &Schema) -> Problem {
         ["boolean"] => ("true or false", "true"),
         ["boolean", "array"] => ("true, false or a list of names", "[\"MAC\"]"),
         ["boolean", ..] => {
-            ("true, false, a list of names or a table of new names", "{ MAC = \"mac\" }")
+            ("true, false, a list of names, a table of new names or a path", "{ MAC = \"mac\" }")
         }
         ["string"] => ("a string", "\"…\""),
         _ => ("a string or a list of strings", "\"…\""),

@@ -2,6 +2,7 @@
 //! markers and operands instead of Seal5's.
 
 mod index;
+mod intrinsics;
 mod lookup;
 mod onlyif;
 mod settings;
@@ -16,6 +17,7 @@ use std::{
 
 use bstr::ByteSlice;
 
+pub use self::intrinsics::{Intrinsic, intrinsics};
 pub use self::settings::Settings;
 use self::{lookup::Lookup, onlyif::When, settings::PatchEntry};
 use super::{

@@ -30,6 +30,7 @@ pub enum NoPattern {
     /// The series was made by a release that had no patterns.
     NotSought,
     TurnedOff,
+    Skipped,
     ShortForm,
     Jumps,
     HiddenRegisters,
@@ -49,6 +50,7 @@ impl fmt::Display for NoPattern {
         f.write_str(match self {
             Self::NotSought => "its CoreDSL file has not been applied since patterns are generated",
             Self::TurnedOff => "`patterns` leaves it out",
+            Self::Skipped => "it is marked `[[skip_pattern_gen]]`",
             Self::ShortForm => "it is a short form, which the assembler chooses",
             Self::Jumps => "it jumps, or takes a label",
             Self::HiddenRegisters => "it uses registers that LLVM cannot be told of",

@@ -76,10 +76,14 @@ impl Extension {
 }
 
 impl Instruction {
-    /// The name that it has in C, which is the same on both XLENs.
-    pub fn c_name(&self) -> String {
+    /// It is the same on both XLENs.
+    pub fn coredsl_name(&self) -> &str {
         let suffix = self.xlen.map(|xlen| format!("_RV{xlen}")).unwrap_or_default();
-        self.name.strip_suffix(&suffix).unwrap_or(&self.name).to_lowercase()
+        self.name.strip_suffix(&suffix).unwrap_or(&self.name)
+    }
+
+    pub fn c_name(&self) -> String {
+        self.coredsl_name().to_lowercase()
     }
 
     /// Or else why C cannot call it.

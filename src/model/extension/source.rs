@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::ExtensionName;
+use super::{Extension, ExtensionName, Instruction, NoPattern};
 
 /// A CoreDSL file, and what an extension takes from it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ pub enum Choice {
     All(bool),
     Listed(Vec<String>),
     Renamed(BTreeMap<String, String>),
+    /// Those that the `intrinsics` in this file of Seal5's settings name.
+    AsInSeal5(PathBuf),
 }
 
 impl Default for Choice {
@@ -45,7 +47,7 @@ impl Choice {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let names: Vec<_> = match self {
-            Self::All(_) => Vec::new(),
+            Self::All(_) | Self::AsInSeal5(_) => Vec::new(),
             Self::Listed(names) => names.iter().collect(),
             Self::Renamed(names) => names.keys().collect(),
         };
@@ -58,5 +60,30 @@ impl Choice {
 
     pub fn new_name(&self, name: &str) -> Option<&str> {
         if let Self::Renamed(names) = self { names.get(name).map(String::as_str) } else { None }
+    }
+}
+
+impl Extension {
+    /// The choice that gives the patterns that it has.
+    pub fn chosen_patterns(&self) -> Choice {
+        let is_chosen =
+            |it: &&Instruction| it.pattern(it.xlen.unwrap_or(32)) != Err(NoPattern::TurnedOff);
+        let chosen = self.instructions.iter().filter(is_chosen);
+        let names: Vec<_> = chosen.map(|it| it.coredsl_name().to_owned()).collect();
+        if names.len() == self.instructions.len() { Choice::all() } else { Choice::Listed(names) }
+    }
+
+    /// The choice that gives the builtins that it has.
+    pub fn chosen_builtins(&self) -> Choice {
+        let named = |it: &Instruction| Some((it.coredsl_name().to_owned(), it.builtin.clone()?));
+        let names: BTreeMap<_, _> = self.instructions.iter().filter_map(named).collect();
+        let mut possible = self.instructions.iter().filter(|it| it.builtin_signature().is_ok());
+        if names.is_empty() {
+            Choice::default()
+        } else if possible.all(|it| it.builtin == Some(it.c_name())) {
+            Choice::all()
+        } else {
+            Choice::Renamed(names)
+        }
     }
 }

@@ -112,7 +112,7 @@ fn slow_the_functions_of_a_header_do_what_the_interpreter_does() {
             );
             run(
                 folder.path(),
-                &format!("riscv64-unknown-elf-gcc {target} -nostdlib start.c calls.o"),
+                &format!("riscv64-unknown-elf-gcc {target} -nostdlib start.c calls.o -lgcc"),
             );
             run(folder.path(), &format!("qemu-riscv{xlen} a.out"));
         }
