@@ -100,6 +100,24 @@ impl fmt::Display for Problem {
     }
 }
 
+/// Keeps the first few of many problems of one kind, and counts the rest. `what` is their plural.
+pub fn first_few(mut problems: Vec<Problem>, what: &str) -> Vec<Problem> {
+    const SHOWN: usize = 5;
+    if problems.len() > SHOWN + 1 {
+        let more = Problem::new(format!("there are {} more {what}", problems.len() - SHOWN));
+        problems.truncate(SHOWN);
+        problems.push(more);
+    }
+    problems
+}
+
+/// The first few names, and a count of the rest.
+pub fn some_of(names: &[&str]) -> String {
+    const SHOWN: usize = 4;
+    let shown = Vec::from_iter(names.iter().take(SHOWN).map(|name| format!("`{name}`"))).join(", ");
+    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+}
+
 /// Decides the exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {

@@ -1,10 +1,14 @@
 //! The command line. The help, the man page and `docs/commands.md` are made from these texts.
 
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
-use crate::{commands::rebase::RebaseOptions, diff::Directory, model::Name};
+use crate::{
+    commands::rebase::RebaseOptions,
+    diff::Directory,
+    model::{Name, extension::ExtensionName},
+};
 
 const EXIT_STATUS: &str = "\
 Exit status:
@@ -84,6 +88,30 @@ pub enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Show what is understood of each instruction
+    ///
+    /// Shows its syntax, its bits, its operands, its effects, its C function, and its selection
+    /// pattern or why it has none. Then it lists overlaps with standard instructions, and the free
+    /// space in the custom opcodes. A file needs no LLVM checkout. Changes nothing.
+    #[command(after_help = examples(&[
+        ("Review a CoreDSL file", "show XAcme.core_desc"),
+        ("Write a reference page for the extensions on this branch", "show --markdown > isa.md"),
+    ]))]
+    Show {
+        /// CoreDSL files, or the name of an extension or an instruction [default: all that the
+        /// series has]
+        #[arg(value_name = "FILE|NAME")]
+        subjects: Vec<PathBuf>,
+        /// Read only this instruction set from the files (can be repeated)
+        #[arg(long = "set", value_name = "SET", requires = "subjects")]
+        sets: Vec<String>,
+        /// Take the extensions of this manifest instead of the series
+        #[arg(short, long)]
+        manifest: Option<PathBuf>,
+        /// Print a reference page in Markdown
+        #[arg(long)]
+        markdown: bool,
+    },
     /// Print a C header with a function for each instruction
     ///
     /// The functions are inline assembly, and work with any GCC or Clang for RISC-V. It needs no
@@ -93,13 +121,13 @@ pub enum Command {
         ("The same for the extensions of a manifest", "header -m ../acme/seal5-patch.toml"),
     ]))]
     Header {
-        /// CoreDSL files, each an extension that is named after the file
+        /// CoreDSL files, each an extension that is named as by `apply`
         #[arg(value_name = "FILE")]
         files: Vec<PathBuf>,
         /// Read only this instruction set from the files (can be repeated)
         #[arg(long = "set", value_name = "SET", requires = "files")]
         sets: Vec<String>,
-        /// Take the extensions of this manifest [default, without files: `seal5-patch.toml`]
+        /// Take the extensions of this manifest [default, without files: those of the series]
         #[arg(short, long, conflicts_with = "files")]
         manifest: Option<PathBuf>,
     },
@@ -297,6 +325,21 @@ pub enum Command {
         #[arg(long)]
         clang: bool,
     },
+    /// Run `llvm-mc`, `llc` or `clang` with the instructions of this checkout
+    ///
+    /// Builds the tool first if needed, as `verify` would. The exit status is the tool's.
+    #[command(after_help = examples(&[
+        ("Assemble a file", "run llvm-mc -triple=riscv32 -mattr=+xacme -show-encoding test.s"),
+        ("Compile C", "run clang --target=riscv32 -march=rv32i_xacme -O2 -S test.c"),
+    ]))]
+    Run {
+        /// The prebuilt LLVM, as for `verify` [default: found with `llvm-config`]
+        #[arg(long, value_name = "DIR")]
+        llvm_prefix: Option<PathBuf>,
+        /// `llvm-mc`, `llc` or `clang`, and then its arguments
+        #[arg(required = true, trailing_var_arg = true, value_name = "TOOL")]
+        command: Vec<OsString>,
+    },
     /// Print a tab completion script for your shell
     #[command(after_help = examples(&[
         (
@@ -334,11 +377,19 @@ pub struct Apply {
     #[arg(long, value_name = "DIR", requires = "from")]
     pub directory: Option<Directory>,
     /// Add an ISA extension with the instructions in this CoreDSL or TableGen file; it is named
-    /// after the file (can be repeated)
+    /// after the file, or else after its instruction set (can be repeated)
     #[arg(long = "extension", value_name = "FILE")]
     pub extensions: Vec<PathBuf>,
+    /// Give the extension this name, such as `XAcme`
+    #[arg(
+        long = "as",
+        value_name = "NAME",
+        requires = "extensions",
+        overrides_with = "extension_name"
+    )]
+    pub extension_name: Option<ExtensionName>,
     /// Start every generated mnemonic of the extension with TEXT, such as `ac.`
-    #[arg(long, value_name = "TEXT", requires = "extensions")]
+    #[arg(long, value_name = "TEXT", requires = "extensions", overrides_with = "prefix")]
     pub prefix: Option<String>,
     /// Make the series match this manifest [default, if there is nothing else to add:
     /// `seal5-patch.toml`, or the branch's manifest]

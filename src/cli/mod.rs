@@ -2,6 +2,7 @@
 
 mod args;
 mod collect;
+mod diagram;
 mod diff;
 mod manual;
 mod notices;
@@ -10,30 +11,37 @@ mod progress;
 mod rows;
 mod scan;
 mod series;
+mod show;
 mod table;
 mod verify;
 
-use std::{cell::RefCell, env, path::Path, process::ExitCode};
+use std::{
+    cell::RefCell,
+    env,
+    path::Path,
+    process::{self, ExitCode},
+};
 
 use clap::Parser;
 use serde_json::json;
 
 use self::{
     args::{Cli, Command},
-    output::Output,
+    output::{Output, quoted},
     progress::Bar,
 };
 use crate::{
     commands::{
         self,
         apply::{Applied, ApplyOptions},
+        extensions::{self, Wanted},
         header::Headers,
         rebase,
         refresh::ManifestChoice,
         verify::VerifyOptions,
     },
     error::{Place, Problem, Result},
-    model::Notice,
+    model::{Notice, extension::Extension},
     stack::{Adopt, Stack, open_repo},
     verify::{Goal, Progress},
 };
@@ -42,10 +50,12 @@ use crate::{
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let terminal = Terminal::default();
+    // A tool's output is its own.
+    let as_json = cli.json && !matches!(cli.command, Command::Run { .. });
     let result = run(cli.dir.as_deref(), cli.command, &terminal);
     terminal.bar.clear();
     let warnings: Vec<_> = terminal.notices.take().into_iter().map(notices::describe).collect();
-    output::print(result, &warnings, cli.json)
+    output::print(result, &warnings, as_json)
 }
 
 /// What a command tells the user besides its result.
@@ -58,6 +68,23 @@ struct Terminal {
 impl Terminal {
     fn warn(&self, problems: impl IntoIterator<Item = Problem>) {
         self.notices.borrow_mut().extend(problems.into_iter().map(Notice::from));
+    }
+
+    fn progress(&self) -> impl Fn(Progress) + Sync {
+        let bar = &self.bar;
+        move |Progress { stage, done, total }| bar.show(stage, done, total)
+    }
+
+    fn extensions(&self, wanted: Wanted) -> Result<Vec<Extension>> {
+        let (extensions, warnings) = self.open_if_llvm(|stack| extensions::find(stack, &wanted))?;
+        self.warn(warnings);
+        Ok(extensions)
+    }
+
+    /// Runs a command that can do without a checkout of LLVM.
+    fn open_if_llvm<T>(&self, command: impl Fn(Option<&Stack>) -> Result<T>) -> Result<T> {
+        let in_checkout = self.open(|stack| stack.version().map(|_| command(Some(stack))));
+        in_checkout.unwrap_or_else(|_| command(None))
     }
 
     /// Runs `command` in the worktree that contains the current directory.
@@ -99,10 +126,13 @@ fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Outp
         ),
         Command::Collect { files, sets, check } => collect::run(&files, &sets, check, terminal),
         Command::Header { files, sets, manifest } => {
-            let Headers { text, functions, warnings } =
-                commands::header::run(&files, &sets, manifest)?;
+            let extensions = terminal.extensions(Wanted { files, sets, manifest })?;
+            let Headers { text, functions, warnings } = commands::header::run(&extensions);
             terminal.warn(warnings);
             Output::new(text.clone(), json!({ "text": text, "functions": functions }))
+        }
+        Command::Show { subjects, sets, manifest, markdown } => {
+            show::run(subjects, (sets, manifest), markdown, terminal)
         }
         Command::Apply(args) => apply(args, terminal),
         Command::Status => series::status(&terminal.open(commands::status::run)?),
@@ -154,11 +184,19 @@ fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Outp
                 (false, false) => Goal::Assembler,
             };
             let options = VerifyOptions { types, prefixes: llvm_prefix, goal, against };
-            let bar = &terminal.bar;
-            let progress = |Progress { stage, done, total }| bar.show(stage, done, total);
             verify::render(
-                &terminal.open(|stack| commands::verify::run(stack, options, &progress))?,
+                &terminal
+                    .open(|stack| commands::verify::run(stack, options, &terminal.progress()))?,
             )
+        }
+        Command::Run { llvm_prefix, command } => {
+            let (name, arguments) = (command[0].to_string_lossy(), &command[1..]);
+            let tool = terminal.open(|stack| {
+                commands::verify::tool(stack, &name, llvm_prefix.as_slice(), &terminal.progress())
+            })?;
+            let mut tool = process::Command::new(tool);
+            tool.args(arguments);
+            Ok(Output { program: Some(tool), ..Output::default() })
         }
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man(),
@@ -172,6 +210,7 @@ fn apply(args: args::Apply, terminal: &Terminal) -> Result<Output> {
         from: args.from,
         directory: args.directory,
         extensions: args.extensions,
+        extension_name: args.extension_name,
         prefix: args.prefix,
         manifest: args.manifest,
         example: args.example,
@@ -181,6 +220,9 @@ fn apply(args: args::Apply, terminal: &Terminal) -> Result<Output> {
         seal5_patches: args.seal5_patches,
         force: args.force,
         dry_run: args.dry_run,
+        command: env::args_os().skip(1).fold("seal5-patch".into(), |line, word| {
+            format!("{line} {}", quoted(&word.to_string_lossy()))
+        }),
     };
     let opened =
         terminal.open(|stack| stack.version().map(|_| commands::apply::run(stack, &options)));

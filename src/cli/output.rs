@@ -3,7 +3,7 @@
 use std::{
     fmt::Display,
     io::{ErrorKind, Write},
-    process::ExitCode,
+    process::{Command, ExitCode},
 };
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
@@ -71,18 +71,21 @@ pub fn git_command(arguments: &[String]) -> String {
 }
 
 /// A command's result in both forms. It can have a result and still fail, as `check` does.
+#[derive(Default)]
 pub struct Output {
     pub text: String,
     /// Follows the text byte for byte, with no colour taken out.
     pub verbatim: Vec<u8>,
     pub json: Value,
     pub failure: Option<Error>,
+    /// It runs after the warnings are printed, and gives the exit status.
+    pub program: Option<Command>,
 }
 
 impl Output {
     pub fn new(text: String, json: impl Serialize) -> Result<Self> {
         let json = serde_json::to_value(json).context(|| "write the result as JSON".into())?;
-        Ok(Self { text, verbatim: Vec::new(), json, failure: None })
+        Ok(Self { text, json, ..Self::default() })
     }
 
     pub fn failing(self, failure: Option<Error>) -> Self {
@@ -114,9 +117,12 @@ fn render(label: &str, problems: &[Problem]) -> String {
 }
 
 pub fn print(result: Result<Output>, warnings: &[Problem], as_json: bool) -> ExitCode {
-    let Output { mut text, mut verbatim, mut json, mut failure } = result.unwrap_or_else(|error| {
-        Output { text: String::new(), verbatim: Vec::new(), json: json!({}), failure: Some(error) }
-    });
+    let Output { mut text, mut verbatim, mut json, mut failure, program } =
+        result.unwrap_or_else(|error| Output {
+            json: json!({}),
+            failure: Some(error),
+            ..Output::default()
+        });
     if as_json {
         if let Some(object) = json.as_object_mut() {
             object.insert("warnings".into(), json!(warnings));
@@ -138,5 +144,19 @@ pub fn print(result: Result<Output>, warnings: &[Problem], as_json: bool) -> Exi
         .extend(failure.iter().map(|error| render(&paint(BAD.bold(), "error:"), &error.problems)));
     // With stderr gone too, the exit status is all that is left to tell.
     anstream::stderr().write_all(messages.as_bytes()).ok();
-    failure.map_or(ExitCode::SUCCESS, |error| ExitCode::from(error.kind as u8))
+    match (failure, program) {
+        (Some(error), _) => ExitCode::from(error.kind as u8),
+        (None, Some(program)) => hand_over(program),
+        (None, None) => ExitCode::SUCCESS,
+    }
+}
+
+fn hand_over(mut program: Command) -> ExitCode {
+    let name = program.get_program().to_string_lossy().into_owned();
+    let status = program.status().context(|| format!("run {name}")).and_then(|status| {
+        status
+            .code()
+            .ok_or_else(|| Problem::new(format!("{name} was stopped by {status}")).refused())
+    });
+    status.map_or_else(|error| print(Err(error), &[], false), |code| ExitCode::from(code as u8))
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    output::{BAD, GOOD, NOTABLE, in_words, paint, visible},
+    output::{BAD, GOOD, NOTABLE, count, in_words, paint, visible},
     table::table,
 };
 use crate::{
@@ -48,6 +48,14 @@ fn places_to_review(rows: &[Row]) -> String {
         row.merge.resolved.iter().flatten().map(RepoPath::to_string).collect()
     });
     by_construct.into_iter().chain(resolved).collect()
+}
+
+fn describe_row(row: &Row) -> (&'static str, String, Option<Meaning>) {
+    let (state, mut detail, meaning) = describe(&row.state);
+    if detail.is_empty() && row.instructions > 0 {
+        detail = count(row.instructions, "instruction", "instructions");
+    }
+    (state, detail, meaning)
 }
 
 /// The row's state, its detail, and the meaning if it is a type.
@@ -102,7 +110,7 @@ pub fn kind(entry: &Entry) -> &'static str {
 }
 
 pub fn to_json(row: &Row) -> Value {
-    let (state, detail, meaning) = describe(&row.state);
+    let (state, detail, meaning) = describe_row(row);
     let MergeNotes { by_construct, resolved } = &row.merge;
     let merge = (row.merged_by().is_some() || !by_construct.is_empty()).then(|| {
         let resolved = resolved.as_deref().unwrap_or_default();
@@ -129,7 +137,7 @@ pub fn all_to_json(rows: &[Row]) -> Value {
 pub fn to_table(rows: &[Row], fates: bool) -> String {
     let line = |row: &Row| {
         let tag = row.tag.as_deref().and_then(|tag| tag.rsplit('/').next()).unwrap_or_default();
-        let (state, mut detail, meaning) = describe(&row.state);
+        let (state, mut detail, meaning) = describe_row(row);
         if fates && meaning.is_some() && row.fate != Fate::Aliased {
             detail = format!("{state}: {detail}");
         }

@@ -76,13 +76,11 @@ fn coverage_line(Coverage { name, instructions }: &Coverage) -> String {
     let (with_pattern, all) = (with_pattern.count(), instructions.len());
     let builtins = match instructions.iter().filter(|it| it.builtin.is_some()).count() {
         0 => String::new(),
-        builtins => format!(" and {builtins} with a builtin"),
+        builtins => format!(", and a builtin for {builtins}"),
     };
-    let reasons = if with_pattern < all { "; --json has the reasons" } else { "" };
-    format!(
-        "{name} has {}, {with_pattern} with a pattern{builtins}{reasons}.\n",
-        count(all, "instruction", "instructions")
-    )
+    let reasons = if with_pattern < all { "; `show` has the reasons" } else { "" };
+    let all = count(all, "instruction", "instructions");
+    format!("{name} has a pattern for {with_pattern} of {all}{builtins}{reasons}.\n")
 }
 
 /// `last` follows the lines on the extensions.

@@ -11,7 +11,10 @@ use similar::TextDiff;
 use crate::{
     error::{Problem, Result},
     git::Repo,
-    model::{Entry, Header, Name, Patch, Placement, Version, checksum, extension::Instruction},
+    model::{
+        Entry, Header, Name, Patch, Placement, Version, checksum,
+        extension::{Found, Instruction, Selection},
+    },
     patching::{Change, Side},
     stack::{Stack, Summary},
     tree::Id,
@@ -146,7 +149,9 @@ fn describe(repo: &Repo, Side { recipe, own }: &Side) -> Result<Vec<Described>> 
         entry: Entry::Operand(Name::from_words(ty.name())),
         has_commit: true,
         is_emptied: false,
-        lines: plain_lines(&format!("{:#}", serde_json::json!(ty))),
+        lines: plain_lines(
+            &ty.shape().map_or("as LLVM defines it".into(), |it| it.meaning().to_string()),
+        ),
     });
     let patches = recipe.request.ordered().into_iter().map(|patch| Described {
         entry: Entry::Patch(patch.name.clone()),
@@ -196,9 +201,18 @@ fn patch_lines(patch: &Patch, llvm: Version) -> Vec<Line> {
             }
             Placement::Extension(extension) => {
                 let (major, minor) = extension.version;
-                let instructions =
-                    String::from_iter(extension.instructions.iter().map(instruction));
-                format!("## extension {major}.{minor}: {}\n{instructions}", extension.description)
+                let instructions = String::from_iter(
+                    extension
+                        .instructions
+                        .iter()
+                        .map(|it| instruction(it, &extension.instructions)),
+                );
+                let implies =
+                    String::from_iter(extension.implies.iter().map(|it| format!("implies {it}\n")));
+                format!(
+                    "## extension {major}.{minor}: {}\n{implies}{instructions}",
+                    extension.description
+                )
             }
         }));
     }
@@ -221,13 +235,25 @@ fn added(text: &[u8]) -> String {
     lines.chain(is_cut_short.then(|| "\n\\ No newline at end of file\n".into())).collect()
 }
 
-/// A line for each of its fields, without where it is defined.
-fn instruction(instruction: &Instruction) -> String {
-    let mut fields = serde_json::json!(instruction);
-    fields["opcode"] = format!("{:#x}", instruction.opcode).into();
-    let fields = fields.as_object().into_iter().flatten();
-    let fields = fields.filter(|(key, _)| !["file", "line", "name"].contains(&key.as_str()));
-    fields.map(|(key, value)| format!("{} {key}: {value}\n", instruction.name)).collect()
+/// A line for each fact about it. `all` are those of its extension.
+fn instruction(instruction: &Instruction, all: &[Instruction]) -> String {
+    let pieces = Vec::from_iter(instruction.pieces().into_iter().map(|it| it.label));
+    let mut facts =
+        vec![format!("syntax: {}", instruction.usage()), format!("encoding: {}", pieces.join(" "))];
+    facts.extend(instruction.xlen.map(|xlen| format!("is for RV{xlen} only")));
+    facts.extend(instruction.operands.iter().map(|it| format!("{}: {}", it.name, it.in_words())));
+    facts.extend(instruction.reserved_in_words().iter().map(|it| format!("refuses {it}")));
+    facts.extend(instruction.long_form_in_words(all).map(|it| format!("is short for {it}")));
+    facts.extend(instruction.effects_in_words());
+    for Selection { xlen, found } in &instruction.selection {
+        let on = xlen.map(|xlen| format!(" on RV{xlen}")).unwrap_or_default();
+        facts.push(match found {
+            Found::Pattern(term) => format!("pattern{on}: {term}"),
+            Found::NoPattern(reason) => format!("has no pattern{on}, since {reason}"),
+        });
+    }
+    facts.extend(instruction.builtin.iter().map(|it| format!("builtin: {it}")));
+    facts.iter().map(|fact| format!("{} {fact}\n", instruction.name)).collect()
 }
 
 /// A diff in git's format without its line numbers and blob ids, except those of binary files.

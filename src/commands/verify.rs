@@ -1,4 +1,4 @@
-//! `verify`: builds the worktree's backend, and tries what the series adds and the named types.
+//! `verify` and `run`: builds the worktree's backend, and tries what the series adds and the named types.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -26,7 +26,12 @@ pub struct VerifyOptions {
     pub against: Option<String>,
 }
 
-pub fn run(stack: &Stack, options: VerifyOptions, progress: &OnProgress) -> Result<Report> {
+/// Calls `work` with the job for the worktree, which lacks the behaviours, and with its series.
+fn with_job<T>(
+    stack: &Stack,
+    (types, goal): (Vec<String>, Goal),
+    work: impl FnOnce(Job, &Branch, Option<&Series>) -> Result<T>,
+) -> Result<T> {
     stack.version()?;
     stack.check_no_rebase()?;
     let (repo, branch) = (stack.repo, stack.branch()?);
@@ -46,22 +51,55 @@ pub fn run(stack: &Stack, options: VerifyOptions, progress: &OnProgress) -> Resu
         let own = Entry::Commit { id, subject: commit.subject() };
         Some(Trailers::of(&commit.message).map_or(own, |it| Entry::Patch(it.patch)).to_string())
     };
-    let extensions = |recipe| with_behaviors(stack, &branch, series.as_ref(), recipe);
     let job = Job {
-        extensions: recipe.map(extensions).transpose()?.unwrap_or_default(),
+        extensions: recipe
+            .iter()
+            .flat_map(|it| it.request.extensions(it.llvm))
+            .map(|it| (it, None))
+            .collect(),
         changed: changed_files(repo, base, stack.head.commit)?,
         worktree: repo.root().into(),
         files: &repo.worktree(stack.head.commit)?,
         base: &repo.files(base)?,
-        subjects: types_to_check(recipe, options.types),
-        goal: options.goal,
+        subjects: types_to_check(recipe, types),
+        goal,
         blame: &blame,
     };
+    work(job, &branch, series.as_ref())
+}
 
-    let mut report = match &options.against {
-        None => verify::run(&job, None, &options.prefixes, progress)?,
-        Some(rev) => {
-            let (commit, old) = old_version(stack, rev)?;
+/// Builds a tool for `run`, and returns its path.
+pub fn tool(
+    stack: &Stack,
+    name: &str,
+    prefixes: &[PathBuf],
+    progress: &OnProgress,
+) -> Result<PathBuf> {
+    let goal = match name {
+        "llvm-mc" => Goal::Assembler,
+        "llc" => Goal::Llc,
+        "clang" => Goal::Clang,
+        _ => {
+            let problem = Problem::new(format!("cannot build `{}`", name.escape_debug()));
+            return Err(problem.hint("name `llvm-mc`, `llc` or `clang`").bad_input());
+        }
+    };
+    let report =
+        with_job(stack, (Vec::new(), goal), |job, _, _| verify::build(&job, prefixes, progress))?;
+    stack.warn(report.warnings);
+    Ok(report.tools.join(name))
+}
+
+pub fn run(stack: &Stack, options: VerifyOptions, progress: &OnProgress) -> Result<Report> {
+    let mut report =
+        with_job(stack, (options.types.clone(), options.goal), |job, branch, series| {
+            let extensions =
+                series.map(|it| with_behaviors(stack, branch, series, &it.recipe)).transpose()?;
+            let job = Job { extensions: extensions.unwrap_or_default(), ..job };
+            let Some(rev) = &options.against else {
+                return verify::run(&job, None, &options.prefixes, progress);
+            };
+            let (repo, (commit, old)) = (stack.repo, old_version(stack, rev)?);
             let folder = tempfile::tempdir().context(|| "create a temporary directory".into())?;
             let changed = changed_files(repo, old.base, commit)?;
             verify::write_files(
@@ -69,7 +107,7 @@ pub fn run(stack: &Stack, options: VerifyOptions, progress: &OnProgress) -> Resu
                 folder.path(),
             )?;
             let old_job = Job {
-                extensions: with_behaviors(stack, &branch, series.as_ref(), &old)?,
+                extensions: with_behaviors(stack, branch, series, &old)?,
                 changed,
                 worktree: folder.path().into(),
                 files: &repo.files(commit)?,
@@ -78,9 +116,8 @@ pub fn run(stack: &Stack, options: VerifyOptions, progress: &OnProgress) -> Resu
                 goal: options.goal,
                 blame: &|_, _| None,
             };
-            verify::run(&job, Some((rev, &old_job)), &options.prefixes, progress)?
-        }
-    };
+            verify::run(&job, Some((rev, &old_job)), &options.prefixes, progress)
+        })?;
     stack.warn(report.warnings.drain(..));
     Ok(report)
 }

@@ -5,13 +5,21 @@ use super::template::{COLUMNS, TemplateVars};
 use crate::model::{
     extension::{
         Access, CType, Extension, Instruction, Operand, Parameter, ReservedOperands, Signature,
-        fill,
     },
     imm::{Run, Values},
 };
 
 pub fn function_name(extension: &Extension, instruction: &Instruction) -> String {
     format!("__riscv_{}_{}", extension.name.lower(), instruction.c_name())
+}
+
+/// As a manual would declare the function, though it may be a macro.
+pub fn prototype(extension: &Extension, instruction: &Instruction, signature: Signature) -> String {
+    let function = Function { instruction, signature, name: function_name(extension, instruction) };
+    let parameters = function.parameters("", "new_");
+    let declared = Vec::from_iter(parameters.iter().map(|(ty, name)| declare(ty, name)));
+    let declared = if declared.is_empty() { "void".into() } else { declared.join(", ") };
+    format!("{}({declared})", declare(function.result_type(), &function.name))
 }
 
 pub fn header(extension: &Extension) -> String {
@@ -21,11 +29,11 @@ pub fn header(extension: &Extension) -> String {
     let mut text = vars.substitute(include_str!("../../patches/header/start.h"));
     let has_builtins = extension.instructions.iter().any(|it| it.builtin.is_some());
     for (instruction, signature) in extension.instructions.iter().zip(extension.signatures()) {
-        let syntax =
-            format!("{} {}", instruction.mnemonic, fill(&instruction.syntax, str::to_owned));
+        let syntax = instruction.usage();
         text += &match signature {
             Ok(signature) => {
-                // A file does not say which builtins a compiler was given, so they have their own names.
+                // A file does not say which builtins a compiler was given. One with this name can
+                // only be this instruction's.
                 let default = Some(instruction.c_name())
                     .filter(|_| !has_builtins && instruction.builtin_signature().is_ok());
                 let builtin =
@@ -35,10 +43,10 @@ pub fn header(extension: &Extension) -> String {
                     signature,
                     name: function_name(extension, instruction),
                 };
-                format!("\n/* {} */\n{}", syntax.trim_end(), function.text(builtin))
+                format!("\n/* {syntax} */\n{}", function.text(builtin))
             }
             Err(reason) => {
-                format!("\n/* {}\n * has no function, since {reason}. */\n", syntax.trim_end())
+                format!("\n/* {syntax}\n * has no function, since {reason}. */\n")
             }
         };
     }
@@ -107,7 +115,7 @@ impl Function<'_> {
             Vec::from_iter(self.instruction.xlen.map(|xlen| format!("__riscv_xlen == {xlen}")));
         for parameter in &self.signature.0 {
             let condition = match parameter.ty {
-                CType::Float(16) => "defined(__riscv_zfh)".to_owned(),
+                CType::Float(16) => "defined(__riscv_zfh) && defined(__FLT16_MAX__)".to_owned(),
                 CType::Float(width) => format!("defined(__riscv_flen) && __riscv_flen >= {width}"),
                 _ => continue,
             };
@@ -144,17 +152,26 @@ impl Function<'_> {
         if self.is_macro() || self.signature.results().next().is_none() { "" } else { "return " }
     }
 
-    fn definition(&self, body: Vec<String>) -> String {
+    /// The type and the name of each. A name starts with `input` or with `output`.
+    fn parameters(&self, input: &str, output: &str) -> Vec<(String, String)> {
         let inputs = self
             .signature
             .inputs()
-            .map(|it| (self.type_of(it).to_owned(), format!("__in_{}", it.name)));
+            .map(|it| (self.type_of(it).to_owned(), format!("{input}{}", it.name)));
         let outputs = self
             .signature
             .results()
             .skip(1)
-            .map(|it| (declare(self.type_of(it), "*"), format!("__out_{}", it.name)));
-        let parameters: Vec<_> = inputs.chain(outputs).collect();
+            .map(|it| (declare(self.type_of(it), "*"), format!("{output}{}", it.name)));
+        inputs.chain(outputs).collect()
+    }
+
+    fn result_type(&self) -> &'static str {
+        self.signature.results().next().map_or("void", |it| self.type_of(it))
+    }
+
+    fn definition(&self, body: Vec<String>) -> String {
+        let parameters = self.parameters("__in_", "__out_");
         let indented = |lines: Vec<String>| lines.into_iter().map(|line| format!("  {line}"));
         if self.is_macro() {
             let names: Vec<_> = parameters.into_iter().map(|it| it.1).collect();
@@ -166,8 +183,7 @@ impl Function<'_> {
         if declared.is_empty() {
             declared.push("void".into());
         }
-        let result = self.signature.results().next().map_or("void", |it| self.type_of(it));
-        let mut lines = vec![format!("__seal5_function {result}")];
+        let mut lines = vec![format!("__seal5_function {}", self.result_type())];
         lines.extend(call(&self.name, &declared, " {"));
         lines.extend(indented(body));
         lines.join("\n") + "\n}\n"
@@ -294,7 +310,8 @@ impl Function<'_> {
             }
         }
         let word = word.join(" + ");
-        let is_volatile = effects.other || effects.stores || results.is_empty();
+        // GCC moves any other statement out of a loop, even if it clobbers memory.
+        let is_volatile = effects.other || effects.loads || effects.stores || results.is_empty();
         let mut lines = vec![format!(
             "__asm__ {}__inline__(__seal5_asm",
             if is_volatile { "__volatile__ " } else { "" }

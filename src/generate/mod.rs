@@ -16,8 +16,10 @@ mod template;
 mod tests;
 
 pub use self::{
-    extension::{extension_types, instruction_clashes, standard_overlaps},
-    header::{function_name, header},
+    extension::{
+        Taken, extension_types, instruction_clashes, overlap_warnings, standard_overlaps, taken,
+    },
+    header::{function_name, header, prototype},
     markers::seal5_markers,
     operands::{Collision, Provision, Wanted, differs_from, operands},
     placement::place,

@@ -235,7 +235,7 @@ fn reuse(
     let mut provision = Provision::new(TypeState::Reused, Some(meaning), String::new());
     provision.warnings.extend(surprises::warnings(ty, operand, inventory));
     if !wanted.inferred {
-        provision.cautions = surprises::cautions(ty, operand, inventory);
+        provision.cautions = Vec::from_iter(surprises::caution(ty, operand));
     }
     match completion(ty, operand) {
         Ok(None) => {}

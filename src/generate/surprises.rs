@@ -29,21 +29,8 @@ pub fn warnings(ty: &ImmType, operand: &Operand, inventory: &Inventory) -> Optio
 }
 
 /// What matters to some uses.
-pub fn cautions(ty: &ImmType, operand: &Operand, inventory: &Inventory) -> Vec<Problem> {
-    let mut cautions = Vec::from_iter(ty.shape().and_then(|shape| differences(ty, operand, shape)));
-    let names = &inventory.definitions.names;
-    if names.get(ty.name()).or(names.get(&operand.name)).is_some_and(|def| def.late) {
-        let message = format!(
-            "`{ty}` is defined late in the TableGen include order, so only files included after \
-             this one can use it"
-        );
-        let hint = format!(
-            "include your file after this one, or use {}",
-            replacement(ty.name(), operand, None)
-        );
-        cautions.push(Problem::new(message).at(operand.place.clone()).hint(hint));
-    }
-    cautions
+pub fn caution(ty: &ImmType, operand: &Operand) -> Option<Problem> {
+    differences(ty, operand, ty.shape()?)
 }
 
 fn differences(ty: &ImmType, operand: &Operand, shape: Shape) -> Option<Problem> {

@@ -8,9 +8,12 @@ use std::{
 
 use bstr::ByteSlice;
 
-use super::{Files, ListedPatch, Options, instructions::instructions};
+use super::{
+    Files, ListedPatch, Options,
+    instructions::{instructions, name_from_set},
+};
 use crate::{
-    error::{Place, Problem},
+    error::{Place, Problem, Result},
     llvm::{
         paths::BACKEND,
         tablegen::{check_encoding, names_in_patterns},
@@ -25,6 +28,7 @@ use crate::{
 const MAX_DESCRIPTION: usize = 200;
 
 /// An `[[extension]]` table, or what `--extension` stands for.
+#[derive(Clone)]
 pub struct ExtensionSource {
     pub name: String,
     /// Of the name.
@@ -42,6 +46,14 @@ pub struct ExtensionSource {
     pub description: Option<String>,
     /// The series' version of it, which has the files and the keys that are not given here.
     pub applied: Option<Patch>,
+}
+
+/// A file on the command line, with `--as` and `--prefix`.
+#[derive(Clone, Copy)]
+pub struct Argument<'a> {
+    pub path: &'a Path,
+    pub name: Option<&'a ExtensionName>,
+    pub prefix: Option<&'a str>,
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
@@ -75,53 +87,64 @@ impl ExtensionSource {
         Self { patterns: Choice::default(), ..self }
     }
 
-    /// What `--extension` stands for. The extensions that the series has from this file, or under
-    /// its name, keep the options that are not given again. `known` says how they were read.
+    /// What a file on the command line stands for. The extensions that the series has from this
+    /// file, or under its name, keep the options that are not given again. `known` says how they
+    /// were read.
     pub fn of_argument(
-        path: &Path,
-        prefix: Option<&str>,
+        files: &dyn Files,
+        Argument { path, name, prefix }: Argument,
         options: &Options,
         known: &[CoreDslSource],
-    ) -> Vec<Self> {
-        let is_this_file = |it: &&CoreDslSource| {
+        warnings: &mut Vec<Problem>,
+    ) -> Result<Vec<Self>> {
+        let mut new = Self::of_file(path);
+        let made_name = match name {
+            None if new.from.is_some() && new.name.parse::<ExtensionName>().is_err() => {
+                Some(name_from_set(files, path, &options.sets))
+            }
+            _ => None,
+        };
+        if let Some(name) = name.or(made_name.as_ref()) {
+            new.name = name.to_string();
+        }
+        let is_this_file = |it: &CoreDslSource| {
             it.path.canonicalize().ok() == path.canonicalize().ok()
                 && (options.sets.is_empty() || it.sets == options.sets)
         };
         let mut all = Vec::new();
         for patch in &options.applied.patches {
             let Some(extension) = patch.extension() else { continue };
-            let (mut new, name) = (Self::of_file(path), extension.name.to_string());
             let source = known.iter().find(|it| it.extension == extension.name);
-            if name != new.name && source.filter(is_this_file).is_none() {
-                continue;
+            let has_name = extension.name.to_string().eq_ignore_ascii_case(&new.name);
+            if has_name || name.is_none() && source.is_some_and(is_this_file) {
+                all.push(new.clone().with_options_of(patch, extension, source));
+            } else if prefix.is_none() && source.is_some_and(is_this_file) {
+                let problem =
+                    Problem::new(format!("the series has this file as {} already", extension.name));
+                let hint = format!(
+                    "to rename it, first run `seal5-patch revert {}`; to have it twice, give a --prefix",
+                    patch.name
+                );
+                return Err(problem.at(new.place).hint(hint).refused());
             }
-            if new.from.is_some() {
-                new.prefix = source.map_or(&extension.prefix, |it| &it.prefix).clone();
-                (new.patterns, new.builtins) =
-                    (extension.chosen_patterns(), extension.chosen_builtins());
-                if let Some(source) = source {
-                    (new.sets, new.skip) = (source.sets.clone(), source.skip.clone());
-                    new.xlen = source.xlen;
-                    (new.patterns, new.builtins) =
-                        (source.patterns.clone(), source.builtins.clone());
-                }
-            }
-            let needed = extension.instructions.iter().flat_map(Instruction::needed_extensions);
-            let needed: Vec<_> = needed.collect();
-            let implies = extension.implies.iter().filter(|it| !needed.contains(&it.as_str()));
-            all.push(Self {
-                name,
-                implies: implies.cloned().collect(),
-                version: Some(format!("{}.{}", extension.version.0, extension.version.1)),
-                description: Some(extension.description.clone()),
-                applied: Some(patch.clone()),
-                ..new
-            });
         }
         if all.is_empty() {
-            all.push(Self::of_file(path));
+            if let Some(name) = made_name {
+                let message = format!(
+                    "the extension is named {name}, since the file's name is no valid name for one"
+                );
+                warnings.push(
+                    Problem::new(message)
+                        .at(new.place.clone())
+                        .hint("to choose another, pass `--as NAME`"),
+                );
+            }
+            all.push(new);
         }
         for source in &mut all {
+            if let Some(name) = name {
+                source.name = name.to_string();
+            }
             if let Some(prefix) = prefix {
                 source.prefix = prefix.to_owned();
             }
@@ -129,7 +152,40 @@ impl ExtensionSource {
                 source.sets = options.sets.clone();
             }
         }
-        all
+        Ok(all)
+    }
+
+    /// `patch` is the series' version of it, which was read from `source`.
+    fn with_options_of(
+        mut self,
+        patch: &Patch,
+        extension: &Extension,
+        source: Option<&CoreDslSource>,
+    ) -> Self {
+        match source {
+            _ if self.from.is_none() => {}
+            Some(source) => {
+                let CoreDslSource { sets, prefix, skip, xlen, patterns, builtins, .. } =
+                    source.clone();
+                self = Self { sets, prefix, skip, xlen, patterns, builtins, ..self };
+            }
+            None => {
+                self.prefix = extension.prefix.clone();
+                self.patterns = extension.chosen_patterns();
+                self.builtins = extension.chosen_builtins();
+            }
+        }
+        let needed: Vec<_> =
+            extension.instructions.iter().flat_map(Instruction::needed_extensions).collect();
+        let implies = extension.implies.iter().filter(|it| !needed.contains(&it.as_str()));
+        Self {
+            name: extension.name.to_string(),
+            implies: implies.cloned().collect(),
+            version: Some(format!("{}.{}", extension.version.0, extension.version.1)),
+            description: Some(extension.description.clone()),
+            applied: Some(patch.clone()),
+            ..self
+        }
     }
 
     /// Returns as much as can be read, and adds every fault to `problems`.
@@ -144,12 +200,13 @@ impl ExtensionSource {
         };
         let name = self.name.parse().unwrap_or_else(|cause| {
             let nearest = ExtensionName::nearest(&self.name);
-            let whose = if self.place.line.is_some() {
-                "write"
-            } else {
-                "rename the file, or list it in an [[extension]] table with"
-            };
-            refuse(cause, &format!("{whose} `name = \"{nearest}\"`"));
+            match self.place.line {
+                Some(_) => refuse(cause, &format!("write `name = \"{nearest}\"`")),
+                None => refuse(
+                    cause,
+                    &format!("rename the file, or name the extension with `--as {nearest}`"),
+                ),
+            }
             nearest
         });
         let number = |text: &str| text.parse().ok().filter(|_| !text.starts_with('+'));

@@ -81,8 +81,8 @@ impl TrackedDisk {
     }
 
     /// By absolute path. One that is not UTF-8 is left out, since no record can hold it.
-    pub fn into_checksums(self) -> BTreeMap<PathBuf, String> {
-        self.0.into_inner().unwrap_or_default()
+    pub fn checksums(&self) -> BTreeMap<PathBuf, String> {
+        self.0.lock().map(|all| all.clone()).unwrap_or_default()
     }
 }
 

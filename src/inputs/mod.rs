@@ -19,7 +19,7 @@ use std::{
 };
 
 pub use self::{
-    extension::ExtensionSource,
+    extension::{Argument, ExtensionSource},
     files::{Disk, Files, TrackedDisk},
     instructions::behaviors,
     manifest::{read as manifest, readable_instructions, schema as manifest_schema},

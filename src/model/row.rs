@@ -121,11 +121,21 @@ pub struct Row {
     pub commit: Option<Id>,
     /// Without `refs/tags/`.
     pub tag: Option<String>,
+    /// How many it generates, if it is an extension.
+    pub instructions: usize,
 }
 
 impl Row {
     pub fn new(entry: Entry, state: RowState, fate: Fate) -> Self {
-        Self { entry, state, fate, merge: MergeNotes::default(), commit: None, tag: None }
+        Self {
+            entry,
+            state,
+            fate,
+            merge: MergeNotes::default(),
+            commit: None,
+            tag: None,
+            instructions: 0,
+        }
     }
 
     /// `None` if it was not merged, or has failed.

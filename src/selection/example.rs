@@ -40,3 +40,18 @@ pub fn needed_extensions(term: &Term, legal: &[Op]) -> Vec<&'static str> {
     all.dedup();
     all
 }
+
+/// Whether it is so plain that no release of LLVM makes something else of it. Combines feed on
+/// conditions, on several constants, on a register that occurs twice, and on products by a constant.
+pub fn survives_combines(term: &Term) -> bool {
+    let is_plain = |part: &Term| match part.op() {
+        None => part.name().is_none() || term.count(part) == 1,
+        Some(op) if op.is_comparison() || op == Op::Select => false,
+        Some(Op::Mul) => part.operands().iter().all(|it| it.constant().is_none()),
+        Some(op) if provider(op).is_some() => {
+            part == term && part.operands().iter().all(|it| it.name().is_some())
+        }
+        Some(_) => true,
+    };
+    term.parts().all(is_plain) && term.parts().filter(|it| it.constant().is_some()).count() < 2
+}

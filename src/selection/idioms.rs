@@ -11,10 +11,11 @@ use crate::{
 
 use Op::*;
 
-const IDIOMS: [Op; 33] = [
-    Ctpop, Ctlz, Cttz, Bswap, BitReverse, Abs, SMin, SMax, UMin, UMax, Rotl, Rotr, SDiv, UDiv,
-    SRem, URem, SAddSat, UAddSat, SSubSat, USubSat, AvgFloorS, AvgFloorU, AvgCeilS, AvgCeilU, AbdS,
-    AbdU, ClzW, CtzW, DivW, DivUW, RemUW, RolW, RorW,
+/// The first two keep a sum that cannot overflow from passing for one that saturates.
+const IDIOMS: [Op; 35] = [
+    Add, Sub, Ctpop, Ctlz, Cttz, Bswap, BitReverse, Abs, SMin, SMax, UMin, UMax, Rotl, Rotr, SDiv,
+    UDiv, SRem, URem, SAddSat, UAddSat, SSubSat, USubSat, AvgFloorS, AvgFloorU, AvgCeilS, AvgCeilU,
+    AbdS, AbdU, ClzW, CtzW, DivW, DivUW, RemUW, RolW, RorW,
 ];
 
 const SAMPLES: usize = 24;
@@ -134,7 +135,8 @@ impl<'a> Idioms<'a> {
         operands.extend(self.inputs());
         let operands: Vec<_> =
             operands.iter().filter_map(|term| Some((term, self.samples_of(term)?))).collect();
-        let mut candidates = Vec::new();
+        let same = operands.iter().filter(|(_, samples)| samples == wanted);
+        let mut candidates: Vec<_> = same.map(|(term, _)| (*term).clone()).collect();
         for op in IDIOMS.into_iter().filter(|op| xlen == 64 || op.on_words().is_none()) {
             let seconds =
                 &operands[..operands.len().min(if op.arity() == 1 { 1 } else { usize::MAX })];

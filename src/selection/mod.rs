@@ -19,7 +19,7 @@ mod translate;
 
 pub use self::{
     derive::derive,
-    example::{example_values, needed_extensions},
+    example::{example_values, needed_extensions, survives_combines},
     forms::{Argument, Form, Leaf},
     legal::Legal,
     plan::{Planned, plan},

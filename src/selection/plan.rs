@@ -117,11 +117,23 @@ pub fn plan(extension: &Extension) -> Vec<Planned<'_>> {
             Ok(Candidate { term, earlier })
         };
         let instructions = extension.instructions.iter().filter(|it| it.exists_on(xlen));
-        let candidates: Vec<_> = instructions.map(|it| (it, candidate(it))).collect();
-        let legal: Vec<_> = candidates
+        let mut candidates: Vec<_> = instructions.map(|it| (it, candidate(it))).collect();
+        let mut legal: Vec<_> = candidates
             .iter()
             .filter_map(|(it, found)| legal_node(it, found.as_ref().ok()?.term))
             .collect();
+        // Where the backend splits a wide product to find this one, it makes the other two as well.
+        if !(legal.contains(&Op::MulHS) && legal.contains(&Op::MulHU)) {
+            legal.retain(|op| *op != Op::MulHSU);
+            for (instruction, found) in &mut candidates {
+                if found
+                    .as_ref()
+                    .is_ok_and(|it| legal_node(instruction, it.term) == Some(Op::MulHSU))
+                {
+                    *found = Err("LLVM finds this product only if the signed and the unsigned one have instructions too".into());
+                }
+            }
+        }
         let planned = candidates.into_par_iter().map(|(instruction, candidate)| {
             let selected =
                 candidate.and_then(|it| select(instruction, xlen, &it, &legal, &implied));

@@ -7,7 +7,7 @@ use super::{Branch, Series, Stack, branch::BranchRecord, old_formats::KEPT};
 use crate::{
     error::{Error, Kind, Problem, Result},
     git::{Refs, Transaction},
-    model::{Notice, Recipe, Row, Trailers},
+    model::{Entry, Notice, Recipe, Row, Trailers},
     tree::Id,
 };
 
@@ -39,7 +39,13 @@ pub fn label_rows(recipe: &Recipe, rows: &mut [Row], exists: impl Fn(&str, Id) -
     let labels = numbered_labels(recipe).filter(|(name, id)| exists(name, *id));
     let labels: HashMap<_, _> =
         labels.map(|(name, id)| (id, short_tag(&name).to_owned())).collect();
-    rows.iter_mut().for_each(|row| row.tag = row.commit.and_then(|id| labels.get(&id).cloned()));
+    let extensions = recipe.request.extensions(recipe.llvm);
+    let counts: Vec<_> =
+        extensions.map(|it| (Entry::Patch(it.name.patch()), it.instructions.len())).collect();
+    for row in rows {
+        row.tag = row.commit.and_then(|id| labels.get(&id).cloned());
+        row.instructions = counts.iter().find(|it| it.0 == row.entry).map_or(0, |it| it.1);
+    }
 }
 
 impl Series {

@@ -22,6 +22,8 @@ use crate::{
 
 /// How many builtins one run of a tool takes.
 const BATCH: usize = 100;
+/// The number of `a0` and of `fa0`.
+const FIRST_ARGUMENT: i128 = 10;
 
 struct Subject<'a> {
     instruction: &'a Instruction,
@@ -146,13 +148,17 @@ impl Checker<'_> {
             }
             text += &call.function(&format!("f{at}"), "");
         }
-        text
+        text + &format!(
+            "\n!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"target-abi\", !\"{}\"}}\n",
+            self.abi()
+        )
     }
 
     fn clang(&self, flags: &[&str], source: &str) -> Result<ProcessOutput> {
         let (xlen, name) = (self.xlen, self.extension.name.lower());
         let mut command = Command::new(self.tools.join("clang"));
         command.args([format!("--target=riscv{xlen}"), format!("-march=rv{xlen}i_{name}")]);
+        command.arg(format!("-mabi={}", self.abi()));
         command.args(["-x", "c", "-", "-ferror-limit=0", "-fno-caret-diagnostics"]).args(flags);
         process::run_with_timeout(&mut command, source, TIMEOUT)
     }
@@ -194,25 +200,24 @@ impl Checker<'_> {
         if let Some(pair) = &form.compresses {
             values = pair.operands.iter().map(|partner| partner.value(&values)).collect();
         }
-        // How floats arrive depends on the ABI.
-        if signature.0.iter().any(|it| matches!(it.ty, CType::Float(_))) {
-            return call.constants.iter().all(|(name, value)| {
-                instruction
-                    .operands
-                    .iter()
-                    .zip(&values)
-                    .any(|it| it.0.name == *name && it.1 == value)
-            });
+        let place = |parameter: &Parameter, number: i128| {
+            (if matches!(parameter.ty, CType::Float(_)) { 'f' } else { 'x' }, number)
+        };
+        let mut holders = HashMap::new();
+        for parameter in signature.inputs().filter(|it| it.ty != CType::Constant) {
+            let free = (FIRST_ARGUMENT..)
+                .map(|number| place(parameter, number))
+                .find(|it| !holders.contains_key(it));
+            holders.extend(free.map(|register| (register, &parameter.name)));
         }
-        let registers = signature.inputs().filter(|it| it.ty != CType::Constant);
-        let mut holders: HashMap<_, _> = (10..).zip(registers.map(|it| &it.name)).collect();
-        for line in code.lines[..at].iter().filter(|line| line.mnemonic == "mv") {
-            let numbers: Vec<_> = line
-                .operands
-                .iter()
-                .filter_map(|name| Some(i128::from(RegisterFile::find(name)?.1)))
-                .collect();
-            if let [to, from] = numbers[..] {
+        for line in code.lines[..at]
+            .iter()
+            .filter(|line| ["mv", "fmv.s", "fmv.d"].contains(&&*line.mnemonic))
+        {
+            let registers = line.operands.iter().filter_map(|name| RegisterFile::find(name));
+            let registers: Vec<_> =
+                registers.map(|(file, number)| (file.letter(), i128::from(number))).collect();
+            if let [to, from] = registers[..] {
                 match holders.get(&from).copied() {
                     Some(name) => holders.insert(to, name),
                     None => holders.remove(&to),
@@ -221,11 +226,24 @@ impl Checker<'_> {
         }
         signature.inputs().all(|it| {
             let value = it.operand.map(|index| values[index]);
-            call.constants.get(&*it.name).map_or(
-                value.and_then(|number| holders.get(&number)) == Some(&&it.name),
-                |constant| value == Some(*constant),
-            )
+            match call.constants.get(&*it.name) {
+                Some(constant) => value == Some(*constant),
+                None => value.and_then(|number| holders.get(&place(it, number))) == Some(&&it.name),
+            }
         })
+    }
+
+    /// One that passes floats in their own registers.
+    fn abi(&self) -> String {
+        let has = |name: &str| self.extension.implies.contains(name);
+        let floats = if has("d") {
+            "d"
+        } else if has("f") {
+            "f"
+        } else {
+            ""
+        };
+        format!("{}{floats}", if self.xlen == 32 { "ilp32" } else { "lp64" })
     }
 
     fn check_refusals(&self, tallies: &mut [Tally]) -> Result<()> {

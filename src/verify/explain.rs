@@ -1,8 +1,15 @@
-//! Extracts the first error from a failed build step's output, and finds the patch that caused it.
+//! Extracts each file's first error from the output of failed build steps, and finds the patch that
+//! caused it.
+
+use std::collections::HashSet;
 
 use bstr::ByteSlice;
 
-use super::{Blame, compile::Files, probe::Probe};
+use super::{
+    Blame,
+    compile::{FailedStep, Files},
+    probe::Probe,
+};
 use crate::{
     error::{Error, Kind, Place, Problem},
     llvm::{Inventory, Part},
@@ -76,38 +83,68 @@ fn conflict(names: &[&str], inventory: &Inventory, blame: Blame) -> Problem {
 }
 
 pub fn explain(
-    step: &str,
-    output: &str,
+    failed: &[FailedStep],
     (sources, inventory): (&Files, &Inventory),
     probes: &[Probe],
     blame: Blame,
 ) -> Error {
-    let conflicts =
-        conflicts(output).into_iter().filter(|names| !names.is_empty()).take(MAX_SUSPECTS);
-    let problems: Vec<_> = conflicts.map(|names| conflict(&names, inventory, blame)).collect();
-    Error::check(Kind::Refused, problems)
-        .err()
-        .unwrap_or_else(|| first_error(step, output, sources, probes, blame))
+    let conflicts = failed.iter().flat_map(|step| conflicts(&step.output));
+    let conflicts = conflicts.filter(|names| !names.is_empty()).take(MAX_SUSPECTS);
+    let mut problems: Vec<_> = conflicts.map(|names| conflict(&names, inventory, blame)).collect();
+    if problems.is_empty() {
+        problems = first_errors(failed, sources, blame);
+        add_missing_parts(&mut problems, probes, blame);
+    }
+    Error { kind: Kind::Refused, problems }
 }
 
-fn first_error(step: &str, output: &str, sources: &Files, probes: &[Probe], blame: Blame) -> Error {
-    let lines: Vec<_> = output.lines().collect();
-    let is_error = |line: &&str| line.contains("error: ") || line.contains("undefined reference");
-    let first = lines.iter().position(is_error).unwrap_or(0);
-    let line = lines.get(first).copied().unwrap_or_default();
+fn is_error(line: &&str) -> bool {
+    line.contains("error: ") || line.contains("undefined reference")
+}
+
+/// One for each file. An error in a header counts once, however many files include that.
+fn first_errors(failed: &[FailedStep], sources: &Files, blame: Blame) -> Vec<Problem> {
+    let (mut problems, mut files) = (Vec::new(), HashSet::new());
+    for step in failed {
+        let lines: Vec<_> = step.output.lines().collect();
+        let mut starts: Vec<_> = (0..lines.len()).filter(|at| is_error(&&*lines[*at])).collect();
+        if starts.is_empty() {
+            starts.push(0);
+        }
+        for (count, &start) in starts.iter().enumerate() {
+            let file = lines.get(start).and_then(|line| place(line, sources)).map(|it| it.file);
+            // Errors in generated files and in LLVM's headers follow from those before them.
+            if (file.is_some() || count == 0) && files.insert(file) {
+                let context_start = if count == 0 { 0 } else { starts[count - 1] + 1 };
+                let end = starts.get(count + 1).copied().unwrap_or(lines.len());
+                let line = lines.get(start).copied().unwrap_or_default();
+                problems.push(error(step, line, &lines[context_start..end], sources, blame));
+            }
+        }
+    }
+    problems
+}
+
+/// `line` has the error, and `context` is the output around it.
+fn error(
+    step: &FailedStep,
+    line: &str,
+    context: &[&str],
+    sources: &Files,
+    blame: Blame,
+) -> Problem {
+    let FailedStep { summary, output, .. } = step;
     let message = line.split_once("error: ").map_or(line, |(_, message)| message);
 
     // An error in a generated file or in LLVM's headers comes from a line elsewhere.
     let own = place(line, sources);
-    let next =
-        lines.iter().skip(first + 1).position(is_error).map_or(lines.len(), |n| first + 1 + n);
     let is_cause = |line: &&&str| line.contains("required from") || line.contains("note: ");
-    let context = lines[..next].iter().filter(is_cause).filter_map(|line| place(line, sources));
+    let context = context.iter().filter(is_cause).filter_map(|line| place(line, sources));
     let suspects = own.clone().into_iter().chain(mentions(message, sources)).chain(context);
     let patch = |place: &Place| origin(place, blame);
     let culprit = suspects.take(MAX_SUSPECTS).find_map(|place| Some((patch(&place)?, place)));
 
-    let mut problem = Problem::new(format!("{step}: {message}"));
+    let mut problem = Problem::new(format!("{summary}: {message}"));
     problem.place = own.or_else(|| culprit.clone().map(|(_, place)| place));
     problem.hint = Some(match culprit {
         Some((origin, place)) if problem.place.as_ref() == Some(&place) => {
@@ -134,12 +171,15 @@ fn first_error(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
                  same release as your checkout"
             .to_owned(),
     });
+    problem
+}
 
-    let mut problems = vec![problem];
+fn add_missing_parts(problems: &mut Vec<Problem>, probes: &[Probe], blame: Blame) {
+    let errors = problems.len();
     for probe in probes.iter().filter(|probe| probe.is_operand) {
         let breaks = |part: &&Part| matches!(**part, Part::ENUMERATOR | Part::PREDICATE);
         problems.extend(probe.missing.iter().filter(breaks).map(|part| {
-            let from = patch(&probe.place).map(|origin| format!(", from {origin},"));
+            let from = origin(&probe.place, blame).map(|origin| format!(", from {origin},"));
             Problem::new(format!("`{}`{} has no {part}", probe.name, from.unwrap_or_default()))
                 .at(probe.place.clone())
                 .hint(format!(
@@ -147,14 +187,13 @@ fn first_error(step: &str, output: &str, sources: &Files, probes: &[Probe], blam
                 ))
         }));
     }
-    if problems.len() > 1 && problems[0].place.is_none() {
+    if problems.len() > errors && problems[0].place.is_none() {
         problems[0].hint = Some(
             "this error is in generated code; it is probably caused by a missing part of an \
              operand type, listed below"
                 .into(),
         );
     }
-    Error { kind: Kind::Refused, problems }
 }
 
 #[cfg(test)]
@@ -166,7 +205,14 @@ mod tests {
         let files = [("t/A.cpp", ""), ("t/A.h", ""), ("t/X.td", "\n\ncode = [{ isOdd(Imm) }];\n")];
         let sources = files.map(|(path, text)| (path.to_owned(), text.into())).into();
         let blame = |_: &RepoPath, line: usize| (line == 3).then(|| "the patch xacme".to_owned());
-        first_error("it fails", output, &sources, &[], &blame).to_string()
+        let step = |output: &str| FailedStep {
+            is_tablegen: false,
+            summary: "it fails".into(),
+            output: output.into(),
+        };
+        let problems =
+            first_errors(&Vec::from_iter(output.split("\n\n").map(step)), &sources, &blame);
+        Vec::from_iter(problems.iter().map(Problem::to_string)).join("\n")
     }
 
     #[test]
@@ -175,6 +221,18 @@ mod tests {
                       ./t/A.h:8:1: error: worse\n";
         assert!(check(output).starts_with("t/A.h:3: it fails: bad\nhint: the patch xacme"));
         assert!(check("t/A.h:4:7: error: bad").contains("no patch of the series"));
+    }
+
+    #[test]
+    fn row_69_each_file_has_its_first_error_once() {
+        let shown = check(
+            "t/A.h:4:1: error: a\nt/A.h:5:1: error: b\nt/A.cpp:1:1: error: c\n\nt/A.h:4:1: error: a\n\nt/X.td:1:1: error: d",
+        );
+        let errors = Vec::from_iter(shown.lines().filter(|line| !line.starts_with("hint")));
+        assert_eq!(
+            errors,
+            ["t/A.h:4: it fails: a", "t/A.cpp:1: it fails: c", "t/X.td:1: it fails: d"]
+        );
     }
 
     #[test]

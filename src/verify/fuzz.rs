@@ -14,5 +14,6 @@ pub fn read_without_building(sources: compile::Files) {
     // The base is the first half of each file.
     let halves = sources.iter().map(|(path, text)| (path.clone(), text[..text.len() / 2].to_vec()));
     _ = (compile::trimmed(&sources, &sources), compile::trimmed(&sources, &halves.collect()));
+    compile::without_patterns(&sources, &sources);
     _ = compile::FuzzedPlan::new(sources, &[], super::Goal::Clang, &Default::default());
 }

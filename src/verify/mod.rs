@@ -23,7 +23,7 @@ mod tablegen;
 mod tools;
 mod values;
 
-use std::{path::PathBuf, sync::Mutex};
+use std::{collections::BTreeMap, path::PathBuf, sync::Mutex};
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
@@ -31,7 +31,7 @@ use rayon::prelude::*;
 #[cfg(fuzzing)]
 pub use self::fuzz::read_without_building;
 use self::{
-    compile::{BuildError, Cache, Toolchain},
+    compile::{BuildError, Cache, NewOpcodes, Toolchain},
     probe::Probe,
     tools::Tools,
 };
@@ -141,6 +141,15 @@ pub fn run(
     report
 }
 
+/// Builds the job's tools as [`run`] would, and checks nothing.
+pub fn build(job: &Job, prefixes: &[PathBuf], progress: &OnProgress) -> Result<Report> {
+    let prepared = Prepared::new(job, prefixes, prefixes.is_empty())?;
+    let cache = Cache::open(&Cache::default_root()?)?;
+    let report = prepared.build(&cache, progress);
+    cache.close(compile::MAX_CACHE_BYTES);
+    report
+}
+
 impl<'a> Prepared<'a> {
     fn new(job: &'a Job, prefixes: &[PathBuf], searches_path: bool) -> Result<Self> {
         let inventory = Inventory::scan_with_uses(job.files, job.base)?;
@@ -152,12 +161,25 @@ impl<'a> Prepared<'a> {
         Ok(Self { job, inventory, probes, toolchain, warnings })
     }
 
+    /// Those of each extension, and of each file with instructions that were written by hand.
+    fn new_opcodes(&self) -> NewOpcodes {
+        let mut by_file = BTreeMap::<_, Vec<_>>::new();
+        for record in self.inventory.definitions.instructions.iter().filter(|it| it.size.is_some())
+        {
+            by_file.entry(record.at.0).or_default().push(record.name.clone());
+        }
+        let generated = self.job.extensions.iter().map(|(extension, _)| {
+            extension.instructions.iter().map(|it| extension.record(&it.name)).collect()
+        });
+        NewOpcodes::new(generated.chain(by_file.into_values()).collect())
+    }
+
     fn build(&self, cache: &Cache, progress: &OnProgress) -> Result<Report> {
         let Self { job, inventory, probes, toolchain, warnings } = self;
         let sources = compile::read_sources(&job.worktree, job.goal)?;
         let error = match compile::build(
             (&sources, job.base),
-            probes,
+            (probes, &self.new_opcodes()),
             job.goal,
             (toolchain, cache),
             progress,
@@ -165,8 +187,8 @@ impl<'a> Prepared<'a> {
             Ok(tools) => {
                 return Ok(Report { tools, warnings: warnings.clone(), ..Report::default() });
             }
-            Err(BuildError::StepFailed { step, output }) => {
-                explain::explain(&step, &output, (&sources, inventory), probes, job.blame)
+            Err(BuildError::Steps(failed)) => {
+                explain::explain(&failed, (&sources, inventory), probes, job.blame)
             }
             Err(BuildError::Other(error)) => error,
         };

@@ -46,7 +46,7 @@ fn builtins(llvm: &Sandbox) -> Vec<String> {
 #[test]
 fn each_instruction_has_a_pattern_or_a_reason() {
     let llvm = with_keys("");
-    llvm.ok(APPLY).says("XAcme has 3 instructions, 2 with a pattern");
+    llvm.ok(APPLY).says("XAcme has a pattern for 2 of 3 instructions");
     assert_eq!(
         patterns(&llvm.ok(&format!("--json {APPLY}"))),
         ["(add (mul $rs1 $rs2) $rd)", "(add (mul $rs1 $n) 1)", "it jumps, or takes a label"]
@@ -88,6 +88,7 @@ fn wrong_choices_are_named() {
         ("builtins = ['JUMP']", "`JUMP` cannot have a builtin, since it jumps"),
         ("builtins = { MAC = 'a b' }", "\"a b\" is not up to 64 letters"),
         ("builtins = { MAC = 'f', SCALE = 'f' }", "`MAC` has the name `f` too"),
+        ("builtins = { SCALE = 'mac' }", "`mac` is the name that another instruction has in C"),
         ("builtins = 'none.yml'", "none.yml"),
     ] {
         with_keys(keys).run(APPLY).exits(2).says(cause);

@@ -37,12 +37,19 @@ prefix = "n."
 xlen = 32
 patterns = ["MIN", "CPOP"]
 builtins = { RORI = "turn" }
+
+[[extension]]
+name = "XOdd"
+from = "XOdd.core_desc"
+prefix = "o."
+builtins = true
 "#;
 
 fn patched(major: u32) -> Sandbox {
     let llvm = checkout(major);
     llvm.write("../XTwins.core_desc", include_str!("../fixtures/XTwins.core_desc"));
     llvm.write("../XTypical.core_desc", include_str!("../fixtures/XTypical.core_desc"));
+    llvm.write("../XOdd.core_desc", include_str!("../fixtures/XOdd.core_desc"));
     llvm.write("../twins.c", include_str!("../fixtures/twins.c"));
     llvm.write("../typical.c", include_str!("../fixtures/typical.c"));
     llvm.write("../seal5-patch.toml", MANIFEST);
@@ -178,6 +185,16 @@ fn row_63_a_feature_of_the_other_xlen_gives_ordinary_code(compiler: &Compiler) {
     );
 }
 
+fn odd_instructions_mislead_no_pass(compiler: &Compiler) {
+    let source = "union u { int w[2]; long long d; };
+        long long load_after_store(union u *p, int x) { p->w[0] = x + 16; return p->d + 1; }
+        __int128 wide_product(long a, long b) { return (__int128)a * b; }";
+    compiler.llvm.write("../odd.c", source);
+    let lines = &compiler.functions(64, "_xodd", "../odd.c")["load_after_store"];
+    let at = |mnemonic| lines.iter().position(|line| line.starts_with(mnemonic)).expect(mnemonic);
+    assert!(at("o.store.sum") < at("ld"), "{lines:?}");
+}
+
 fn rows_60_and_64_a_builtin_keeps_its_constants_in_order_and_in_range(compiler: &Compiler) {
     let header = compiler.llvm.ok("header -m ../seal5-patch.toml").stdout;
     let with_body = |body: &str| {
@@ -195,7 +212,7 @@ fn rows_60_and_64_a_builtin_keeps_its_constants_in_order_and_in_range(compiler: 
     for (body, error) in [
         (
             "__builtin_riscv_xtypical_extract(a, 3, 32)",
-            "call.c:1:80: error: argument must be a constant in [0, 31]",
+            "call.c:1:82: error: argument must be a constant in [0, 31]",
         ),
         ("__builtin_riscv_xtypical_extract(a, a, 1)", "must be a constant integer"),
     ] {
@@ -223,6 +240,7 @@ fn slow_patterns_and_builtins_go_from_17_to_23() {
             twins_are_selected_where_the_standard_instructions_are(&compiler, xlen);
             typical_c_selects_typical_instructions(&compiler, xlen);
         }
+        odd_instructions_mislead_no_pass(&compiler);
         row_63_a_feature_of_the_other_xlen_gives_ordinary_code(&compiler);
         rows_60_and_64_a_builtin_keeps_its_constants_in_order_and_in_range(&compiler);
     }
@@ -270,9 +288,7 @@ fn slow_the_patterns_of_random_behaviours_hold_in_llc() {
         format!("InstructionSet XRandom {{ instructions {{\n{instructions}}} }}"),
     );
     llvm.ok("apply --extension ../XRandom.core_desc");
-    // LLVM simplifies some of them further than we do, and then their `lit` tests fail.
-    let report = crate::verify::verify(&llvm, 21, &["--json", "--llc"]).json();
-    assert_eq!(report["failures"], serde_json::json!([]));
+    let report = crate::verify::verify(&llvm, 21, &["--json", "--llc"]).exits(0).json();
     let proved = list(&report, "patterns").filter(|it| it["result"] == "ok").count();
     println!(
         "{proved} of {} hold; {} never fire",
@@ -314,7 +330,7 @@ fn run_program(
 #[test]
 #[ignore = "needs real LLVM, Clang, csmith and QEMU: run scripts/test --all"]
 fn slow_random_programs_give_the_same_checksum_with_the_twins() {
-    const PROGRAMS: usize = 500;
+    let programs = std::env::var("PROGRAMS").map_or(500, |it| it.parse().unwrap());
     let (_turn, llvm) = (turn(), patched(19));
     let compiler = Compiler::of(&llvm, &verify(&llvm, 19).exits(0).json());
     llvm.write("../start.c", include_str!("../fixtures/start.c"));
@@ -324,7 +340,7 @@ fn slow_random_programs_give_the_same_checksum_with_the_twins() {
         let tally = Mutex::new((0, 0, BTreeMap::<String, usize>::new()));
         let work = |stem: String| loop {
             let seed = match &mut *tally.lock().unwrap() {
-                (_, PROGRAMS.., _) => break,
+                (_, agreed, _) if *agreed >= programs => break,
                 (next, ..) => std::mem::replace(next, *next + 1),
             };
             compiler

@@ -2,11 +2,15 @@
 
 mod coverage;
 mod read;
+mod renaming;
 
 use std::{collections::BTreeSet, path::PathBuf};
 
 use self::read::accept_input;
-pub use self::{coverage::Coverage, read::check_names};
+pub use self::{
+    coverage::{Coverage, InstructionCoverage, Pattern},
+    read::check_names,
+};
 use super::origins::Origins;
 use crate::{
     diff::Directory,
@@ -15,7 +19,8 @@ use crate::{
     inputs::{Input, TrackedDisk},
     llvm,
     model::{
-        Entry, Name, Notice, Part, Patch, Recipe, Request, Step, extension::Instruction,
+        Entry, Name, Notice, Part, Patch, Recipe, Request, Step,
+        extension::{ExtensionName, Instruction},
         imm::ImmType,
     },
     patching::{BuildOptions, Built, Failure, TypeUsage, check_unused},
@@ -28,6 +33,7 @@ pub struct ApplyOptions {
     pub from: Vec<PathBuf>,
     pub directory: Option<Directory>,
     pub extensions: Vec<PathBuf>,
+    pub extension_name: Option<ExtensionName>,
     pub prefix: Option<String>,
     pub manifest: Option<PathBuf>,
     pub example: bool,
@@ -37,6 +43,8 @@ pub struct ApplyOptions {
     pub seal5_patches: Option<PathBuf>,
     pub force: bool,
     pub dry_run: bool,
+    /// All of it, as a shell takes it.
+    pub command: String,
 }
 
 impl ApplyOptions {
@@ -93,7 +101,7 @@ pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<Applied> {
     let applier = Applier { stack, args, branch, series, files: TrackedDisk::default() };
     let goal = applier.goal()?;
     let (mut input, mut readable) = (Input::default(), Vec::new());
-    match (applier.read(&goal, &mut input, &mut readable), in_the_way) {
+    let applied = match (applier.read(&goal, &mut input, &mut readable), in_the_way) {
         (Ok(()), Some(error)) => Err(error),
         (Err(first), Some(error)) => Err(first.and([error])),
         (Ok(()), None) => applier.apply(goal, input, args.dry_run),
@@ -104,7 +112,8 @@ pub fn run(stack: &Stack, args: &ApplyOptions) -> Result<Applied> {
             let rest = has_rest.then(|| applier.apply(goal, input, true));
             Err(error.and(rest.and_then(Result::err)).and(clashes.err()))
         }
-    }
+    };
+    applied.map_err(|error| applier.with_new_names(error))
 }
 
 impl Applier<'_> {
@@ -142,7 +151,7 @@ impl Applier<'_> {
         Error::check(Kind::Refused, generate::instruction_clashes(&base, instructions)?)
     }
 
-    fn apply(self, goal: Goal, input: Input, dry_run: bool) -> Result<Applied> {
+    fn apply(&self, goal: Goal, input: Input, dry_run: bool) -> Result<Applied> {
         let (stack, branch, series) = (self.stack, &self.branch, self.series.as_ref());
         let (written_for, coredsl) = (input.base.clone(), input.coredsl.clone());
         let (given, listed_name) = accept_input(stack, input)?;
@@ -202,11 +211,7 @@ impl Applier<'_> {
             .filter(|it| given_names.contains(&it.name.patch()));
         let extensions =
             extensions.filter(|it| !it.instructions.is_empty()).map(Coverage::of).collect();
-        sources.applied(
-            self.files.into_checksums(),
-            &coredsl,
-            (!is_manifest).then_some(given_names),
-        );
+        sources.applied(self.files.checksums(), &coredsl, (!is_manifest).then_some(given_names));
 
         warn_of_overlaps(stack, series, &built.recipe)?;
         let plan =
@@ -271,7 +276,7 @@ pub fn warn_of_overlaps(stack: &Stack, old: Option<&Series>, new: &Recipe) -> Re
         old.iter().flat_map(|old| old.recipe.request.extensions(old.recipe.llvm)).collect();
     let changed: Vec<_> =
         new.request.extensions(new.llvm).filter(|it| !known.contains(it)).collect();
-    stack.warn(generate::standard_overlaps(&stack.repo.files(new.base)?, &changed)?);
+    stack.warn(generate::overlap_warnings(&stack.repo.files(new.base)?, &changed));
     Ok(())
 }
 

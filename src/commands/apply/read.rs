@@ -1,10 +1,12 @@
 //! Reads all that `apply` is given, and reports every fault at once.
 
-use super::{Applier, Goal};
+use std::path::Path;
+
+use super::{Applier, ApplyOptions, Goal};
 use crate::{
     commands::collect::wrongly_supported,
     error::{Error, Kind, Problem, Result},
-    inputs::{self, Disk, ExtensionSource, Input, Options},
+    inputs::{self, Argument, Disk, ExtensionSource, Input, Options},
     llvm::{self, Inventory, remedies::unknown_type},
     model::{Name, Request, extension::Instruction},
     patching::TypeUsage,
@@ -13,6 +15,33 @@ use crate::{
 };
 
 impl Applier<'_> {
+    pub(super) fn options(&self) -> Result<Options> {
+        Ok(Options {
+            applied: self.series.as_ref().map(|it| it.recipe.request.clone()).unwrap_or_default(),
+            version: self.stack.version()?,
+            stages: self.args.stages.clone(),
+            sets: self.args.sets.clone(),
+            seal5_patches: self.args.seal5_patches.clone(),
+        })
+    }
+
+    /// What `--extension` stands for.
+    pub(super) fn extensions_of(
+        &self,
+        path: &Path,
+        options: &Options,
+        warnings: &mut Vec<Problem>,
+    ) -> Result<Vec<ExtensionSource>> {
+        let ApplyOptions { extensions, extension_name, prefix, .. } = self.args;
+        if extension_name.is_some() && extensions.len() > 1 {
+            let problem = Problem::new("--as names one extension, but several were given");
+            return Err(problem.hint("apply each with a command of its own").bad_input());
+        }
+        let known = self.stack.coredsl_sources(&self.branch, self.series.as_ref())?;
+        let argument = Argument { path, name: extension_name.as_ref(), prefix: prefix.as_deref() };
+        ExtensionSource::of_argument(&self.files, argument, options, &known, warnings)
+    }
+
     /// After a fault, `input` has what could be read, and `readable` the instructions that have none.
     pub(super) fn read(
         &self,
@@ -21,13 +50,7 @@ impl Applier<'_> {
         readable: &mut Vec<Instruction>,
     ) -> Result<()> {
         let Self { stack, args, files, .. } = self;
-        let options = Options {
-            applied: self.series.as_ref().map(|it| it.recipe.request.clone()).unwrap_or_default(),
-            version: stack.version()?,
-            stages: args.stages.clone(),
-            sets: args.sets.clone(),
-            seal5_patches: args.seal5_patches.clone(),
-        };
+        let options = self.options()?;
         let manifest = match goal {
             Goal::Replace(path) => Some(path.clone()),
             _ => self.manifest()?,
@@ -42,11 +65,11 @@ impl Applier<'_> {
         }
         all.push(inputs::from_all(files, &args.from, args.directory.as_ref(), &options));
         for path in &args.extensions {
-            let known = stack.coredsl_sources(&self.branch, self.series.as_ref())?;
-            for source in
-                ExtensionSource::of_argument(path, args.prefix.as_deref(), &options, &known)
-            {
-                all.push(inputs::extension(files, &source, readable));
+            match self.extensions_of(path, &options, &mut input.warnings) {
+                Ok(sources) => {
+                    all.extend(sources.iter().map(|it| inputs::extension(files, it, readable)))
+                }
+                Err(error) => all.push(Err(error)),
             }
         }
         if args.example {

@@ -157,5 +157,5 @@ pub(super) fn checksums(
     // Even a manifest with a fault names some files.
     drop(inputs::manifest(&files, manifest, &Options::new(llvm)));
     written.iter().for_each(|(path, data)| files.note(path, data));
-    files.into_checksums()
+    files.checksums()
 }

@@ -5,12 +5,14 @@ use std::collections::HashMap;
 use bstr::ByteSlice;
 
 use crate::{
-    error::{Problem, Result},
+    error::{Problem, Result, first_few, some_of},
     llvm::{
         Inventory, paths,
         tablegen::{Focus, InstructionRecord},
     },
-    model::extension::{Access, Extension, Instruction, Operand, OperandKind, RegisterFile},
+    model::extension::{
+        Access, Extension, ExtensionName, Instruction, Operand, OperandKind, RegisterFile,
+    },
     tree::{RepoPath, Tree},
 };
 
@@ -25,23 +27,49 @@ pub fn instruction_clashes(tree: &dyn Tree, instructions: &[Instruction]) -> Res
     ))
 }
 
+/// The errors for the names of an extension that a tree has already.
+pub struct Taken {
+    pub name: Option<Problem>,
+    pub mnemonics: Option<Problem>,
+}
+
+pub fn taken(tree: &dyn Tree, name: &ExtensionName, instructions: &[Instruction]) -> Result<Taken> {
+    let mnemonics: Vec<_> = instructions.iter().map(|it| it.mnemonic.as_str()).collect();
+    let inventory = Inventory::scan_for(tree, Focus { base: None, mnemonics: &mnemonics })?;
+    Ok(Taken {
+        name: taken_name(tree, &inventory, name)?,
+        mnemonics: taken_mnemonics(&inventory, instructions),
+    })
+}
+
+fn taken_name(
+    tree: &dyn Tree,
+    inventory: &Inventory,
+    name: &ExtensionName,
+) -> Result<Option<Problem>> {
+    let feature = format!("Feature{}", name.suffix());
+    let namesake =
+        inventory.definitions.names.keys().filter(|it| it.eq_ignore_ascii_case(&feature)).min();
+    let features = tree.data(&RepoPath::known(paths::FEATURES))?;
+    if namesake.is_none() && !features.contains_str(format!("<\"{}\"", name.lower())) {
+        return Ok(None);
+    }
+    let problem = Problem::new(format!(
+        "LLVM {}, or an earlier patch, already has the extension `{}`",
+        inventory.version,
+        name.lower()
+    ));
+    let place = namesake.and_then(|name| inventory.definition(name));
+    Ok(Some(Problem { place, ..problem.hint("give your extension another `name`") }))
+}
+
 pub fn clashes(
     tree: &dyn Tree,
     inventory: &Inventory,
     extension: &Extension,
 ) -> Result<Vec<Problem>> {
-    let (name, llvm) = (&extension.name, inventory.version);
-    let feature = format!("Feature{}", name.suffix());
-    let namesake =
-        inventory.definitions.names.keys().filter(|it| it.eq_ignore_ascii_case(&feature)).min();
-    let features = tree.data(&RepoPath::known(paths::FEATURES))?;
-    if namesake.is_some() || features.contains_str(format!("<\"{}\"", name.lower())) {
-        let problem = Problem::new(format!(
-            "LLVM {llvm}, or an earlier patch, already has the extension `{}`",
-            name.lower()
-        ));
-        let place = namesake.and_then(|name| inventory.definition(name));
-        return Ok(vec![Problem { place, ..problem.hint("give your extension another `name`") }]);
+    if let Some(problem) = taken_name(tree, inventory, &extension.name)? {
+        return Ok(vec![problem]);
     }
     let mut problems = of_instructions(inventory, &extension.instructions);
     for instruction in &extension.instructions {
@@ -58,18 +86,13 @@ pub fn clashes(
     Ok(problems)
 }
 
-fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<Problem> {
+/// One error for all of them, since one prefix mends them all.
+fn taken_mnemonics(inventory: &Inventory, instructions: &[Instruction]) -> Option<Problem> {
     let (mut by_mnemonic, llvm) = (HashMap::<_, Vec<&InstructionRecord>>::new(), inventory.version);
     for record in &inventory.definitions.instructions {
         by_mnemonic.entry(record.mnemonic.as_str()).or_default().push(record);
     }
     let clash = |instruction: &Instruction| {
-        if instruction.size == 48 && !inventory.definitions.classes.contains("RVInst48") {
-            let problem = instruction.problem(&format!(
-                "is 48 bits long, and LLVM {llvm} does not support 48-bit instructions"
-            ));
-            return Some(problem.hint(format!("use LLVM 20 or later, {SKIP}")));
-        }
         let others = by_mnemonic.get(instruction.mnemonic.as_str())?.iter();
         let mut meeting =
             others.clone().filter(|it| it.xlen().is_none_or(|xlen| instruction.exists_on(xlen)));
@@ -91,12 +114,28 @@ fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<P
             };
         // The line would be that of a tree that is never written.
         let file = inventory.place(other).file;
-        let cause = format!("{cause} `{}` that LLVM {llvm} has in {file}", other.mnemonic);
-        Some(
-            instruction
-                .problem(&cause)
-                .hint(format!("give the extension a `prefix`, change the mnemonic, {SKIP}")),
-        )
+        Some(format!("{cause} `{}` that LLVM {llvm} has in {file}", other.mnemonic))
+    };
+    let mut all = instructions.iter().filter_map(|it| Some((it, clash(it)?)));
+    let (first, mut cause) = all.next()?;
+    let others: Vec<_> = all.map(|(it, _)| it.name.as_str()).collect();
+    if !others.is_empty() {
+        cause += &format!("\n  other instructions that clash with LLVM's: {}", some_of(&others));
+    }
+    Some(
+        first
+            .problem(&cause)
+            .hint(format!("give the extension a `prefix`, change the mnemonic, {SKIP}")),
+    )
+}
+
+fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<Problem> {
+    let llvm = inventory.version;
+    let too_long = |instruction: &Instruction| {
+        let cause =
+            format!("is 48 bits long, and LLVM {llvm} does not support 48-bit instructions");
+        (instruction.size == 48 && !inventory.definitions.classes.contains("RVInst48"))
+            .then(|| instruction.problem(&cause).hint(format!("use LLVM 20 or later, {SKIP}")))
     };
     // This is a limit of TableGen itself, of which the backend's files say nothing.
     let most_tied = usize::from(llvm.major >= 21);
@@ -111,9 +150,12 @@ fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<P
             "remove `[[compressed]]`; from LLVM 21, the long form may have one tied register";
         (tied.count() > most_tied).then(|| short.problem(&cause).hint(hint))
     };
-    instructions
-        .iter()
-        .filter_map(clash)
+    taken_mnemonics(inventory, instructions)
+        .into_iter()
+        .chain(first_few(
+            instructions.iter().filter_map(too_long).collect(),
+            "instructions of 48 bits",
+        ))
         .chain(instructions.iter().filter_map(too_many_tied))
         .chain(instructions.iter().filter_map(|short| without_class(short, instructions)))
         .collect()

@@ -20,7 +20,11 @@ use self::{
     patterns::{Leaves, lowering},
     tables::Tables,
 };
-pub use self::{clashes::instruction_clashes, overlaps::standard_overlaps, types::extension_types};
+pub use self::{
+    clashes::{Taken, instruction_clashes, taken},
+    overlaps::{overlap_warnings, standard_overlaps},
+    types::extension_types,
+};
 use super::{
     tablegen::{Statement, print},
     template::TemplateVars,
@@ -92,6 +96,7 @@ pub fn generate(tree: &dyn Tree, extension: &Extension) -> Result<Changes> {
         hooks.operand_checks(&checks::cases(extension, &operands)),
         lowering::keep_nodes(&mut hooks, extension, &planned),
         lowering::try_patterns_first(&mut hooks, &planned),
+        lowering::hide_false_offsets(&mut hooks, &inventory, extension),
         builtins.add_hooks(&mut hooks),
     ])?;
     let mut changes = after.changes.clone();

@@ -1,7 +1,7 @@
 //! Finds the standard instructions whose encodings an extension's instructions take.
 
 use crate::{
-    error::{Problem, Result},
+    error::{Problem, Result, first_few, some_of},
     llvm::{
         Inventory,
         tablegen::{BitPattern, StandardEncoding, standard_encodings},
@@ -10,67 +10,46 @@ use crate::{
     tree::Tree,
 };
 
-/// The major opcodes that the ISA leaves to vendors.
-const CUSTOM_OPCODES: [u64; 4] = [0b000_1011, 0b010_1011, 0b101_1011, 0b111_1011];
-const MAJOR_OPCODE: u64 = 0x7f;
-
-const MAX_WARNINGS: usize = 5;
-const MAX_NAMES: usize = 4;
-
 /// After this many steps of the search for a shared word, there is taken to be one.
 const MAX_STEPS: usize = 10_000;
 
-/// Warnings about the instructions that overlap standard ones of `base`.
-pub fn standard_overlaps(base: &dyn Tree, extensions: &[&Extension]) -> Result<Vec<Problem>> {
-    let is_custom = |instruction: &Instruction| {
-        instruction.mask() & MAJOR_OPCODE == MAJOR_OPCODE
-            && CUSTOM_OPCODES.contains(&(instruction.opcode & MAJOR_OPCODE))
-    };
+/// Each instruction that overlaps standard ones of `base`, with their mnemonics.
+pub fn standard_overlaps<'a>(
+    base: &dyn Tree,
+    extensions: &[&'a Extension],
+) -> Result<Vec<(&'a Instruction, Vec<String>)>> {
     let all = extensions.iter().flat_map(|extension| &extension.instructions);
-    let candidates: Vec<_> = all.filter(|instruction| !is_custom(instruction)).collect();
+    let candidates: Vec<_> = all.filter(|it| !it.has_custom_opcode()).collect();
     if candidates.is_empty() {
         return Ok(Vec::new());
     }
-    let inventory = Inventory::scan(base)?;
-    let standard = match standard_encodings(&inventory.files) {
-        Ok(standard) => standard,
-        Err(problem) => {
-            let skipped = "skipped the check for overlaps with standard instructions: ";
-            return Ok(problem.refused().prefixed(skipped).problems);
-        }
-    };
-    let mut overlapping = candidates.into_iter().filter_map(|instruction| {
-        Some((instruction, overlapped(instruction, &standard)))
-            .filter(|(_, names)| !names.is_empty())
-    });
-    let first = overlapping.by_ref().take(MAX_WARNINGS);
-    let mut warnings: Vec<_> =
-        first.map(|(instruction, names)| warning(instruction, &names)).collect();
-    match overlapping.count() {
-        0 => {}
-        1 => warnings.push(Problem::new("1 more instruction overlaps standard ones")),
-        more => {
-            warnings.push(Problem::new(format!("{more} more instructions overlap standard ones")))
-        }
-    }
-    Ok(warnings)
+    let standard = standard_encodings(&Inventory::scan(base)?.files).map_err(Problem::refused)?;
+    let all = candidates.into_iter().map(|it| (it, overlapped(it, &standard)));
+    Ok(all.filter(|(_, names)| !names.is_empty()).collect())
 }
 
-fn warning(instruction: &Instruction, names: &[&str]) -> Problem {
-    let listed = names.iter().take(MAX_NAMES).map(|name| format!("`{name}`"));
-    let mut listed = Vec::from_iter(listed).join(", ");
-    if names.len() > MAX_NAMES {
-        listed += &format!(" and {} more", names.len() - MAX_NAMES);
+pub fn overlap_warnings(base: &dyn Tree, extensions: &[&Extension]) -> Vec<Problem> {
+    let warning = |(instruction, names): (&Instruction, Vec<String>)| {
+        let plural = if names.len() == 1 { "" } else { "s" };
+        let names = some_of(&Vec::from_iter(names.iter().map(String::as_str)));
+        instruction.problem(&format!("overlaps the encoding of the standard instruction{plural} {names}")).hint(
+            "with the extension on, the disassembler takes those bits for yours; unless you mean to \
+             replace them, change the encoding",
+        )
+    };
+    match standard_overlaps(base, extensions) {
+        Ok(all) => first_few(
+            all.into_iter().map(warning).collect(),
+            "instructions that overlap standard ones",
+        ),
+        Err(error) => {
+            error.prefixed("skipped the check for overlaps with standard instructions: ").problems
+        }
     }
-    let plural = if names.len() == 1 { "" } else { "s" };
-    instruction.problem(&format!("overlaps the encoding of the standard instruction{plural} {listed}")).hint(
-        "with the extension on, the disassembler takes those bits for yours; unless you mean to \
-         replace them, change the encoding",
-    )
 }
 
 /// The mnemonics, each once.
-fn overlapped<'a>(instruction: &Instruction, standard: &'a [StandardEncoding]) -> Vec<&'a str> {
+fn overlapped(instruction: &Instruction, standard: &[StandardEncoding]) -> Vec<String> {
     let own = BitPattern { mask: instruction.mask(), bits: instruction.opcode };
     let mut names = Vec::new();
     for other in standard.iter().filter(|other| other.size == instruction.size) {
@@ -81,8 +60,8 @@ fn overlapped<'a>(instruction: &Instruction, standard: &'a [StandardEncoding]) -
                 && other.xlen.is_none_or(|only| only == xlen)
                 && has_word_outside(both, &holes)
         };
-        if !names.contains(&other.mnemonic.as_str()) && (overlaps_on(32) || overlaps_on(64)) {
-            names.push(other.mnemonic.as_str());
+        if !names.contains(&other.mnemonic) && (overlaps_on(32) || overlaps_on(64)) {
+            names.push(other.mnemonic.clone());
         }
     }
     names

@@ -89,7 +89,7 @@ fn an_inferred_type_leaves_its_warnings_to_its_uses() {
     };
     assert_eq!(warnings(true), [Some(0); 4]);
     // In order: takes symbols, is defined late, is shifted, is not an operand.
-    assert_eq!(warnings(false), [Some(1), Some(1), Some(1), None]);
+    assert_eq!(warnings(false), [Some(1), Some(0), Some(1), None]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     coredsl::Library,
-    error::Problem,
+    error::{Problem, first_few},
     model::extension::{Instruction, MAX_OVERLAPS},
     semantics::Condition,
 };
@@ -35,7 +35,9 @@ pub fn settle_xlens(
     problems: &mut Vec<Problem>,
     warnings: &mut Vec<Problem>,
 ) {
-    let dropped = settle_namesakes(library, drafts, problems);
+    let (mut repeats, mut left_out) = (Vec::new(), Vec::new());
+    let dropped = settle_namesakes(library, drafts, &mut repeats);
+    problems.extend(first_few(repeats, "instructions that are defined twice"));
     let mut index = 0..;
     drafts.retain(|_| index.next().is_some_and(|index| !dropped.contains(&index)));
     name(drafts);
@@ -50,11 +52,12 @@ pub fn settle_xlens(
                     "`{name}` is left out on RV{xlen}, where {other} has the same encoding"
                 );
                 let hint = "give it an `[[enable=XLEN==…]]` attribute to silence this warning";
-                warnings.push(Problem::new(message).at(drafts[first].written.place()).hint(hint));
+                left_out.push(Problem::new(message).at(drafts[first].written.place()).hint(hint));
             }
         }
         same.push(second);
     }
+    warnings.extend(first_few(left_out, "instructions that are left out on one XLEN"));
 }
 
 /// Returns those that are redefined, or that repeat another's name.
@@ -122,12 +125,13 @@ fn name(drafts: &mut [Draft]) {
 /// Refuses instructions that the assembler or the disassembler could not tell apart.
 pub fn check(drafts: &mut [Draft], problems: &mut Vec<Problem>, warnings: &mut Vec<Problem>) {
     let pairs = Instruction::overlaps(drafts.iter().map(|draft| &draft.instruction));
+    let (mut overlaps, mut special_cases) = (Vec::new(), Vec::new());
     for group in pairs.chunk_by(|a, b| a.1 == b.1) {
         let later = group[0].1;
         if group.len() == MAX_OVERLAPS {
             let cause =
                 format!("overlaps the encodings of {MAX_OVERLAPS} or more other instructions");
-            problems.push(drafts[later].written.refusal(&cause, "change its fixed bits"));
+            overlaps.push(drafts[later].written.refusal(&cause, "change its fixed bits"));
             continue;
         }
         for &(earlier, _) in group {
@@ -136,23 +140,25 @@ pub fn check(drafts: &mut [Draft], problems: &mut Vec<Problem>, warnings: &mut V
                 continue;
             }
             if let Some(pinned) = pinned(first, second) {
-                warnings.push(special_case(drafts, earlier, later, &pinned));
+                special_cases.push(special_case(drafts, earlier, later, &pinned));
             } else if let Some(pinned) = pinned(second, first) {
-                warnings.push(special_case(drafts, later, earlier, &pinned));
+                special_cases.push(special_case(drafts, later, earlier, &pinned));
             } else {
                 let (word, digits) = (first.opcode | second.opcode, usize::from(second.size / 4));
                 let cause = format!(
                     "overlaps the encoding of {}: 0x{word:0digits$x} matches both",
                     drafts[earlier].mention()
                 );
-                problems.push(
+                overlaps.push(
                     drafts[later].written.refusal(&cause, "change the fixed bits of one of them"),
                 );
                 break;
             }
         }
     }
-    check_forms(drafts, problems);
+    problems.extend(first_few(overlaps, "instructions whose encodings overlap"));
+    warnings.extend(first_few(special_cases, "special cases"));
+    problems.extend(first_few(same_forms(drafts), "instructions that share a mnemonic"));
 }
 
 /// The operands of `general` that `special` fixes, if it fixes whole operands and nothing less.
@@ -205,7 +211,8 @@ fn special_case(drafts: &mut [Draft], general: usize, special: usize, pinned: &[
     warning
 }
 
-fn check_forms(drafts: &[Draft], problems: &mut Vec<Problem>) {
+fn same_forms(drafts: &[Draft]) -> Vec<Problem> {
+    let mut problems = Vec::new();
     let mut by_form = HashMap::<_, Vec<&Draft>>::new();
     for draft in drafts {
         let Instruction { mnemonic, .. } = &draft.instruction;
@@ -221,4 +228,5 @@ fn check_forms(drafts: &[Draft], problems: &mut Vec<Problem>) {
             None => same.push(draft),
         }
     }
+    problems
 }

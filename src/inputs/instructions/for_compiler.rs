@@ -1,7 +1,7 @@
 //! Gives instructions the patterns and the builtins that their extension asks for.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     path::Path,
 };
 
@@ -12,7 +12,7 @@ use crate::{
     coredsl::Library,
     error::{Error, Kind, Place, Problem, Result},
     inputs::{Files, seal5},
-    model::extension::{Choice, CoreDslSource, Found, Instruction, NoPattern, Selection},
+    model::extension::{Choice, CoreDslSource, Effects, Found, Instruction, NoPattern, Selection},
     selection,
 };
 
@@ -109,7 +109,15 @@ fn other_arguments(intrinsic: &seal5::Intrinsic, instruction: &Instruction) -> O
 }
 
 /// It is an error if an instruction that is asked for by name can have none.
-pub fn add_builtins(choice: &Choice, drafts: &mut [Draft], problems: &mut Vec<Problem>) {
+pub fn add_builtins(
+    library: &Library,
+    choice: &Choice,
+    drafts: &mut [Draft],
+    problems: &mut Vec<Problem>,
+) {
+    // `header` counts on these names, whichever instructions an extension takes.
+    let written = library.all().flat_map(|set| library.instructions(set));
+    let default_names: HashSet<_> = written.map(|it| it.name.text.to_lowercase()).collect();
     let mut by_name = HashMap::<String, Vec<usize>>::new();
     for at in 0..drafts.len() {
         let Draft { written, instruction, .. } = &drafts[at];
@@ -118,11 +126,12 @@ pub fn add_builtins(choice: &Choice, drafts: &mut [Draft], problems: &mut Vec<Pr
             continue;
         }
         let name = choice.new_name(own).map_or_else(|| instruction.c_name(), str::to_owned);
-        let types = |draft: &Draft| {
-            draft
-                .instruction
+        let types = |Draft { instruction, .. }: &Draft| {
+            let Effects { loads, stores, other, .. } = instruction.effects;
+            let parameters = instruction
                 .builtin_signature()
-                .map(|it| Vec::from_iter(it.0.iter().map(|it| (it.ty, it.access))))
+                .map(|it| Vec::from_iter(it.0.iter().map(|it| (it.ty, it.access))));
+            (parameters, loads, stores, other)
         };
         let clashes = |other: &&Draft| {
             other.instruction.meets(instruction) || types(other) != types(&drafts[at])
@@ -138,6 +147,9 @@ pub fn add_builtins(choice: &Choice, drafts: &mut [Draft], problems: &mut Vec<Pr
             // LLVM would take that for the type of an intrinsic with a shorter name.
             _ if name.ends_with("_i32") || name.ends_with("_i64") => {
                 format!("`{name}` ends like the name of a type")
+            }
+            _ if !name.eq_ignore_ascii_case(own) && default_names.contains(&name) => {
+                format!("`{name}` is the name that another instruction has in C")
             }
             (_, Some(rival)) => format!("`{}` has the name `{name}` too", rival.written.name()),
             _ => {

@@ -22,12 +22,15 @@ mod syntax;
 #[cfg(test)]
 pub mod tests;
 
+use std::path::Path;
+
 pub use self::needs::needs;
 use self::{describe::describe, doubts::Doubts, draft::Draft, imports::with_library};
 use super::Files;
 use crate::{
+    coredsl::Library,
     error::Problem,
-    model::extension::{Behaviors, Choice, CoreDslSource, Instruction},
+    model::extension::{Behaviors, Choice, CoreDslSource, ExtensionName, Instruction},
 };
 
 /// Why something cannot be an operand or an instruction, and what to do about it.
@@ -48,6 +51,22 @@ pub fn instructions(
     warnings: &mut Vec<Problem>,
 ) -> Vec<Instruction> {
     read(files, source, problems, warnings, |draft| Some(draft.instruction))
+}
+
+/// A name like that of the one set that is chosen, or that the file has. Otherwise like the file's.
+pub fn name_from_set(files: &dyn Files, path: &Path, chosen: &[String]) -> ExtensionName {
+    let own_sets = |library: &Library, _: &mut _| {
+        let sets = library.own().filter(|id| !library.instructions(*id).is_empty());
+        Ok(Vec::from_iter(sets.map(|id| library.name(id).to_owned())))
+    };
+    let sets = match chosen {
+        [] => with_library(files, path, &mut Vec::new(), own_sets).unwrap_or_default(),
+        _ => chosen.to_vec(),
+    };
+    match &sets[..] {
+        [only] => ExtensionName::nearest(only),
+        _ => ExtensionName::nearest(&path.file_stem().unwrap_or_default().to_string_lossy()),
+    }
 }
 
 /// Leaves out the instructions that have a fault.
@@ -88,7 +107,7 @@ fn read<T>(
             }
             choice => choice.clone(),
         };
-        for_compiler::add_builtins(&builtins, &mut drafts, problems);
+        for_compiler::add_builtins(library, &builtins, &mut drafts, problems);
         warnings.extend(doubts.into_warnings());
         if drafts.is_empty() && problems.len() == known_problems {
             problems.push(sets::nothing_left(library));

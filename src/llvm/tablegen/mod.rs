@@ -156,8 +156,6 @@ pub struct Definition {
     pub start: usize,
     /// The end of the enclosing top-level statement.
     pub end: usize,
-    /// Defined after the instruction formats, so not every instruction can use it.
-    pub late: bool,
 }
 
 #[derive(Default)]

@@ -5,8 +5,9 @@ use bstr::ByteSlice;
 use super::{
     eval::Evaluator,
     uses::Role,
-    value::{Record, Value},
+    value::{Code, Record, Value},
 };
+use crate::llvm::lex::is_word;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PatternNode {
@@ -44,13 +45,22 @@ impl PatternNode {
     }
 }
 
+/// A name such as `add` or `i16` is defined in the files that all targets share, which are not read.
+fn generic_def<'a>(code: &Code<'a>) -> Value<'a> {
+    let name = code.spelling().trim_ascii();
+    let is_name = !name.is_empty()
+        && name.iter().all(|byte| is_word(*byte))
+        && code.scope.get(name).is_none();
+    if is_name { Value::Def(name.to_str_lossy().as_ref().into()) } else { Value::Unknown }
+}
+
 impl<'a> Evaluator<'a> {
     fn pattern_node(&self, value: &Value<'a>, name: &[u8]) -> PatternNode {
         let leaf = |def: &str| PatternNode::Leaf {
             def: def.to_owned(),
             name: name.to_str_lossy().into_owned(),
         };
-        let node = || match (value, self.dag(value)) {
+        let node = || match (value, self.dag_with(value, generic_def)) {
             (Value::Def(def), _) => Some(leaf(def)),
             (_, Some((Value::Def(operator), operands))) => {
                 let operands = operands.iter().map(|(value, name)| self.pattern_node(value, name));

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::{
     bits::Storage,
     eval::Evaluator,
-    value::{Binding, Record, Value},
+    value::{Binding, Code, Record, Value},
 };
 
 /// One use of a name as an operand.
@@ -96,18 +96,32 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn dag(&self, value: &Value<'a>) -> Option<Dag<'a>> {
+        self.dag_with(value, |_| Value::Unknown)
+    }
+
+    /// `unknown` gives the value of an operator or an argument that cannot be evaluated.
+    pub fn dag_with(
+        &self,
+        value: &Value<'a>,
+        unknown: impl Fn(&Code<'a>) -> Value<'a>,
+    ) -> Option<Dag<'a>> {
         let Value::Dag(parts) = value else { return None };
+        let or_else = |value, code: &Code<'a>| {
+            if matches!(value, Value::Unknown) { unknown(code) } else { value }
+        };
         let (mut operator, mut arguments) = (None, Vec::new());
         for part in parts.iter() {
             let mut lexer = part.lexer();
-            operator = operator.or(Some(self.suffixed(part, &mut lexer, None, false)));
+            let first = self.suffixed(part, &mut lexer, None, false).unwrap_or(Value::Unknown);
+            operator =
+                operator.or(Some(or_else(first, &part.part(&(part.span.start..lexer.offset())))));
             for argument in part.part(&(lexer.offset()..part.span.end)).split(b',') {
                 let pieces = argument.split(b':');
                 let name = pieces.last()?.spelling().strip_prefix(b"$").unwrap_or_default();
-                arguments.push((self.value(&pieces[0], None), name));
+                arguments.push((or_else(self.value(&pieces[0], None), &pieces[0]), name));
             }
         }
-        Some((operator?.unwrap_or(Value::Unknown), arguments))
+        Some((operator?, arguments))
     }
 
     /// The defs among a dag's arguments, at any depth, and those that stand alone in brackets.

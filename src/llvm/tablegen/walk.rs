@@ -58,8 +58,6 @@ struct Walk<'a> {
     multiclasses: HashMap<&'a [u8], (Template<'a>, usize, &'a [Statement])>,
     macros: HashSet<&'a [u8]>,
     open: Vec<usize>,
-    /// The instruction formats have been included, so instructions may precede what follows.
-    late: bool,
     /// Each start of each mnemonic in focus, since a multiclass may paste the rest.
     mnemonic_starts: HashSet<&'a [u8]>,
     /// The classes and multiclasses that have one of those.
@@ -324,7 +322,6 @@ impl<'a> Walk<'a> {
         match &statement.form {
             Form::Include(path) => {
                 let path = self.text(path, context);
-                self.late |= path == super::FORMATS.as_bytes();
                 match self.files[context.file].includes.get(path) {
                     // An include guard can make a second nested visit harmless; a third is a cycle.
                     Some(&file) if self.open.iter().filter(|&&open| open == file).count() < 2 => {
@@ -472,7 +469,7 @@ impl<'a> Walk<'a> {
     fn definition(&self, statement: &Statement, context: &Context) -> Definition {
         let (file, outermost) = context.outermost.clone().unwrap_or_default();
         let start = if file == context.file { statement.span.start } else { outermost.start };
-        Definition { file, start, end: outermost.end, late: self.late }
+        Definition { file, start, end: outermost.end }
     }
 
     fn define(&mut self, name: String, statement: &Statement, context: &Context) {

@@ -2,8 +2,10 @@
 
 mod builtin;
 mod claims;
+mod custom;
 mod effects;
 mod instruction;
+mod review;
 mod samples;
 mod selection;
 mod semantics;
@@ -17,11 +19,13 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     claims::{Breach, Claims, OperandClaims},
+    custom::{FreeSpace, free_space},
     effects::{Effects, Flow, Register},
     instruction::{
         Access, Compression, Instruction, MAX_OVERLAPS, Operand, OperandKind, Partner,
         RegisterLimits, Reserved, ReservedOperands, bytes,
     },
+    review::Piece,
     samples::ShortForm,
     selection::{Found, NoPattern, Selection},
     semantics::{Behaviors, Semantics},

@@ -17,6 +17,13 @@ pub struct Folder {
     pub components: Vec<String>,
 }
 
+impl Table {
+    /// Whether its generator turns selection patterns into code.
+    pub fn selects(&self) -> bool {
+        self.flags.iter().any(|flag| flag == "-gen-dag-isel" || flag == "-gen-global-isel")
+    }
+}
+
 impl Folder {
     /// Conditions and variables are not evaluated; the backend's files have none.
     pub fn parse(text: &str) -> Self {

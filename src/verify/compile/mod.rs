@@ -2,6 +2,8 @@
 
 mod cache;
 mod cmake;
+mod opcodes;
+mod patternless;
 mod plan;
 mod replaced;
 mod sections;
@@ -12,7 +14,9 @@ mod toolchain;
 mod trim;
 mod unit;
 
-use std::{cmp::Reverse, path::PathBuf};
+use std::{cmp::Reverse, fs, path::PathBuf};
+
+use rayon::prelude::*;
 
 use self::{
     cache::CacheEntry,
@@ -21,17 +25,21 @@ use self::{
     replaced::{BuiltinsTable, Installed},
     staging::{StagingDir, file_name},
     steps::{GENERATED, Steps, release_layout},
-    unit::Unit,
+    unit::{CppFile, Unit},
 };
 pub use self::{
     cache::{Cache, MAX_BYTES as MAX_CACHE_BYTES},
+    opcodes::NewOpcodes,
     plan::Files,
     sources::{read_sources, source_paths, write_files},
     steps::step_failure,
     toolchain::{Prebuilt, Toolchain},
 };
 #[cfg(fuzzing)]
-pub use self::{plan::Plan as FuzzedPlan, sections::split as split_into_sections, trim::trimmed};
+pub use self::{
+    patternless::without_patterns, plan::Plan as FuzzedPlan,
+    sections::split as split_into_sections, trim::trimmed,
+};
 use super::{Goal, OnProgress, in_parallel, probe::Probe};
 use crate::{error::Error, llvm::paths::BACKEND, tree::Tree};
 
@@ -49,13 +57,30 @@ const LAYOUT_HEADERS: [&str; 6] = [
 /// The slowest generators, slowest first.
 const SLOW: [&str; 4] = ["-gen-global-isel", "-gen-dag-isel", "-gen-instr-info", "-gen-subtarget"];
 
+/// TableGen, the compiler or the linker rejected the sources.
+pub struct FailedStep {
+    pub is_tablegen: bool,
+    /// Such as "a.cpp does not compile".
+    pub summary: String,
+    pub output: String,
+}
+
 pub enum BuildError {
-    /// TableGen, the compiler or the linker rejected the sources.
-    StepFailed {
-        step: String,
-        output: String,
-    },
+    Steps(Vec<FailedStep>),
     Other(Error),
+}
+
+/// All the values, or else all the steps that failed.
+fn gather<T>(results: Vec<Result<T, BuildError>>) -> Result<Vec<T>, BuildError> {
+    let (mut values, mut failed) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(BuildError::Steps(steps)) => failed.extend(steps),
+            Err(other) => return Err(other),
+        }
+    }
+    if failed.is_empty() { Ok(values) } else { Err(BuildError::Steps(failed)) }
 }
 
 impl From<Error> for BuildError {
@@ -70,25 +95,46 @@ enum EarlyJob<'a> {
     Unit(usize),
 }
 
-/// Returns the folder of the tools. `base` has the sources as they were before the series.
+/// What makes a build of `llc` short after an edit. It changes nothing in what the tools do.
+#[derive(Clone, Copy)]
+struct Shortcuts<'a> {
+    opcodes: &'a NewOpcodes,
+    /// Its TableGen files.
+    base: &'a Files,
+}
+
+/// Returns the folder of the tools. `base` has the sources as they were before the series. A build
+/// that may have failed for a shortcut is done again without.
 pub fn build(
     (sources, base): (&Files, &dyn Tree),
-    probes: &[Probe],
+    (probes, opcodes): (&[Probe], &NewOpcodes),
     goal: Goal,
     tools: (&Toolchain, &Cache),
     progress: &OnProgress,
 ) -> Result<PathBuf, BuildError> {
-    let base = trim::tablegen_at(base, sources)?;
-    if goal == Goal::Assembler
-        && let Some(fewer) = trim::trimmed(sources, &base)
-        && tablegen_accepts(&base, tools)?
+    let base = &trim::tablegen_at(base, sources)?;
+    if goal > Goal::Assembler {
+        let may_explain =
+            |step: &FailedStep| step.is_tablegen || opcodes.are_missed_in(&step.output);
+        match build_all(
+            (sources.clone(), Some(Shortcuts { opcodes, base })),
+            probes,
+            goal,
+            tools,
+            progress,
+        ) {
+            Err(BuildError::Steps(failed)) if failed.iter().any(may_explain) => {}
+            result => return result,
+        }
+    } else if let Some(fewer) = trim::trimmed(sources, base)
+        && tablegen_accepts(base, tools)?
     {
-        match build_all(fewer, probes, goal, tools, progress) {
-            Err(BuildError::StepFailed { step, output }) if trim::may_explain(&step, &output) => {}
+        match build_all((fewer, None), probes, goal, tools, progress) {
+            Err(BuildError::Steps(failed)) if failed.iter().any(trim::may_explain) => {}
             result => return result,
         }
     }
-    build_all(sources.clone(), probes, goal, tools, progress)
+    build_all((sources.clone(), None), probes, goal, tools, progress)
 }
 
 /// The base may have a fork's own mistakes, and leaving records out must not hide them. This
@@ -100,19 +146,22 @@ fn tablegen_accepts(
     let staging = &StagingDir::new(cache.scratch()?, base)?;
     let (root, flags) = (format!("{BACKEND}/RISCV.td"), vec!["-gen-instr-info".into()]);
     let table = Table { root, output: "base.inc".into(), flags };
-    match (Steps { toolchain, cache, staging }).generate(&table) {
-        Err(BuildError::StepFailed { .. }) => Ok(false),
+    match (Steps { toolchain, cache, staging, opcodes: &NewOpcodes::default() }).generate(&table) {
+        Err(BuildError::Steps(_)) => Ok(false),
         result => result.map(|_| true),
     }
 }
 
 fn build_all(
-    sources: Files,
+    (mut sources, shortcuts): (Files, Option<Shortcuts>),
     probes: &[Probe],
     goal: Goal,
     (toolchain, cache): (&Toolchain, &Cache),
     progress: &OnProgress,
 ) -> Result<PathBuf, BuildError> {
+    let no_opcodes = NewOpcodes::default();
+    let opcodes = shortcuts.map_or(&no_opcodes, |it| it.opcodes);
+    opcodes.add_spares(&mut sources);
     let installed = Installed::of(toolchain, &sources, goal)?;
     let mut plan = Plan::new(sources, probes, goal, &installed)?;
     // Asked for now, so that a missing library is reported before minutes of compiling.
@@ -120,6 +169,13 @@ fn build_all(
     let links: Vec<_> = links.collect::<Result<_, Error>>()?;
     add_shims(&mut plan.files, toolchain);
     let mut staging = StagingDir::new(cache.scratch()?, &plan.files)?;
+    let stage = |files: &Files| StagingDir::new(cache.scratch()?, files);
+    let (mut patternless, mut trimmed) = (None, None);
+    if let Some(Shortcuts { base, .. }) = shortcuts {
+        let files = patternless::without_patterns(&plan.files, base);
+        trimmed = trim::trimmed(&files, base).as_ref().map(stage).transpose()?;
+        patternless = Some(stage(&files)?);
+    }
     let mut objects: Vec<Vec<CacheEntry>> = plan.units.iter().map(|_| Vec::new()).collect();
 
     // The tools' own sources need no TableGen output, so they can compile while TableGen runs.
@@ -134,9 +190,14 @@ fn build_all(
         }
         EarlyJob::Builtins(_) | EarlyJob::Unit(_) => 2,
     });
-    let steps = Steps { toolchain, cache, staging: &staging };
+    let steps = Steps { toolchain, cache, staging: &staging, opcodes };
     let made = in_parallel(progress, "tablegen", &early, |job| match job {
-        EarlyJob::Table(table) => steps.generate(table).map(|entry| vec![entry]),
+        EarlyJob::Table(table) => {
+            let least = trimmed.as_ref().filter(|_| trim::ignores_them(&table.flags));
+            let staging =
+                least.or(patternless.as_ref().filter(|_| !table.selects())).unwrap_or(&staging);
+            Steps { staging, ..steps }.generate(table).map(|entry| vec![entry])
+        }
         EarlyJob::Builtins(builtins) => builtins.generate(&steps).map(|entry| vec![entry]),
         EarlyJob::Unit(at) => steps.compile(&plan.units[*at]),
     })?;
@@ -155,15 +216,42 @@ fn build_all(
             .add_outputs(output.rsplit_once('/').map_or(GENERATED, |(folder, _)| folder), entry)?;
     }
 
-    let steps = Steps { toolchain, cache, staging: &staging };
+    let steps = Steps { toolchain, cache, staging: &staging, opcodes };
+    show_new_opcodes(&mut plan.units, (&plan.files, &tables), opcodes);
     units.sort_by_cached_key(|&at| Reverse(cost(&plan.units[at], &tables)));
-    let made = in_parallel(progress, "compile", &units, |&at| steps.compile(&plan.units[at]))?;
+    // A file that fails stops no other, so that one run reports them all.
+    let compile = |&at: &usize| Ok::<_, BuildError>(steps.compile(&plan.units[at]));
+    let made = gather(in_parallel(progress, "compile", &units, compile)?)?;
     units.iter().zip(made).for_each(|(&at, entries)| objects[at] = entries);
 
     let tools = in_parallel(progress, "link", &links, |(tool, libraries)| {
         steps.link(tool, tool.units.iter().flat_map(|&at| &objects[at]), libraries)
     })?;
     Ok(steps.gather(&tools)?.dir)
+}
+
+/// Gives them to each unit that names one: in its sources, in a table that they include, or in a
+/// header.
+fn show_new_opcodes(
+    units: &mut [Unit],
+    (files, tables): (&Files, &[(&Table, CacheEntry)]),
+    opcodes: &NewOpcodes,
+) {
+    let is_in_table = |(_, entry): &&(&Table, CacheEntry)| {
+        let read = |name| fs::read(entry.dir.join(name)).unwrap_or_default();
+        entry.outputs.keys().any(|name| opcodes.are_named_in(&read(name)))
+    };
+    let tables: Vec<_> =
+        tables.par_iter().filter(is_in_table).map(|it| file_name(&it.0.output)).collect();
+    let is_in_header =
+        files.iter().any(|(path, text)| path.ends_with(".h") && opcodes.are_named_in(text));
+    let names_one = |source: &CppFile| {
+        opcodes.are_named_in(source.text.as_bytes())
+            || tables.iter().any(|it| source.text.contains(it))
+    };
+    for unit in units.iter_mut().filter(|unit| is_in_header || unit.sources.iter().any(names_one)) {
+        unit.flags.push(NewOpcodes::option());
+    }
 }
 
 fn add_shims(files: &mut Files, toolchain: &Toolchain) {

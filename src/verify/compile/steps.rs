@@ -10,9 +10,10 @@ use bstr::ByteSlice;
 use rayon::prelude::*;
 
 use super::{
-    BuildError,
+    BuildError, FailedStep, NewOpcodes,
     cache::{Cache, CacheEntry, Digest, Inputs},
     cmake::Table,
+    gather,
     plan::{SUPPORT_DIR, Tool},
     sections,
     staging::{StagingDir, file_name, link_or_copy},
@@ -30,7 +31,6 @@ use crate::{
 };
 
 pub const GENERATED: &str = "generated";
-pub const TABLEGEN_FAILED: &str = "TableGen failed to generate";
 const OBJECT: &str = "unit.o";
 
 /// Increment this when a step's output changes for the same command and inputs.
@@ -52,10 +52,12 @@ pub fn step_failure(output: &ProcessOutput) -> Option<String> {
     output.status.filter(|_| has_failed).map(|status| format!("{}{status}", output.stderr))
 }
 
+#[derive(Clone, Copy)]
 pub struct Steps<'a> {
     pub toolchain: &'a Toolchain,
     pub cache: &'a Cache,
     pub staging: &'a StagingDir,
+    pub opcodes: &'a NewOpcodes,
 }
 
 impl Steps<'_> {
@@ -64,9 +66,20 @@ impl Steps<'_> {
         Digest::of(fixed.into_iter().chain(arguments.iter().map(String::as_str)))
     }
 
-    fn run(&self, command: &mut Command, step: String) -> Result<(), BuildError> {
+    /// `summary` says what has happened if it fails.
+    fn run(
+        &self,
+        command: &mut Command,
+        summary: String,
+        is_tablegen: bool,
+    ) -> Result<(), BuildError> {
         let output = process::run(command.current_dir(self.staging.path()))?;
-        step_failure(&output).map_or(Ok(()), |output| Err(BuildError::StepFailed { step, output }))
+        match step_failure(&output) {
+            Some(output) => {
+                Err(BuildError::Steps(vec![FailedStep { is_tablegen, summary, output }]))
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn generate(&self, table: &Table) -> Result<CacheEntry, BuildError> {
@@ -79,8 +92,16 @@ impl Steps<'_> {
         arguments.extend([BACKEND, "llvm/include", "."].map(|dir| format!("-I{dir}")));
         arguments.extend(self.toolchain.includes.iter().map(|dir| format!("-I{}", text(dir))));
         arguments.push(table.root.clone());
-        let key =
-            self.key(&[arguments.as_slice(), &[table.output.clone(), text(program)]].concat());
+        let has = |flag: &str| table.flags.iter().any(|own| own == flag);
+        if has("-gen-dag-isel") {
+            // They would be nineteen twentieths of the file.
+            arguments.push("-omit-comments".into());
+        }
+        let mut key = [arguments.as_slice(), &[table.output.clone(), text(program)]].concat();
+        if has("-gen-instr-info") {
+            key.extend(self.opcodes.names());
+        }
+        let key = self.key(&key);
         if let Some(entry) = self.cache.find(&key, &self.staging.inputs) {
             return Ok(entry);
         }
@@ -88,10 +109,9 @@ impl Steps<'_> {
         let (name, list) = (file_name(&table.output), raw.path().join("dependencies"));
         let mut command = Command::new(program);
         command.args(arguments).arg("-o").arg(raw.path().join(name)).arg("-d").arg(&list);
-        self.run(&mut command, format!("{TABLEGEN_FAILED} {name}"))?;
+        self.run(&mut command, format!("TableGen failed to generate {name}"), true)?;
 
         let mut digests = Inputs::new();
-        let schedules = table.flags.iter().any(|flag| flag == "-gen-subtarget");
         let mut keep = || {
             let read = self.staging.read_by(&(fs::read_to_string(&list)? + &table.root));
             fs::remove_file(&list)?;
@@ -99,10 +119,16 @@ impl Steps<'_> {
             for file in fs::read_dir(raw.path())? {
                 let file = file?;
                 let mut bytes = fs::read(file.path())?;
-                if schedules && !self.toolchain.assertions {
+                if has("-gen-subtarget") && !self.toolchain.assertions {
                     bytes = release_layout(&bytes);
                 }
-                for (name, part) in sections::split(&file.file_name().to_string_lossy(), &bytes) {
+                let name = file.file_name().to_string_lossy().into_owned();
+                let opcodes = if has("-gen-instr-info") {
+                    self.opcodes.set_apart(&name, &mut bytes)
+                } else {
+                    None
+                };
+                for (name, part) in sections::split(&name, &bytes).into_iter().chain(opcodes) {
                     fs::write(made.path().join(&name), &part)?;
                     digests.insert(name, Digest::of([part]));
                 }
@@ -129,22 +155,20 @@ impl Steps<'_> {
         if let Some(entry) = cached(unit) {
             return Ok(vec![entry]);
         }
-        let mut singles: Vec<_> = unit
+        let singles: Vec<_> = unit
             .sources
             .iter()
             .map(|source| Unit { sources: vec![source.clone()], flags: unit.flags.clone() })
             .collect();
         if singles.iter().filter(|single| cached(single).is_none()).count() > 1 {
             match self.compile_uncached(unit) {
-                // Only a file that fails on its own is an error. Try the likeliest first.
-                Err(BuildError::StepFailed { output, .. }) => singles.sort_by_key(|single| {
-                    output.find(&single.sources[0].path).unwrap_or(usize::MAX)
-                }),
+                // Only a file that fails on its own is an error.
+                Err(BuildError::Steps(_)) => {}
                 done => return done.map(|entry| vec![entry]),
             }
         }
         let one = |single: &Unit| cached(single).map_or_else(|| self.compile_uncached(single), Ok);
-        singles.par_iter().map(one).collect()
+        gather(singles.par_iter().map(one).collect())
     }
 
     fn compile_uncached(&self, unit: &Unit) -> Result<CacheEntry, BuildError> {
@@ -154,7 +178,11 @@ impl Steps<'_> {
         let mut command = self.toolchain.compiler();
         command.args(self.compile_arguments(unit)).args(["-MMD", "-MF"]).arg(&list);
         command.arg("-c").arg(&source).arg("-o").arg(made.path().join(OBJECT));
-        self.run(&mut command, format!("{} does not compile", file_name(&unit.sources[0].path)))?;
+        self.run(
+            &mut command,
+            format!("{} does not compile", file_name(&unit.sources[0].path)),
+            false,
+        )?;
         let list = fs::read(&list).context(|| format!("read {}", list.display()))?;
         let read = self.staging.read_by(&list.to_str_lossy());
         Ok(self.cache.store(&self.unit_key(unit), read, made, &Inputs::new())?)
@@ -180,7 +208,7 @@ impl Steps<'_> {
         command.args(files).args(is_unordered.then_some("-Wl,--start-group")).args(libraries);
         command.args(is_unordered.then_some("-Wl,--end-group")).args(self.toolchain.link_flags()?);
         command.args(["-s", "-o"]).arg(made.path().join(tool.name));
-        self.run(&mut command, format!("{} does not link", tool.name))?;
+        self.run(&mut command, format!("{} does not link", tool.name), false)?;
         Ok(self.cache.store(&key, Inputs::new(), made, &Inputs::new())?)
     }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::{plan::Files, staging::file_name, steps::TABLEGEN_FAILED};
+use super::{FailedStep, plan::Files, staging::file_name};
 use crate::{
     error::Result,
     llvm::tablegen::outline::{Form, Statement, outline},
@@ -27,6 +27,17 @@ const IGNORE_MODELS: [&str; 8] = [
     "-gen-register-info",
     "-gen-riscv-target-def",
     "-gen-searchable-tables",
+];
+
+/// The generators that write the same without those records, so that `llc` can use their output too.
+const IGNORE_RECORDS: [&str; 7] = [
+    "-gen-asm-matcher",
+    "-gen-compress-inst-emitter",
+    "-gen-global-isel-combiner",
+    "-gen-register-bank",
+    "-gen-register-info",
+    "-gen-riscv-target-def",
+    "-gen-sd-node-info",
 ];
 
 /// The targets with the most intrinsics.
@@ -78,6 +89,10 @@ pub fn trimmed(sources: &Files, base: &Files) -> Option<Files> {
     Some(files)
 }
 
+pub fn ignores_them(flags: &[String]) -> bool {
+    flags.iter().any(|flag| IGNORE_RECORDS.contains(&flag.as_str()))
+}
+
 /// The option that gives a generator the empty models, if it can do with them.
 pub fn include_option(flags: &[String]) -> Option<String> {
     let ignores_models = flags.iter().any(|flag| IGNORE_MODELS.contains(&flag.as_str()));
@@ -85,12 +100,8 @@ pub fn include_option(flags: &[String]) -> Option<String> {
 }
 
 /// Whether a build may have failed only because a record was left out.
-pub fn may_explain(step: &str, output: &str) -> bool {
-    if step.starts_with(TABLEGEN_FAILED) {
-        !output.contains(DECODING_CONFLICT)
-    } else {
-        output.contains("Pseudo")
-    }
+pub fn may_explain(FailedStep { is_tablegen, output, .. }: &FailedStep) -> bool {
+    if *is_tablegen { !output.contains(DECODING_CONFLICT) } else { output.contains("Pseudo") }
 }
 
 /// Only pseudo-instructions use a `SchedWrite` for one LMUL, and TableGen asserts that whatever has
@@ -281,11 +292,14 @@ def Wide : Registers<!instances<Register>>;
 
     #[test]
     fn only_a_failure_that_the_whole_build_would_have_too_is_final() {
-        assert!(may_explain(TABLEGEN_FAILED, "Assertion `isValid()' failed."));
-        assert!(may_explain(TABLEGEN_FAILED, "error: Processor does not define resources"));
-        assert!(may_explain("a.cpp does not compile", "'PseudoVADD' is not a member"));
-        assert!(!may_explain(TABLEGEN_FAILED, DECODING_CONFLICT));
-        assert!(!may_explain("a.cpp does not compile", "expected ';'"));
+        let explains = |is_tablegen, output: &str| {
+            may_explain(&FailedStep { is_tablegen, summary: String::new(), output: output.into() })
+        };
+        assert!(explains(true, "Assertion `isValid()' failed."));
+        assert!(explains(true, "error: Processor does not define resources"));
+        assert!(explains(false, "'PseudoVADD' is not a member"));
+        assert!(!explains(true, DECODING_CONFLICT));
+        assert!(!explains(false, "expected ';'"));
     }
 
     #[test]

@@ -143,7 +143,7 @@ pub fn warnings(idle: &[IdlePattern]) -> Vec<Problem> {
             "the pattern of {} never fires on {xlens} after LLVM's optimiser",
             first.name
         ));
-        Problem { place: first.place.clone(), ..problem.hint("LLVM rewrites that computation, or prefers other instructions; call it through `seal5-patch header`, and mark it `[[skip_pattern_gen]]` if its generated test fails") }
+        Problem { place: first.place.clone(), ..problem.hint("LLVM rewrites that computation, or prefers other instructions; call it through `seal5-patch header`, and mark it `[[skip_pattern_gen]]` to silence this warning") }
     };
     firsts.map(warning).collect()
 }

@@ -9,12 +9,14 @@ use crate::{
 pub fn flags(instruction: &Instruction) -> Vec<Binding> {
     let effects = &instruction.effects;
     let flag = |name: &str, is_set: bool| Binding::new(name, Value::Int(is_set.into()));
-    // TableGen takes an intrinsic that both reads and writes memory for one that may do anything.
-    let is_opaque_intrinsic = instruction.builtin.is_some() && effects.loads && effects.stores;
+    // An intrinsic that has side effects, or that both reads and writes memory, may do anything. Its
+    // instruction must say the same.
+    let may_do_anything =
+        instruction.builtin.is_some() && (effects.other || effects.loads && effects.stores);
     let mut flags = vec![
-        flag("hasSideEffects", effects.other || is_opaque_intrinsic),
-        flag("mayLoad", effects.loads),
-        flag("mayStore", effects.stores),
+        flag("hasSideEffects", effects.other || may_do_anything),
+        flag("mayLoad", effects.loads || may_do_anything),
+        flag("mayStore", effects.stores || may_do_anything),
     ];
     flags.extend(control_flags(instruction).iter().map(|name| flag(name, true)));
     for (field, registers) in [("Uses", &effects.uses), ("Defs", &effects.defs)] {

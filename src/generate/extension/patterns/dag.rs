@@ -122,6 +122,10 @@ impl Dags<'_> {
             return dag(name, [self.typed(register)]);
         }
         let (op, operands) = match term {
+            // From LLVM 23, TableGen first tries whether it fits the type that RV32 would give it.
+            Term::Constant(value) if i32::try_from(*value).is_err() => {
+                return self.with_type(Value::Name(term.to_string()));
+            }
             Term::Constant(255..) => return Value::Name(term.to_string()),
             Term::Constant(value) => return Value::Int(*value),
             Term::Variable(_) => {

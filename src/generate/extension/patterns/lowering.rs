@@ -1,4 +1,5 @@
-//! The C++ that lets the nodes of an extension's patterns reach them in one piece.
+//! The C++ that lets the nodes of an extension's patterns reach them in one piece, and that keeps
+//! the backend from misreading what they select.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,9 +7,9 @@ use super::{is_off, leaves::literal};
 use crate::{
     error::Result,
     generate::extension::hooks::{Hooks, Position},
-    llvm::paths,
+    llvm::{Inventory, paths},
     model::{
-        extension::Extension,
+        extension::{Access, Extension, Instruction},
         term::{Op, Term},
     },
     selection::{Argument, Form, Legal, Planned},
@@ -171,5 +172,47 @@ pub fn try_patterns_first(hooks: &mut Hooks, planned: &[Planned]) -> Result<()> 
         select,
         Position::Start,
         include_str!("../../../../patches/extension/shapes-call.cpp"),
+    )
+}
+
+/// Whether it accesses memory, and has operands that only look like those of `lw` or `sw`.
+fn mimics_base_and_offset(instruction: &Instruction) -> bool {
+    let results = instruction.operands.iter().filter(|it| it.access() != Access::Read);
+    let operands: Vec<_> = results.chain(instruction.ins()).collect();
+    let [_, base, offset] = operands[..] else { return false };
+    let sum = [Term::operand(&base.name), Term::operand(&offset.name)];
+    let is_address = |xlen| {
+        let access = instruction
+            .pattern(xlen)
+            .ok()
+            .and_then(|term| term.parts().find(|it| it.op().is_some_and(Op::accesses_memory)));
+        access
+            .and_then(|it| it.operands().last())
+            .is_some_and(|it| it.op() == Some(Op::Add) && it.operands() == sum)
+    };
+    (instruction.effects.loads || instruction.effects.stores)
+        && base.ty().is_none()
+        && offset.ty().is_some()
+        && ![32, 64].into_iter().filter(|xlen| instruction.exists_on(*xlen)).all(is_address)
+}
+
+/// The scheduler would conclude from such operands that two accesses do not overlap, and swap them.
+pub fn hide_false_offsets(
+    hooks: &mut Hooks,
+    inventory: &Inventory,
+    extension: &Extension,
+) -> Result<()> {
+    let mimics = extension.instructions.iter().filter(|it| mimics_base_and_offset(it));
+    let labels =
+        Vec::from_iter(mimics.map(|it| format!("case RISCV::{}:", extension.record(&it.name))));
+    if labels.is_empty() {
+        return Ok(());
+    }
+    hooks.vars.set("opcodes", labels.join("\n"));
+    hooks.in_function(
+        &inventory.backend.instr_info,
+        "RISCVInstrInfo::getMemOperandWithOffsetWidth",
+        Position::Start,
+        include_str!("../../../../patches/extension/no-offset.cpp"),
     )
 }

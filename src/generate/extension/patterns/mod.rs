@@ -18,7 +18,7 @@ use crate::{
         extension::{Extension, Instruction},
         term::Op,
     },
-    selection::{Form, Planned, ir::Module},
+    selection::{Form, Planned, ir::Module, survives_combines},
     tree::RepoPath,
 };
 
@@ -81,7 +81,8 @@ pub fn statements(
             )
         });
         for (form, xlen) in shared.iter().map(|[form, _]| (form.clone(), None)).chain(own) {
-            let is_general = |op: Op| op.accesses_memory() || op == Op::Select;
+            let is_general =
+                |op: Op| op.accesses_memory() || op.is_comparison() || op == Op::Select;
             let group = Group {
                 xlen,
                 unless: form.unless.clone(),
@@ -125,7 +126,8 @@ pub fn mnemonic_check(extension: &Extension, instruction: &Instruction) -> Strin
     format!("; CHECK: {{{{[[:blank:]]({mnemonics})([[:space:]]|$)}}}}\n")
 }
 
-/// For each XLEN, a function for each instruction that must select it.
+/// For each XLEN, a function for each instruction. It must compile, and select the instruction unless
+/// that depends on the combines of the LLVM at hand.
 pub fn tests(
     extension: &Extension,
     planned: &[Planned],
@@ -137,8 +139,11 @@ pub fn tests(
         for Planned { instruction, selected, .. } in planned.iter().filter(|it| it.xlen == xlen) {
             let Ok(selected) = selected else { continue };
             let features: String = selected.needs.iter().map(|name| format!(",+{name}")).collect();
-            let (function, check) =
-                (format!("f_{}", instruction.name), mnemonic_check(extension, instruction));
+            let function = format!("f_{}", instruction.name);
+            let check = match survives_combines(&selected.example) {
+                true => mnemonic_check(extension, instruction),
+                false => "; LLVM may rewrite this one.\n; CHECK: ret\n".into(),
+            };
             let head = format!(
                 "\"target-features\"=\"+{name}{features}\" {{\n; CHECK-LABEL: {{{{^}}}}{function}:\n{check}"
             );

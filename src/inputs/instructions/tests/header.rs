@@ -84,7 +84,12 @@ fn run(folder: &Path, line: &str) {
 #[test]
 #[ignore = "needs QEMU, and GCC and Clang for RISC-V: run scripts/test --all"]
 fn slow_the_functions_of_a_header_do_what_the_interpreter_does() {
-    let (twins, compiled) = compile("XTwins", fixture!("XTwins.core_desc"));
+    let (twins, mut compiled) = compile("XTwins", fixture!("XTwins.core_desc"));
+    let qemu = Command::new("qemu-riscv64").arg("--version").output().unwrap().stdout;
+    if String::from_utf8_lossy(&qemu).contains("version 7.") {
+        println!("Skipped CTZW, which QEMU 7 gets wrong");
+        compiled.retain(|(instruction, _)| instruction.name != "CTZW");
+    }
     let (others, _) = compile("XCalls", fixture!("XCalls.core_desc"));
     let mut setups = Vec::new();
     for (xlen, abi) in [(32, "ilp32f"), (64, "lp64f")] {

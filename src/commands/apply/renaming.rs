@@ -1,0 +1,52 @@
+//! Where LLVM has an extension's name or mnemonics already, one error gives the command that works.
+
+use super::Applier;
+use crate::{
+    error::{Error, Problem, Result},
+    generate::{self, Taken},
+    inputs::{self, Disk},
+    model::{Patch, extension::ExtensionName},
+};
+
+impl Applier<'_> {
+    /// Leaves the error as it is, unless the command has one `--extension` and that clashes.
+    pub(super) fn with_new_names(&self, mut error: Error) -> Error {
+        let Ok(Some((name, Taken { name: of_name, mnemonics }))) = self.taken() else {
+            return error;
+        };
+        let mut command = self.args.command.clone();
+        if of_name.is_some() {
+            command += &format!(" --as {}", ExtensionName::nearest(&format!("My{name}")));
+        }
+        if mnemonics.is_some() {
+            command += &format!(" --prefix {}.", name.lower().trim_start_matches('x'));
+        }
+        let causes = Vec::from_iter(mnemonics.into_iter().chain(of_name));
+        let Some((first, others)) = causes.split_first() else { return error };
+        error
+            .problems
+            .retain(|it| causes.iter().all(|cause| !it.message.ends_with(&cause.message)));
+        let message = others
+            .iter()
+            .fold(first.message.clone(), |text, it| format!("{text}\n  {}", it.message));
+        let hint = format!("to give yours other names, run:\n  {command}");
+        error.problems.push(Problem { message, place: first.place.clone(), hint: Some(hint) });
+        error
+    }
+
+    fn taken(&self) -> Result<Option<(ExtensionName, Taken)>> {
+        let [path] = &self.args.extensions[..] else { return Ok(None) };
+        let Some(source) = self.extensions_of(path, &self.options()?, &mut Vec::new())?.pop()
+        else {
+            return Ok(None);
+        };
+        let Ok(name) = source.name.parse() else { return Ok(None) };
+        let mut instructions = Vec::new();
+        if let Ok(input) = inputs::extension(&Disk, &source.without_patterns(), &mut instructions) {
+            let extensions = input.request.patches.iter().filter_map(Patch::extension);
+            instructions.extend(extensions.flat_map(|it| it.instructions.clone()));
+        }
+        let taken = generate::taken(&self.stack.repo.files(self.base())?, &name, &instructions)?;
+        Ok(Some((name, taken)))
+    }
+}
