@@ -1,4 +1,4 @@
-"""`verify` after an edit, beside the first release's `verify` after the same edit."""
+"""`verify` after an edit, beside an earlier release's `verify` after the same edit."""
 
 import os
 from pathlib import Path
@@ -39,3 +39,39 @@ def measure(runner: Runner, released: str, prefix: Path, rounds: int) -> None:
         funct3s[-1] += 1
         verify("one encoding changed", funct3s)
     (runner.llvm / BACKEND / "XBench.td").unlink()
+
+
+def write_extension(folder: Path, count: int, node: str) -> None:
+    """With a hand-written pattern, since the second release generates none."""
+    operator = {"xor": "^", "or": "|"}[node]
+    instructions = (
+        f"BENCH{n} {{ encoding: imm[11:0] :: rs1[4:0] :: 3'd{n} :: rd[4:0] :: 7'b0001011;"
+        f" behavior: X[rd] = X[rs1] {operator} imm; }}\n"
+        for n in range(count)
+    )
+    (folder / "XBench.core_desc").write_text(
+        f"InstructionSet XBench {{ instructions {{\n{''.join(instructions)}}} }}\n"
+    )
+    (folder / "Patterns.td").write_text(
+        "let Predicates = [HasVendorXBench], AddedComplexity = -1 in\n"
+        f"def : Pat<(XLenVT ({node} GPR:$a, uimm12:$b)), (XBENCH_BENCH0 GPR:$a, uimm12:$b)>;\n"
+    )
+    (folder / "llc.toml").write_text(
+        '[[extension]]\nname = "XBench"\nfrom = "XBench.core_desc"\ntablegen = ["Patterns.td"]\n'
+    )
+
+
+def measure_llc(runner: Runner, released: str, prefix: Path) -> None:
+    """`verify --llc` after an edit, beside the second release's."""
+    edits = [
+        ("empty cache", 1, "xor"),
+        ("one pattern changed", 1, "or"),
+        ("one more instruction", 2, "or"),
+    ]
+    for edit, count, node in edits:
+        write_extension(runner.scratch, count, node)
+        for name, tool in (("llc", runner.tool), ("second release's llc", released)):
+            runner.start_from(runner.old)
+            runner.run(tool, "apply", "-m", str(runner.scratch / "llc.toml"))
+            os.environ["SEAL5_PATCH_CACHE"] = str(runner.scratch / name.split()[0])
+            runner.time(f"{name}, {edit}", tool, "verify", "--llc", "--llvm-prefix", str(prefix))

@@ -33,6 +33,7 @@ RATIOS = [
     ("apply 500 instructions", "git status", 1),
     ("apply 5000 instructions", "apply 500 instructions", 11),
     ("apply 5000 instructions", "second release, 5000 instructions", 2),
+    ("apply 100 extensions", "apply 1 extension", 10),
     ("scan", "git status", 1 / 10),
     ("status", "git status", 1 / 10),
     ("status, no series", "git status", 1 / 10),
@@ -42,6 +43,10 @@ RATIOS = [
     ("apply 1200 patches", "apply 120 patches", 11),
     ("revert the last of them", "apply 1000 patches to one file", 1 / 10),
     ("add the last of them", "apply 1000 patches to one file", 1 / 10),
+    ("revert the first of them", "apply 1000 patches to one file", 1.2),
+    ("export them", "git format-patch", 1.2),
+    ("llc, one pattern changed", "second release's llc, one pattern changed", 1 / 3),
+    ("llc, one more instruction", "second release's llc, one more instruction", 1 / 2),
     ("verify, one more instruction", "first verify, one more instruction", 1 / 2),
     ("verify, one encoding changed", "first verify, one encoding changed", 1 / 3),
 ]
@@ -104,6 +109,11 @@ def measure(bench: Series, cache: Path, parts: list[str]) -> None:
         print("==> verify", file=sys.stderr)
         released = str(cache / "first-release/bin/seal5-patch")
         edit_loop.measure(bench, released, cache / "libs/21", SLOW_ROUNDS)
+    if "llc" in parts:
+        print("==> verify --llc", file=sys.stderr)
+        edit_loop.measure_llc(
+            bench, str(cache / "second-release/bin/seal5-patch"), cache / "libs/21"
+        )
 
 
 def main(tool: str, cache: Path, parts: list[str]) -> bool:

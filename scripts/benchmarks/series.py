@@ -138,9 +138,21 @@ class Series(Runner):
         file.write_text(coredsl(count))
         self.time(label, tool, "apply", "--extension", str(file))
 
+    def apply_extensions(self, label: str, count: int) -> None:
+        self.start_from(self.new)
+        (self.scratch / "XBench.core_desc").write_text(coredsl(5))
+        tables = (
+            f'[[extension]]\nname = "XBench{n}x"\nfrom = "XBench.core_desc"\nprefix = "e{n}."\n'
+            for n in range(count)
+        )
+        (self.scratch / "seal5-patch.toml").write_text("".join(tables))
+        self.apply(label)
+
     def coredsl_round(self, released: str) -> None:
         self.apply_instructions("apply 5000 instructions", self.tool, 5000)
         self.apply_instructions("second release, 5000 instructions", released, 5000)
+        self.apply_extensions("apply 1 extension", 1)
+        self.apply_extensions("apply 100 extensions", 100)
 
     def stgit_round(self, stg: str, sites: list[Site]) -> None:
         self.start_from(self.new)
@@ -169,6 +181,11 @@ class Series(Runner):
         self.settle()
         self.apply("add the last of them")
         applied = self.object_mebibytes()
+        for folder in ("exported", "formatted"):
+            shutil.rmtree(self.scratch / folder, ignore_errors=True)
+        self.time("export them", self.tool, "export", str(self.scratch / "exported"))
+        format_patch = ("git", "format-patch", "-q", "-o", str(self.scratch / "formatted"))
+        self.time("git format-patch", *format_patch, self.new)
         self.time("revert the first of them", self.tool, "revert", "change-0")
         growth = max(applied - before, self.object_mebibytes() - applied)
         self.results["new MiB for a rewrite of 1000 patches"] = growth

@@ -14,7 +14,6 @@ use serde::Serialize;
 use crate::{
     diff,
     error::{Context, Error, Kind, Place, Problem, Result},
-    git::Repo,
     model::{Notice, checksum},
     patching::Change,
     stack::Stack,
@@ -37,11 +36,11 @@ pub fn run(stack: &Stack, dir: &Path) -> Result<Exported> {
     let series = stack.required_series(&branch)?;
     let commits: Vec<_> = series.recipe.commits().collect();
     let (mut files, width) = (BTreeMap::new(), commits.len().to_string().len().max(4));
-    for (n, (step, id)) in (1..).zip(commits) {
-        files.insert(
-            format!("{n:0width$}-{}.patch", step.name),
-            with_checksum(mail(stack.repo, id)?),
-        );
+    let trees = |(_, id): &(_, Id)| Change::of(stack.repo, *id).map(|it| [it.before, it.after]);
+    let diffs = stack.repo.diffs(&commits.iter().map(trees).collect::<Result<Vec<_>>>()?)?;
+    for (n, ((step, id), diff)) in (1..).zip(commits.into_iter().zip(diffs)) {
+        let mail = diff::mail(&stack.repo.commit(id)?.header(), &diff);
+        files.insert(format!("{n:0width$}-{}.patch", step.name), with_checksum(mail));
     }
     let paths = files.keys().map(|name| dir.join(name)).collect();
     let list: String = files.keys().map(|name| format!("{name}\n")).collect();
@@ -59,11 +58,6 @@ pub fn run(stack: &Stack, dir: &Path) -> Result<Exported> {
     replace().context(|| format!("write to {}", dir.display()))?;
     stack.warn((!series.own.is_empty()).then_some(Notice::OwnCommitsNotExported));
     Ok(Exported { base: series.recipe.base, files: paths })
-}
-
-fn mail(repo: &Repo, commit: Id) -> Result<Vec<u8>> {
-    let Change { before, after } = Change::of(repo, commit)?;
-    Ok(diff::mail(&repo.commit(commit)?.header(), &repo.diff(before, after)?))
 }
 
 fn with_checksum(mut mail: Vec<u8>) -> Vec<u8> {

@@ -6,12 +6,17 @@ use std::{
 };
 
 use bstr::ByteSlice;
+use rayon::prelude::*;
 
 use super::{Commit, Delta, Id, Repo, Staged, TreeEntry, process::Call};
 use crate::{
     error::{Context, Problem, Result},
     tree::{Bytes, Changes, File, Mode, RepoPath, Tree},
 };
+
+const DIFF_TREE: &str = "diff-tree -r -p -U3 --binary --full-index -M -l0 --indent-heuristic \
+                         --no-ext-diff --no-textconv --no-color";
+const MIN_DIFFS_PER_RUN: usize = 50;
 
 const PINNED: [&str; 11] = [
     "core.attributesFile=",
@@ -212,10 +217,31 @@ impl Repo {
         self.diff_trees([old, new], &[("GIT_ALTERNATE_OBJECT_DIRECTORIES", aside.path())])
     }
 
+    /// The diff for each pair of trees, from a few runs of git.
+    pub fn diffs(&self, pairs: &[[Id; 2]]) -> Result<Vec<Bytes>> {
+        self.objects.save(pairs.concat())?;
+        let of_some = |pairs: &[[Id; 2]]| {
+            let lines = Vec::from_iter(pairs.iter().map(|[old, new]| format!("{old} {new}\n")));
+            let input = lines.concat();
+            let output = self.pinned(Markers::Plain, &super::words(DIFF_TREE), |call| {
+                call.args(["--stdin"]).input(input.as_bytes()).run()
+            })?;
+            // Git repeats each line of its input, and no line of a diff looks like one.
+            let (mut diffs, mut expected) = (Vec::<Vec<u8>>::new(), lines.iter().peekable());
+            for line in output.lines_with_terminator() {
+                match (expected.next_if(|it| it.as_bytes() == line), diffs.last_mut()) {
+                    (None, Some(diff)) => diff.extend(line),
+                    _ => diffs.push(Vec::new()),
+                }
+            }
+            Ok(Vec::from_iter(diffs.into_iter().map(Bytes::from)))
+        };
+        let size = pairs.len().div_ceil(rayon::current_num_threads()).max(MIN_DIFFS_PER_RUN);
+        Ok(pairs.par_chunks(size).map(of_some).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     fn diff_trees(&self, trees: [Id; 2], env: &[(&str, &Path)]) -> Result<Bytes> {
-        let options = "diff-tree -r -p -U3 --binary --full-index -M -l0 --indent-heuristic \
-                       --no-ext-diff --no-textconv --no-color";
-        self.pinned(Markers::Plain, &super::words(options), |call| {
+        self.pinned(Markers::Plain, &super::words(DIFF_TREE), |call| {
             let call = env.iter().fold(call, |call, (key, value)| call.env(key, value));
             call.args(trees.map(|id| id.to_string())).run().map(Bytes::from)
         })

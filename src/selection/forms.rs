@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
+    form::{Argument, Form, Leaf},
     legal::provider,
-    rules::{Context, EQUIVALENT, EXPANDED, LOWERED, Rules, SIMPLER, WITH_ZBB},
+    rules::{Context, EXPANDED, SIMPLER, WITH_ZBB},
     simplify::Simplifier,
     standard::{SIMM12, Standard, standard},
 };
@@ -19,69 +20,6 @@ const MAX_INSTANCES: i128 = 4096;
 /// How many equivalent forms are sought: for one term, and for all of an instruction's.
 const MAX_EQUIVALENTS: usize = 32;
 const MAX_IN_ALL: usize = 256;
-const MAX_LOWERED: usize = 8;
-
-/// One `Pat`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Form {
-    /// Each immediate in it is a variable, which has the value that the [`Leaf`] says.
-    pub source: Term,
-    /// For each operand that is an immediate.
-    pub immediates: BTreeMap<String, Argument>,
-    /// It is off if one of these standard extensions is on.
-    pub unless: Vec<&'static str>,
-    /// It also matches a register that is extended already.
-    pub takes_extended: bool,
-    /// It matches without its outermost `sext_inreg`, if only the low word is used.
-    pub is_for_low_word: bool,
-    /// It matches a load that leaves the upper bits open.
-    pub loads_any_extension: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Argument {
-    Fixed(i128),
-    Matched(Leaf),
-}
-
-/// A constant that is `scale` times an immediate, plus `offset`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Leaf {
-    pub values: Values,
-    pub scale: i128,
-    pub offset: i128,
-    /// A standard instruction has the constants of 12 bits.
-    pub avoids_simm12: bool,
-}
-
-impl Leaf {
-    pub fn constant(&self, value: i128) -> i128 {
-        self.scale * value + self.offset
-    }
-
-    /// The least constant and the greatest.
-    pub fn bounds(&self) -> (i128, i128) {
-        let (a, b) = (self.constant(self.values.min), self.constant(self.values.max));
-        (a.min(b), a.max(b))
-    }
-
-    pub fn takes(&self, value: i128) -> bool {
-        self.values.contains(value)
-            && !(self.avoids_simm12 && SIMM12.contains(&self.constant(value)))
-    }
-}
-
-impl Form {
-    /// With a constant for each immediate, given its value.
-    pub fn with_values(&self, xlen: u8, value: impl Fn(&Leaf) -> i128) -> Term {
-        self.source.replace(&|part| match self.immediates.get(part.name()?)? {
-            Argument::Matched(leaf) => {
-                Some(Term::Constant(signed(leaf.constant(value(leaf)) as i64, xlen)))
-            }
-            Argument::Fixed(_) => None,
-        })
-    }
-}
 
 /// The term for some fixed immediates.
 pub struct Instance {
@@ -102,13 +40,22 @@ pub struct Forms<'a> {
     instruction: &'a Instruction,
     simplifier: Simplifier<'static>,
     /// The nodes that the extension keeps whole.
-    legal: &'a [Op],
+    pub(super) legal: &'a [Op],
     /// The standard extensions that it turns on.
     implied: &'a [&'a str],
 }
 
 /// The immediate cannot be read off a constant of the form, so each of its values needs its own.
 struct NeedsValue(String);
+
+/// The standard instructions that compute a term.
+#[derive(Default)]
+struct Rivals {
+    /// The extensions that have one.
+    unless: Vec<&'static str>,
+    /// One of the base set does so while this immediate has 12 bits.
+    limited: Option<(&'static Standard, String)>,
+}
 
 impl<'a> Forms<'a> {
     pub fn new(
@@ -215,23 +162,19 @@ impl<'a> Forms<'a> {
             && !self.context().is_of_immediates(term)
     }
 
-    /// The extensions that have an instruction for the term, and the immediate that the base set
-    /// takes if it has 12 bits. An error if the pattern would always take from a standard instruction.
-    fn rivals(
-        &self,
-        term: &Term,
-    ) -> Result<(Vec<&'static str>, Option<(&'static Standard, String)>), &'static Standard> {
+    /// An error if the pattern would always take from a standard instruction.
+    fn rivals(&self, term: &Term) -> Result<Rivals, &'static Standard> {
         match standard(term, self.context()) {
-            None => Ok((Vec::new(), None)),
+            None => Ok(Rivals::default()),
             Some((rival, Some(part))) => {
                 let name = part.parts().find_map(Term::name).unwrap_or_default();
-                Ok((Vec::new(), Some((rival, name.to_owned()))))
+                Ok(Rivals { limited: Some((rival, name.to_owned())), ..Rivals::default() })
             }
             Some((rival, None)) if rival.extensions.is_empty() => Err(rival),
             Some((rival, None)) if rival.extensions.iter().any(|it| self.implied.contains(it)) => {
                 Err(rival)
             }
-            Some((rival, None)) => Ok((rival.extensions.clone(), None)),
+            Some((rival, None)) => Ok(Rivals { unless: rival.extensions.clone(), limited: None }),
         }
     }
 
@@ -241,7 +184,7 @@ impl<'a> Forms<'a> {
         fixed: &BTreeMap<String, i128>,
         most: usize,
     ) -> Result<Result<Vec<Form>, NoForms>, NeedsValue> {
-        let (unless, limited) = match self.rivals(term) {
+        let Rivals { unless, limited } = match self.rivals(term) {
             Ok(rivals) => rivals,
             Err(rival) => return Ok(Err(NoForms::Standard(rival))),
         };
@@ -282,67 +225,6 @@ impl<'a> Forms<'a> {
             }
         }
         Ok(if forms.is_empty() { Err(reason) } else { Ok(forms) })
-    }
-
-    /// The nearest first.
-    fn equivalents(&self, term: &Term, most: usize) -> Vec<Term> {
-        let (mut all, mut done) = (vec![term.clone()], 0);
-        while done < all.len() && all.len() < most {
-            for next in self.one_step_from(&all[done]) {
-                if all.len() < most && !all.contains(&next) {
-                    all.push(next);
-                }
-            }
-            done += 1;
-        }
-        // LLVM makes an `add` of these, so they serve only as steps on the way.
-        let subtracts_constant =
-            |part: &Term| part.op() == Some(Op::Sub) && part.operands()[1].constant().is_some();
-        all.retain(|it| it == term || !it.parts().any(subtracts_constant));
-        all
-    }
-
-    fn one_step_from(&self, term: &Term) -> Vec<Term> {
-        let Term::Apply(op, operands) = term else { return Vec::new() };
-        let mut all: Vec<_> = EQUIVALENT.results(term, self.context()).flatten().collect();
-        for (at, operand) in operands.iter().enumerate() {
-            for other in self.one_step_from(operand) {
-                let mut operands = operands.to_vec();
-                operands[at] = other;
-                all.push(self.context().node(*op, operands));
-            }
-        }
-        all
-    }
-
-    /// What the backend makes of it, with these rules for the nodes that the extension does not keep.
-    fn lowered(&self, term: &Term, rules: &Rules) -> Vec<Term> {
-        let Term::Apply(op, operands) = term else { return vec![term.clone()] };
-        let mut choices = vec![Vec::new()];
-        for operand in operands.iter() {
-            let lowered = self.lowered(operand, rules);
-            let longer = choices.iter().flat_map(|start| {
-                lowered.iter().map(|it| [&start[..], std::slice::from_ref(it)].concat())
-            });
-            choices = longer.take(MAX_LOWERED).collect();
-        }
-        let is_kept = self.legal.contains(op)
-            || matches!(op, Op::Rotl | Op::Rotr)
-                && self.legal.iter().any(|it| matches!(it, Op::Rotl | Op::Rotr));
-        let mut all = Vec::new();
-        for term in choices.into_iter().map(|operands| self.context().node(*op, operands)) {
-            let own = rules.results(&term, self.context()).filter(|_| !is_kept);
-            let results = LOWERED.results(&term, self.context()).chain(own).next();
-            for lowered in results.map_or_else(
-                || vec![term.clone()],
-                |results| results.iter().flat_map(|it| self.lowered(it, rules)).collect(),
-            ) {
-                if !all.contains(&lowered) {
-                    all.push(lowered);
-                }
-            }
-        }
-        all
     }
 
     /// `term` is `scale` times its one variable, plus `offset`.
@@ -434,7 +316,8 @@ impl<'a> Forms<'a> {
             let bare = inner.replace(&|part| looser.extended_register(part).map(|it| it.0.clone()));
             if (bare != *inner) == takes_extended
                 && bare.op().is_some()
-                && let Ok((more, None)) = self.rivals(&self.simplifier.simplify(&bare))
+                && let Ok(Rivals { unless: more, limited: None }) =
+                    self.rivals(&self.simplifier.simplify(&bare))
             {
                 let mut unless = [&form.unless[..], &more].concat();
                 unless.sort_unstable();
@@ -451,40 +334,5 @@ impl<'a> Forms<'a> {
             all.push(Form { loads_any_extension: true, ..form });
         }
         all
-    }
-}
-
-impl Form {
-    /// What is matched of a form for the low word.
-    pub fn low_word(&self, xlen: u8) -> Option<&Term> {
-        let (Some(Op::SextInReg), [inner, Term::Constant(32)]) =
-            (self.source.op(), self.source.operands())
-        else {
-            return None;
-        };
-        let is_binary =
-            matches!(inner.op(), Some(Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor));
-        (self.is_for_low_word && xlen == 64 && is_binary).then_some(inner)
-    }
-
-    /// If this part of the source is matched by one of upstream's `ComplexPattern`s for an extended
-    /// value: the register, and the name of that.
-    pub fn extended_register<'t>(&self, part: &'t Term) -> Option<(&'t Term, &'static str)> {
-        let [register, Term::Constant(constant)] = part.operands() else { return None };
-        let name = match (part.op()?, constant) {
-            (Op::SextInReg, 16) => "sexti16",
-            (Op::SextInReg, 32) => "sexti32",
-            (Op::And, 0xff) => "zexti8",
-            (Op::And, 0xffff) => "zexti16",
-            (Op::And, 0xffff_ffff) => "zexti32",
-            _ => return None,
-        };
-        (self.takes_extended && self.is_lone_register(register)).then_some((register, name))
-    }
-
-    /// Whether it is a register that the source has nowhere else.
-    pub fn is_lone_register(&self, part: &Term) -> bool {
-        part.name().is_some_and(|name| !self.immediates.contains_key(name))
-            && self.source.count(part) == 1
     }
 }

@@ -3,6 +3,7 @@
 
 mod derive;
 mod example;
+mod form;
 mod forms;
 mod idioms;
 pub mod ir;
@@ -10,6 +11,7 @@ mod known_bits;
 mod legal;
 mod meaning;
 mod plan;
+mod rewrites;
 mod rules;
 mod simplify;
 mod standard;
@@ -20,7 +22,7 @@ mod translate;
 pub use self::{
     derive::derive,
     example::{example_values, needed_extensions, survives_combines},
-    forms::{Argument, Form, Leaf},
+    form::{Argument, Form, Leaf},
     legal::Legal,
     plan::{Planned, plan},
 };

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 
 use super::{
     example::{example_values, needed_extensions},
-    forms::{Argument, Form, Forms, Instance, NoForms},
+    form::{Argument, Form},
+    forms::{Forms, Instance, NoForms},
     legal::{Legal, provider},
     rules::SIMPLER,
     simplify::Simplifier,

@@ -210,9 +210,8 @@ impl Checker<'_> {
                 .find(|it| !holders.contains_key(it));
             holders.extend(free.map(|register| (register, &parameter.name)));
         }
-        for line in code.lines[..at]
-            .iter()
-            .filter(|line| ["mv", "fmv.s", "fmv.d"].contains(&&*line.mnemonic))
+        for line in
+            code.lines[..at].iter().filter(|line| ["mv", "fmv.s", "fmv.d"].contains(&line.mnemonic))
         {
             let registers = line.operands.iter().filter_map(|name| RegisterFile::find(name));
             let registers: Vec<_> =

@@ -10,6 +10,7 @@ mod crashes;
 mod diff;
 mod directory;
 mod extensions;
+mod first_minute;
 mod fixture;
 mod formats;
 mod git_settings;

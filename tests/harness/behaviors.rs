@@ -56,7 +56,7 @@ fn value(random: &mut Rng, depth: u8) -> String {
 
 pub fn behavior(seed: u64) -> String {
     let random = &mut Rng::with_seed(seed);
-    let [a, b, c] = [2, 1, 1].map(|depth| value(random, depth + u8::from(seed % 3 == 0)));
+    let [a, b, c] = [2, 1, 1].map(|depth| value(random, depth + u8::from(seed.is_multiple_of(3))));
     match random.u8(..12) {
         0 => format!("if ({b}) X[rd] = {a};"),
         1 => format!("if ({b}) X[rd] = {a}; else X[rd] = {c};"),

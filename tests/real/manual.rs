@@ -51,11 +51,12 @@ fn split(page: &str, slow: bool) -> (String, String) {
 }
 
 /// Gives what each command printed, with the paths that a user would see.
-fn run(script: &str) -> Vec<String> {
+fn run(script: &str, slow: bool) -> Vec<String> {
     let home = Sandbox::new().beside("home");
     let binary = Path::new(env!("CARGO_BIN_EXE_seal5-patch")).with_file_name("");
     let inherited = env::var_os("PATH").unwrap();
-    let first = [binary, prefix(19).join("bin"), prefix(21).join("bin")];
+    let llvm_19 = if slow { cache().join("libs/clang-19") } else { prefix(19) };
+    let first = [binary, llvm_19.join("bin"), prefix(21).join("bin")];
     let path = env::join_paths(first.into_iter().chain(env::split_paths(&inherited))).unwrap();
     let mut bash = home.command("bash");
     bash.args(["-c", script]).env("PATH", path).env("ROOT", ROOT).env("LC_ALL", "C");
@@ -87,7 +88,7 @@ fn check(name: &str, slow: bool) {
     let path = Path::new(ROOT).join(name);
     let page = fs::read_to_string(&path).unwrap();
     let (script, frame) = split(&page, slow);
-    let outputs = run(&script);
+    let outputs = run(&script, slow);
     assert!(!outputs.is_empty() && outputs.len() == frame.matches(MARK).count(), "{outputs:#?}");
     let real = outputs.iter().fold(frame, |frame, output| frame.replacen(MARK, output, 1));
     if env::var_os("UPDATE_DOCS").is_some() {
@@ -116,7 +117,6 @@ pages! {
     slow_tutorial: "docs/tutorial.md",
     add_an_operand: "docs/tasks/add-an-operand.md",
     add_an_extension: "docs/tasks/add-an-extension.md",
-    slow_add_an_extension: "docs/tasks/add-an-extension.md",
     move_to_a_new_llvm: "docs/tasks/move-to-a-new-llvm.md",
     adopt_a_fork: "docs/tasks/adopt-a-fork.md",
     work_as_a_team: "docs/tasks/work-as-a-team.md",

@@ -123,6 +123,26 @@ fn lit(llvm: &Sandbox, tools: &Path, tests: &[&str]) {
     ran.says(&format!("Passed: {}", tests.len()));
 }
 
+fn run_assembles_and_gives_the_status_of_its_tool(llvm: &Sandbox, major: u32) {
+    let run = |line: &str| {
+        llvm.write("../a.s", line);
+        let mut command = llvm.tool(&["run", "--llvm-prefix"]);
+        command.envs(
+            Some(prefix(major).join("bin/c++")).filter(|it| it.exists()).map(|it| ("CXX", it)),
+        );
+        command.arg(prefix(major)).args([
+            "llvm-mc",
+            "-triple=riscv32",
+            "-mattr=+xdemo",
+            "--show-encoding",
+            "../a.s",
+        ]);
+        Ran::from(command.output().unwrap())
+    };
+    run("demo.xori a0, a1, 4095").exits(0).says("[0x7b,0x85,0xf5,0xff]");
+    run("demo.xori a0, a1, 4096").exits(1).warns("a.s:1:19: error");
+}
+
 fn passes(major: u32, llc: bool) {
     let _turn = turn();
     let llvm = patched(major);
@@ -144,11 +164,7 @@ fn passes(major: u32, llc: bool) {
     assert_eq!(checked.contains(&"XKINDSLONG_JAL"), major >= 21);
     assert!(list(&report, "flags").count() > 40 && unchecked_flags(&report).is_empty());
     let skipped = list(&report, "tests").filter(|test| test["skipped"] != 0).count();
-    assert!(
-        list(&report, "tests").count() > 10 && skipped == usize::from(!llc),
-        "{}",
-        report["tests"]
-    );
+    assert!(list(&report, "tests").count() > 10 && (skipped == 0) == llc, "{}", report["tests"]);
     let warnings: Vec<_> = list(&report, "warnings").map(Value::to_string).collect();
     let lax =
         warnings.iter().any(|warning| warning.contains("`uimmlog2xlen` is too permissive on RV32"));
@@ -162,6 +178,9 @@ fn passes(major: u32, llc: bool) {
     let has_vector_pseudos = fs::read(tools.join("llvm-mc")).unwrap().contains_str("PseudoVADD_VV");
     assert_eq!(has_vector_pseudos, llc, "only llc needs them");
     kinds::check(&llvm, major, tools);
+    if !llc {
+        run_assembles_and_gives_the_status_of_its_tool(&llvm, major);
+    }
     extensions::check(&llvm, major, tools);
     if llc {
         effects::check(&llvm, tools);

@@ -16,6 +16,7 @@ mod unit;
 
 use std::{cmp::Reverse, fs, path::PathBuf};
 
+use bstr::ByteSlice;
 use rayon::prelude::*;
 
 use self::{
@@ -25,7 +26,7 @@ use self::{
     replaced::{BuiltinsTable, Installed},
     staging::{StagingDir, file_name},
     steps::{GENERATED, Steps, release_layout},
-    unit::{CppFile, Unit},
+    unit::Unit,
 };
 pub use self::{
     cache::{Cache, MAX_BYTES as MAX_CACHE_BYTES},
@@ -230,8 +231,8 @@ fn build_all(
     Ok(steps.gather(&tools)?.dir)
 }
 
-/// Gives them to each unit that names one: in its sources, in a table that they include, or in a
-/// header.
+/// Gives them to each unit that names one: in its sources, or in a table or a header that they
+/// include.
 fn show_new_opcodes(
     units: &mut [Unit],
     (files, tables): (&Files, &[(&Table, CacheEntry)]),
@@ -241,16 +242,23 @@ fn show_new_opcodes(
         let read = |name| fs::read(entry.dir.join(name)).unwrap_or_default();
         entry.outputs.keys().any(|name| opcodes.are_named_in(&read(name)))
     };
-    let tables: Vec<_> =
+    let mut naming: Vec<_> =
         tables.par_iter().filter(is_in_table).map(|it| file_name(&it.0.output)).collect();
-    let is_in_header =
-        files.iter().any(|(path, text)| path.ends_with(".h") && opcodes.are_named_in(text));
-    let names_one = |source: &CppFile| {
-        opcodes.are_named_in(source.text.as_bytes())
-            || tables.iter().any(|it| source.text.contains(it))
+    let names_one = |text: &[u8], naming: &[&str]| {
+        opcodes.are_named_in(text)
+            || naming.iter().any(|name| text.contains_str(format!("{name}\"")))
     };
-    for unit in units.iter_mut().filter(|unit| is_in_header || unit.sources.iter().any(names_one)) {
-        unit.flags.push(NewOpcodes::option());
+    let mut headers: Vec<_> = files
+        .iter()
+        .filter(|(path, _)| path.starts_with(BACKEND) && path.ends_with(".h"))
+        .collect();
+    while let Some(at) = headers.iter().position(|(_, text)| names_one(text, &naming)) {
+        naming.push(file_name(headers.remove(at).0));
+    }
+    for unit in units {
+        if unit.sources.iter().any(|source| names_one(source.text.as_bytes(), &naming)) {
+            unit.flags.push(NewOpcodes::option());
+        }
     }
 }
 

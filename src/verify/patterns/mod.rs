@@ -118,7 +118,7 @@ pub fn check(
         })
     };
     let is_idle = |(subject, (_, fires)): &&(&Subject, (Tally, bool))| {
-        !fires && !(subject.is_hand_written && fires_on_either(subject))
+        !(*fires || subject.is_hand_written && fires_on_either(subject))
     };
     let idle = results.iter().filter(is_idle).map(|(it, (tally, _))| IdlePattern {
         name: tally.blank.subject.clone(),
