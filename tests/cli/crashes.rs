@@ -161,7 +161,8 @@ fn the_next_command_waits_for_a_git_that_outlived_the_kill() {
 }
 
 #[test]
-fn two_hundred_kills_at_random_moments() {
+#[ignore = "takes minutes: run scripts/test --all"]
+fn slow_two_hundred_kills_at_random_moments() {
     let mut random = fastrand::Rng::with_seed(6);
     for line in ["apply uimm9", "revert base", "rebase linked", "rebase new"] {
         let case = Case::new(line);

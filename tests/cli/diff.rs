@@ -86,7 +86,8 @@ fn an_extension_changes_with_its_instructions_and_not_with_their_lines() {
     llvm.ok(APPLY).says("Nothing to do");
     llvm.edit("../series/a.core_desc", "12'd1", "12'd2");
     llvm.ok(APPLY);
-    llvm.ok("diff").says("-ONE opcode: \"0x10000b\"\n+ONE opcode: \"0x20000b\"\n");
+    llvm.ok("diff")
+        .says("-ONE encoding: 0000000 00001 rs1 000 rd 0001011\n+ONE encoding: 0000000 00010 ");
 }
 
 #[test]

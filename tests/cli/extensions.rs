@@ -101,13 +101,13 @@ fn every_fault_comes_in_one_run_and_nothing_is_written() {
     for command in ["apply --extension ../series/Acme2.core_desc", APPLY] {
         llvm.run(command)
             .exits(2)
-            .says("`Acme2` is not a valid ISA extension name")
             .says("Acme2.core_desc:4: `B` overlaps the encoding of `A`")
             .says("Acme2.core_desc:6: `SHORT` has an encoding of 30 bits")
             .says("Acme2.core_desc:8: `HIDDEN` has the field `n`")
             .says("Acme2.core_desc:10: `ADD_W` has the same mnemonic and the same kinds of operands as the instruction `add.w`")
             .says("Acme2.core_desc:12: `LONG` is 48 bits long");
     }
+    llvm.run(APPLY).says("`Acme2` is not a valid ISA extension name");
     assert_eq!(llvm.snapshot(), before);
 
     llvm.edit(

@@ -25,7 +25,7 @@ fn with_file(name: &str, mnemonics: &[&str]) -> Sandbox {
 fn show_needs_no_llvm_and_fits_a_terminal() {
     let outside = llvm().beside("outside");
     outside.write("XKinds.core_desc", KINDS);
-    let text = outside.ok("show XKinds.core_desc").says("Not checked").stdout;
+    let text = outside.ok("show XKinds.core_desc --set XKinds").says("Not checked").stdout;
     assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
 
     outside.write("XDemo.core_desc", include_str!("../../patches/example/XDemo.core_desc"));
@@ -81,7 +81,7 @@ fn one_error_gives_the_command_that_avoids_the_names_of_llvm() {
     let refused = llvm.run("apply --extension '../my file.core_desc'").exits(1);
     assert_eq!(refused.stderr.matches("error:").count(), 1, "{}", refused.stderr);
     let command = refused.stderr.rsplit_once("seal5-patch ").unwrap().1.trim_end();
-    assert_eq!(command, "apply --extension '../my file.core_desc' --as XMyXMine --prefix mine.");
+    assert_eq!(command, "apply --extension '../my file.core_desc' --as XMyMine --prefix mine.");
     llvm.ok(command);
 }
 

@@ -97,7 +97,7 @@ fn saved_registers_survive_a_fixed_write(llc: &Llc) {
 /// IR cannot name the register, so its earlier value is put into the selected code.
 fn the_value_before_a_conditional_write_is_kept(llc: &Llc) {
     let body = "%r = and i64 %a, %b\nret i64 %r";
-    let mir = llc.function("-stop-after=finalize-isel", body).exits(0).stdout;
+    let mir = llc.function("-mattr=+zihintpause -stop-after=finalize-isel", body).exits(0).stdout;
     let note = mir.lines().find(|line| line.contains("XKINDS_AND_NOTE")).expect(&mir);
     let mir = mir.replace(note, &format!("    $x17 = ADDI $x0, 77\n{note}"));
     let flags = "-start-after=finalize-isel -verify-machineinstrs";

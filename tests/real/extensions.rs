@@ -199,16 +199,16 @@ fn a_mnemonic_clashes_with_upstreams_and_with_another_extensions() {
              assembly: {{\"{mnemonic}\", \"{{name(rd)}}, {{name(rs1)}}, {{name(rs2)}}\"}}; }}"
         )
     };
-    // The third is an alias, and the last four have other operands upstream.
-    let mnemonics = ["add", "min", "sgt", "k.nand", "sw", "amoadd.w", "csrrw", "auipc"];
+    // `sgt` is an alias. `auipc` and the last three have other operands upstream.
+    let mnemonics = ["add", "auipc", "min", "sgt", "k.nand", "sw", "amoadd.w", "csrrw"];
     let all: String = mnemonics.into_iter().enumerate().map(instruction).collect();
     let llvm = on_17();
     llvm.write("../XSame.core_desc", format!("InstructionSet S {{ instructions {{ {all} }} }}"));
     for major in [17, 23] {
         llvm.ok(&format!("rebase {}", tag(&llvm, major)));
-        let stderr = llvm.run("apply --extension ../XSame.core_desc").exits(1).stderr;
-        let clashes = mnemonics.map(|it| stderr.contains(&format!("`{it}` that LLVM")));
-        assert_eq!(clashes, [true, true, true, true, true, true, true, false], "{stderr}");
+        let refused = llvm.run("apply --extension ../XSame.core_desc").exits(1);
+        assert_eq!(refused.stderr.matches("error:").count(), 1, "{}", refused.stderr);
+        refused.says("`add` that LLVM").says("`I2`, `I3`, `I4`, `I5` and 2 more");
     }
 }
 

@@ -447,7 +447,7 @@ fn a_compiler_error_names_the_patch_that_added_its_line() {
 
 #[test]
 #[ignore = "needs real LLVM: run scripts/test"]
-fn a_mistake_below_the_series_fails_even_in_a_record_that_no_assembler_uses() {
+fn slow_a_mistake_below_the_series_fails_even_in_a_record_that_no_assembler_uses() {
     let _turn = turn();
     let (llvm, file) = (checkout(17), format!("{BACKEND}/RISCVInstrInfoVPseudos.td"));
     llvm.write(&file, llvm.read(&file) + "defm PseudoVMINE : VPseudoTypo;\n");

@@ -5,7 +5,8 @@ use crate::{
     error::{Error, Problem, Result},
     generate::{self, Taken},
     inputs::{self, Disk},
-    model::{Patch, extension::ExtensionName},
+    model::{Patch, Step, extension::ExtensionName},
+    tree::Id,
 };
 
 impl Applier<'_> {
@@ -16,7 +17,10 @@ impl Applier<'_> {
         };
         let mut command = self.args.command.clone();
         if of_name.is_some() {
-            command += &format!(" --as {}", ExtensionName::nearest(&format!("My{name}")));
+            command += &format!(
+                " --as {}",
+                ExtensionName::nearest(&format!("My{}", name.to_string().trim_start_matches('X')))
+            );
         }
         if mnemonics.is_some() {
             command += &format!(" --prefix {}.", name.lower().trim_start_matches('x'));
@@ -34,6 +38,21 @@ impl Applier<'_> {
         error
     }
 
+    /// The commit that has the extensions that come before this one.
+    fn below(&self, name: &ExtensionName) -> Id {
+        let earlier = self.series.iter().flat_map(|series| {
+            let is_extension = |step: &Step| {
+                series.recipe.request.patch(&step.name).is_some_and(|it| it.extension().is_some())
+            };
+            series
+                .recipe
+                .commits()
+                .take_while(|(step, _)| step.name != name.patch())
+                .filter(move |(step, _)| is_extension(step))
+        });
+        earlier.last().map_or(self.base(), |(_, commit)| commit)
+    }
+
     fn taken(&self) -> Result<Option<(ExtensionName, Taken)>> {
         let [path] = &self.args.extensions[..] else { return Ok(None) };
         let Some(source) = self.extensions_of(path, &self.options()?, &mut Vec::new())?.pop()
@@ -46,7 +65,8 @@ impl Applier<'_> {
             let extensions = input.request.patches.iter().filter_map(Patch::extension);
             instructions.extend(extensions.flat_map(|it| it.instructions.clone()));
         }
-        let taken = generate::taken(&self.stack.repo.files(self.base())?, &name, &instructions)?;
+        let taken =
+            generate::taken(&self.stack.repo.files(self.below(&name))?, &name, &instructions)?;
         Ok(Some((name, taken)))
     }
 }

@@ -193,7 +193,7 @@ fn show(llvm: &Sandbox, revision: &str, path: &str) -> Option<String> {
 
 #[test]
 #[ignore = "needs real LLVM: run scripts/test"]
-fn a_fork_has_at_most_half_of_gits_conflicts_and_merges_as_by_hand() {
+fn slow_a_fork_has_at_most_half_of_gits_conflicts_and_merges_as_by_hand() {
     let (fork, ports) = ported();
     if let Ok(folder) = env::var("KEEP_FORK") {
         let folder = shlex::try_quote(&folder).unwrap();
