@@ -257,7 +257,7 @@ fn slow_a_wrong_pattern_fails_whoever_wrote_it() {
     edit(&llvm, file, "$bias_", "$bias_", "$bias");
     let own = "let Predicates = [HasVendorXDemo], AddedComplexity = 20 in {\n\
         def : Pat<(XLenVT (add (shl GPR:$a, uimm4nonzero:$n), GPR:$b)), (XDEMO_SHADD $b, $a, $n)>;\n\
-        def : Pat<(XLenVT (xor (not (not GPR:$a)), uimm12:$m)), (XDEMO_MADD $a, 1, 0)>;\n}\n";
+        def : Pat<(XLenVT (sub 0, (sub 0, GPR:$a))), (XDEMO_MADD $a, 1, 0)>;\n}\n";
     llvm.git("commit -qam Wrong");
     llvm.ok("apply --example");
     let path = format!("{BACKEND}/RISCVInstrInfoXDemo.td");

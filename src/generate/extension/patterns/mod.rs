@@ -127,7 +127,7 @@ pub fn mnemonic_check(extension: &Extension, instruction: &Instruction) -> Strin
 }
 
 /// For each XLEN, a function for each instruction. It must compile, and select the instruction unless
-/// that depends on the combines of the LLVM at hand.
+/// that depends on the combines of the LLVM at hand, or on the user's patterns, which may take its work.
 pub fn tests(
     extension: &Extension,
     planned: &[Planned],
@@ -140,9 +140,10 @@ pub fn tests(
             let Ok(selected) = selected else { continue };
             let features: String = selected.needs.iter().map(|name| format!(",+{name}")).collect();
             let function = format!("f_{}", instruction.name);
-            let check = match survives_combines(&selected.example) {
-                true => mnemonic_check(extension, instruction),
-                false => "; LLVM may rewrite this one.\n; CHECK: ret\n".into(),
+            let check = if extension.hand_written.is_empty() && survives_combines(&selected.example) {
+                mnemonic_check(extension, instruction)
+            } else {
+                "; LLVM may choose other instructions.\n; CHECK: ret\n".into()
             };
             let head = format!(
                 "\"target-features\"=\"+{name}{features}\" {{\n; CHECK-LABEL: {{{{^}}}}{function}:\n{check}"
