@@ -79,27 +79,14 @@ mod tests {
         "<!-- The rest is generated: UPDATE_DOCS=1 cargo test --lib reference -->\n";
 
     fn section(command: &clap::Command) -> String {
-        let about = command.get_long_about().or(command.get_about()).unwrap().to_string();
-        let about = match about.split_once("\n\n") {
-            Some((summary, details)) => format!("{summary}. {details}"),
-            None => format!("{about}."),
+        let item = |arg: &clap::Arg| {
+            let short = arg.get_short().map(|letter| format!("-{letter}, ")).unwrap_or_default();
+            format!("- `{short}{arg}`: {}\n", arg.get_help().unwrap())
         };
-        let usage = command.clone().render_usage().to_string().replace("Usage: ", "");
-        let row = |arg: &clap::Arg| {
-            let short = arg.get_short().filter(|_| arg.get_long().is_some());
-            let short = short.map(|letter| format!("-{letter}, ")).unwrap_or_default();
-            format!("| `{short}{arg}` | {} |\n", arg.get_help().unwrap())
-        };
-        let own =
-            command.get_arguments().filter(|arg| !arg.is_global_set() && arg.get_id() != "help");
-        let rows: String = own.map(row).collect();
-        let table = if rows.is_empty() {
-            rows
-        } else {
-            format!("\n| Argument | Meaning |\n|---|---|\n{rows}")
-        };
-        let (name, examples) = (command.get_name(), examples(command).join("\n"));
-        format!("\n## {name}\n\n{about}\n\n    {usage}\n{table}\n```sh\n{examples}\n```\n")
+        let is_own = |arg: &&clap::Arg| !arg.is_global_set() && arg.get_id() != "help";
+        let items: String = command.get_arguments().filter(is_own).map(item).collect();
+        let (name, about) = (command.get_name(), command.get_about().unwrap());
+        format!("\n## {name}\n\n{}\n", format!("{about}.\n\n{items}").trim_end())
     }
 
     fn examples(command: &clap::Command) -> Vec<String> {

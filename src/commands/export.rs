@@ -102,7 +102,9 @@ fn check_folder(dir: &Path, files: &BTreeMap<String, Vec<u8>>) -> Result<Vec<Pat
                         --from`, then delete the file";
             problems.push(Problem::new(message).at(Place::file(path.display())).hint(hint));
         }
-        outdated.extend(new.is_none().then_some(path));
+        if new.is_none() {
+            outdated.push(path);
+        }
     }
     Error::check(Kind::Refused, problems).map(|()| outdated)
 }

@@ -52,8 +52,13 @@ impl<'a> Writer<'a> {
             None => (Self::free_path(tree)?, File::regular("")),
         };
         let defs = Site { path, offset: file.data.len(), file, indent: 0, idiom: Vec::new() };
-        let (edits, added, problems) = Default::default();
-        Ok(Self { inventory, edits, defs, added, problems })
+        Ok(Self {
+            inventory,
+            edits: Edits::default(),
+            defs,
+            added: BTreeMap::new(),
+            problems: Vec::new(),
+        })
     }
 
     fn free_path(tree: &dyn Tree) -> Result<RepoPath> {

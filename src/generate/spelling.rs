@@ -31,9 +31,15 @@ fn words(shape: Shape) -> Vec<String> {
     let (least, most) = type_bounds(shape.signed, shape.bits.into(), step);
     let bound = |word: &str, value: i128| format!("{word}{value}").replace('-', "M");
     let lacks_zero = least + offset == 0 && min == step;
-    words.extend((min > least + offset && !lacks_zero).then(|| bound("GE", min)));
-    words.extend((max < most + offset).then(|| bound("LE", max)));
-    words.extend((nonzero || lacks_zero).then(|| "NonZero".into()));
+    if min > least + offset && !lacks_zero {
+        words.push(bound("GE", min));
+    }
+    if max < most + offset {
+        words.push(bound("LE", max));
+    }
+    if nonzero || lacks_zero {
+        words.push("NonZero".into());
+    }
     words.extend(match shape.encoding {
         Encoding::Whole => None,
         Encoding::ShiftedRight(_) => Some("Asr".into()),

@@ -19,6 +19,10 @@ use crate::error::{Context, Result};
 /// can compute that several times faster. A split index is named by its checksum, so git must.
 const WITHOUT_CHECKSUM: [&str; 2] = ["index.skipHash=true", "core.splitIndex=false"];
 
+/// A path outside the worktree makes git exit without writing. A signal might reach only a wrapper
+/// around git.
+const PATH_THAT_CANCELS: &[u8] = b"..\0";
+
 /// A `git update-index` that has the new entries, and waits for their files to be written.
 /// Dropping it leaves the draft as it was.
 pub struct IndexUpdate<'a> {
@@ -41,9 +45,9 @@ impl IndexUpdate<'_> {
 
 impl Drop for IndexUpdate<'_> {
     fn drop(&mut self) {
-        // A path outside the worktree makes git exit without writing. A signal might reach only a
-        // wrapper around git.
-        _ = self.git.take().map(|git| git.finish(b"..\0"));
+        if let Some(git) = self.git.take() {
+            _ = git.finish(PATH_THAT_CANCELS);
+        }
     }
 }
 

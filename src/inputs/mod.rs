@@ -22,7 +22,9 @@ pub use self::{
     extension::{Argument, ExtensionSource},
     files::{Disk, Files, TrackedDisk},
     instructions::behaviors,
-    manifest::{read as manifest, readable_instructions, schema as manifest_schema},
+    manifest::{
+        read as manifest, read_or_salvage as manifest_or_salvage, schema as manifest_schema,
+    },
 };
 use crate::{
     diff::{Directory, NewFile},
@@ -129,16 +131,11 @@ pub fn extension(
     source: &ExtensionSource,
     readable: &mut Vec<Instruction>,
 ) -> Result<Input> {
-    let (mut problems, mut warnings) = Default::default();
+    let (mut problems, mut warnings) = (Vec::new(), Vec::new());
     let listed = source.read(files, &mut problems, &mut warnings);
-    readable.extend(
-        listed
-            .patch
-            .extension()
-            .into_iter()
-            .flat_map(|it| it.instructions.clone())
-            .filter(|_| !problems.is_empty()),
-    );
+    if let Some(extension) = listed.patch.extension().filter(|_| !problems.is_empty()) {
+        readable.extend(extension.instructions.clone());
+    }
     Error::check(Kind::BadInput, problems)?;
     Ok(Input { warnings, ..FromItem::Patches(vec![listed]).into_input()? })
 }

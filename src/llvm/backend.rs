@@ -1,15 +1,17 @@
 //! Finds the C++ parts of operand types, by the contents of the files and never by LLVM version.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use super::{
     cpp::{self, Enumerator, Function, Outline, Switch, TypeOrNamespace},
+    last_parse::LastParse,
+    lex::Language,
     lexed_file::LexedFile,
     paths,
 };
 use crate::{
     error::{Place, Problem, Result},
-    tree::Tree,
+    tree::{File, RepoPath, Tree},
 };
 
 /// The value of `MCOI::OPERAND_FIRST_TARGET`.
@@ -31,9 +33,15 @@ pub struct ParsedCpp {
 }
 
 impl ParsedCpp {
-    pub fn read(tree: &dyn Tree, path: &'static str) -> Result<Self> {
-        let source = LexedFile::cpp(tree, path)?;
-        Ok(Self { outline: Outline::of(&source), source })
+    /// A file that is missing reads as empty.
+    pub fn read(tree: &dyn Tree, path: &'static str) -> Result<Arc<Self>> {
+        static PARSED: LastParse<ParsedCpp> = LastParse::new();
+        let path = RepoPath::known(path);
+        let file = tree.read(&path)?.unwrap_or_else(|| File::regular(""));
+        Ok(PARSED.get(&path, &file, || {
+            let source = LexedFile::of(path.clone(), file.clone(), Language::Cpp);
+            Self { outline: Outline::of(&source), source }
+        }))
     }
 
     /// The error for a construct that is missing from this file.
@@ -62,15 +70,15 @@ impl ParsedCpp {
 }
 
 pub struct Backend {
-    pub base_info: ParsedCpp,
-    pub parser: ParsedCpp,
-    pub instr_info: ParsedCpp,
-    pub emitter: ParsedCpp,
-    pub disassembler: ParsedCpp,
-    pub printer: ParsedCpp,
-    pub printer_header: ParsedCpp,
-    pub asm_backend: ParsedCpp,
-    pub fixup_kinds: ParsedCpp,
+    pub base_info: Arc<ParsedCpp>,
+    pub parser: Arc<ParsedCpp>,
+    pub instr_info: Arc<ParsedCpp>,
+    pub emitter: Arc<ParsedCpp>,
+    pub disassembler: Arc<ParsedCpp>,
+    pub printer: Arc<ParsedCpp>,
+    pub printer_header: Arc<ParsedCpp>,
+    pub asm_backend: Arc<ParsedCpp>,
+    pub fixup_kinds: Arc<ParsedCpp>,
     /// The members of `RISCVOp::OperandType`.
     pub enumerators: Vec<Enumerator>,
     parser_switches: Vec<Switch>,

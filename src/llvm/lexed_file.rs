@@ -7,8 +7,8 @@ use memchr::memmem;
 
 use super::lex::{Kind, Language, Lexer, Token, is_word};
 use crate::{
-    error::{Place, Result},
-    tree::{Bytes, File, Mode, RepoPath, Tree},
+    error::Place,
+    tree::{Bytes, File, Mode, RepoPath},
 };
 
 pub struct LexedFile {
@@ -38,13 +38,6 @@ impl LexedFile {
             }
         }
         Self { path, mode: Mode::Regular, text, language, tokens, partners }
-    }
-
-    /// A C++ file of the backend. One that is missing reads as empty.
-    pub fn cpp(tree: &dyn Tree, path: &'static str) -> Result<Self> {
-        let path = RepoPath::known(path);
-        let file = tree.read(&path)?.unwrap_or_else(|| File::regular(""));
-        Ok(Self::of(path, file, Language::Cpp))
     }
 
     pub fn of(path: RepoPath, file: File, language: Language) -> Self {

@@ -7,6 +7,7 @@ pub mod constructs;
 pub mod cpp;
 pub mod formats;
 mod inventory;
+mod last_parse;
 pub mod lex;
 pub mod lexed_file;
 pub mod misuse;

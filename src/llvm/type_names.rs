@@ -52,7 +52,9 @@ pub fn type_names(text: &[u8]) -> TypeNames {
     }
     let (mut line, mut counted) = (1, 0);
     for Reference { name, offset, is_cast } in tablegen::references(text) {
-        names.mentioned.extend(is_cast.then(|| name.to_string()));
+        if is_cast {
+            names.mentioned.insert(name.to_string());
+        }
         if looks_like_type(&name)
             && !names.defined.contains(&*name)
             && let Ok(ty) = named_type(&name)

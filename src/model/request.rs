@@ -68,7 +68,9 @@ impl Request {
             match places.get(&patch.name).and_then(|&at: &usize| self.patches.get_mut(at)) {
                 Some(old) => {
                     let same = old.has_source_of(&patch) && old.placements == patch.placements;
-                    replaced.extend((!same).then(|| patch.name.clone()));
+                    if !same {
+                        replaced.push(patch.name.clone());
+                    }
                     // A patch with no range of its own takes the place of one variant.
                     if patch.llvm.is_none() && patch.variants.is_empty() && !old.variants.is_empty()
                     {

@@ -215,6 +215,6 @@ fn example(
     let is_base = |term: &Term| {
         standard(term, simplifier.context()).is_some_and(|it| it.0.extensions.is_empty())
     };
-    let examples = (0..14).filter_map(attempt).filter(|it| !is_base(it));
+    let examples = (0..14).filter_map(attempt).filter(|it| it.op().is_some() && !is_base(it));
     examples.min_by_key(|it| std::cmp::Reverse(it.size()))
 }

@@ -213,10 +213,9 @@ impl Stack<'_> {
                 inputs::manifest(&Disk, &link.path, &Options::new(series.recipe.llvm))
         {
             let notice = |name: &Name| {
-                Some(Notice::StillInManifest(
-                    name.clone(),
-                    input.places.get(name.as_str())?.clone(),
-                ))
+                let mut place = input.places.get(name.as_str())?.clone();
+                place.file = Path::new(&place.file).canonicalize().ok()?.display().to_string();
+                Some(Notice::StillInManifest(name.clone(), place))
             };
             self.warn(removed.iter().filter_map(notice));
         }

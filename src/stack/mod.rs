@@ -60,6 +60,8 @@ pub struct Stack<'a> {
     records: OnceCell<Vec<(String, BranchRecord)>>,
     recipes: RefCell<HashMap<Id, Rc<Recipe>>>,
     sides: RefCell<HashMap<Id, Option<Side>>>,
+    /// Whether a commit is above a series that this clone made. Git may walk far to tell.
+    above_known_tip: RefCell<HashMap<Id, bool>>,
     worktrees: OnceCell<Vec<(String, Head)>>,
 }
 
@@ -94,6 +96,7 @@ impl<'a> Stack<'a> {
             records: OnceCell::new(),
             recipes: RefCell::default(),
             sides: RefCell::default(),
+            above_known_tip: RefCell::default(),
             worktrees: OnceCell::new(),
         })
     }

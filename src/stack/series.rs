@@ -97,12 +97,12 @@ impl History for Stack<'_> {
 
     fn shows_series(&self, id: Id) -> bool {
         let time = |id| self.repo.commit(id).ok().map(|commit| commit.committer.time().0);
-        let tips =
+        let is_below =
+            |tip| time(tip) <= time(id) && self.repo.is_reachable(tip, &[id]) == Ok(true);
+        let mut tips =
             self.records().into_iter().flatten().filter_map(|(_, record)| record.version()?.tip);
         self.has_generated_files(id)
-            || tips
-                .into_iter()
-                .any(|tip| time(tip) <= time(id) && self.repo.is_reachable(tip, &[id]) == Ok(true))
+            || *self.above_known_tip.borrow_mut().entry(id).or_insert_with(|| tips.any(is_below))
     }
 }
 

@@ -41,8 +41,13 @@ impl Draft {
                 home.join("more")
             };
         }
-        let (files, edits, claimed) = Default::default();
-        Self { root: root.into(), home, files, edits, claimed }
+        Self {
+            root: root.into(),
+            home,
+            files: BTreeMap::new(),
+            edits: BTreeMap::new(),
+            claimed: BTreeSet::new(),
+        }
     }
 
     /// `path` as written in the manifest.

@@ -6,7 +6,7 @@ use super::{Applier, ApplyOptions, Goal};
 use crate::{
     commands::collect::wrongly_supported,
     error::{Error, Kind, Problem, Result},
-    inputs::{self, Argument, Disk, ExtensionSource, Input, Options},
+    inputs::{self, Argument, ExtensionSource, Input, Options},
     llvm::{self, Inventory, remedies::unknown_type},
     model::{Name, Request, extension::Instruction},
     patching::TypeUsage,
@@ -57,11 +57,7 @@ impl Applier<'_> {
         };
         let mut all = Vec::new();
         if let Some(path) = &manifest {
-            let listed = inputs::manifest(files, path, &options);
-            if listed.is_err() {
-                readable.extend(inputs::readable_instructions(&Disk, path, &options));
-            }
-            all.push(listed);
+            all.push(inputs::manifest_or_salvage(files, path, &options, readable));
         }
         all.push(inputs::from_all(files, &args.from, args.directory.as_ref(), &options));
         for path in &args.extensions {

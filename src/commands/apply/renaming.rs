@@ -27,6 +27,7 @@ impl Applier<'_> {
         }
         let causes = Vec::from_iter(mnemonics.into_iter().chain(of_name));
         let Some((first, others)) = causes.split_first() else { return error };
+        // The build has found the same causes, and put the name of the entry before each.
         error
             .problems
             .retain(|it| causes.iter().all(|cause| !it.message.ends_with(&cause.message)));

@@ -10,11 +10,14 @@ use crate::{
     tree::RepoPath,
 };
 
+/// The text above each is parsed again. With more that are only context, none counts.
+const MAX_DIFFSTATS: usize = 16;
+
 pub struct Outline {
     pub message_end: usize,
     pub diffstat: Option<Range<usize>>,
-    /// The start of a diff that only the message or the notes quote.
-    pub quote: Option<usize>,
+    /// A diff that only the message or the notes quote, and its start.
+    pub quote: Option<(Diff, usize)>,
     pub diff: Option<usize>,
 }
 
@@ -30,22 +33,22 @@ fn counted_file(line: &[u8]) -> Option<&[u8]> {
     (counts.starts_with(b"Bin") || counts.iter().all(is_count)).then_some(name.trim_ascii())
 }
 
-/// The first diffstat below the `---` line at `rule` that a diff follows.
-fn diffstat(body: &[u8], rule: usize) -> Option<Range<usize>> {
-    let mut lines = lines(&body[rule..]).map(|(at, line)| (rule + at, line)).peekable();
-    let below_rule = rule + lines.next()?.1.len();
-    loop {
+/// What looks like a diffstat below the `---` line at `rule`, and has a diff after it.
+fn diffstats(body: &[u8], rule: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut lines = lines(&body[rule..]).map(move |(at, line)| (rule + at, line)).peekable();
+    let below_rule = rule + lines.next().map_or(0, |(_, line)| line.len());
+    let blocks = std::iter::from_fn(move || {
         let (start, first) = lines.find(|(_, line)| counted_file(line).is_some())?;
         let rest = std::iter::from_fn(|| lines.next_if(|(_, line)| line.starts_with(b" ")));
-        let end = start + first.len() + rest.map(|(_, line)| line.len()).sum::<usize>();
-        let has_total = [" file changed", " files changed"].map(|it| body[start..end].find(it));
-        let next = body[end..].trim_ascii_start();
-        if (start == below_rule || has_total != [None; 2])
+        Some(start..start + first.len() + rest.map(|(_, line)| line.len()).sum::<usize>())
+    });
+    blocks.filter(move |block| {
+        let totals = [" file changed", " files changed"];
+        let has_total = totals.iter().any(|it| body[block.clone()].contains_str(it));
+        let next = body[block.end..].trim_ascii_start();
+        (block.start == below_rule || has_total)
             && ["diff -", "Index: ", "--- "].iter().any(|opening| next.starts_with_str(opening))
-        {
-            return Some(start..end);
-        }
-    }
+    })
 }
 
 /// Whether `diffstat` may mean this file. Long paths are cut short there, and renames are merged.
@@ -60,27 +63,44 @@ pub fn lists(diffstat: &[u8], path: &RepoPath) -> bool {
     })
 }
 
-/// Whether these lines only look like a diffstat, and are context in the diff that starts at `diff`.
-fn is_in_hunk(body: &[u8], diff: usize, lines: &Range<usize>, options: &ParseOptions) -> bool {
-    let next = body.len() - body[lines.end..].trim_ascii_start().len();
-    Diff::read(&body[diff..next], options).is_ok_and(|(_, len)| diff + len > lines.start)
+/// The first diffstat that is not just context in the diff at `first`, and that diff if it is above.
+fn real_diffstat(
+    body: &[u8],
+    rule: usize,
+    first: Option<usize>,
+    options: &ParseOptions,
+) -> Option<(Range<usize>, Option<Diff>)> {
+    diffstats(body, rule).take(MAX_DIFFSTATS).find_map(|stat| {
+        let Some(first) = first.filter(|first| *first < stat.start) else {
+            return Some((stat, None));
+        };
+        let next = body.len() - body[stat.end..].trim_ascii_start().len();
+        match Diff::read(&body[first..next], options) {
+            Ok((_, len)) if first + len > stat.start => None,
+            above => Some((stat, above.ok().map(|(diff, _)| diff))),
+        }
+    })
 }
 
 pub fn outline(body: &[u8], is_mail: bool, options: &ParseOptions) -> Outline {
     let find = |test: &dyn Fn(&[u8]) -> bool| lines(body).find(|(_, l)| test(l)).map(|(at, _)| at);
     let (first, rule) = (start(body), find(&is_rule));
     let git = find(&|line| line.starts_with(b"diff --git "));
-    let diffstat = rule.and_then(|rule| diffstat(body, rule));
+    let (diffstat, above) = rule.and_then(|rule| real_diffstat(body, rule, first, options)).unzip();
     // A message may quote a diff, but only the real one follows a diffstat. Patches that were
     // merely put into one file look much the same.
     if let (Some(first), Some(rule), Some(stat)) = (first, rule, &diffstat)
         && first < stat.start
         && (is_mail || git > Some(stat.start))
         && !body[first..stat.start].contains_str("\nSubject: ")
-        && !is_in_hunk(body, first, stat, options)
     {
         let diff = start(&body[stat.end..]).map(|at| stat.end + at);
-        return Outline { message_end: rule, diffstat, quote: Some(first), diff };
+        return Outline {
+            message_end: rule,
+            diffstat,
+            quote: above.flatten().zip(Some(first)),
+            diff,
+        };
     }
     let end = first.unwrap_or(body.len());
     let opens_diff =

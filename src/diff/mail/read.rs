@@ -57,8 +57,8 @@ fn mail_header(block: &[u8], message: &str) -> Option<Result<Header, Problem>> {
 }
 
 /// A warning for a diff that stands above the diffstat.
-fn quoted_diff(quote: &[u8], options: &ParseOptions) -> Option<Problem> {
-    let path = Diff::read(quote, options).ok()?.0.paths().pop_first()?;
+fn quoted_diff(quote: &Diff, options: &ParseOptions) -> Option<Problem> {
+    let path = quote.paths().pop_first()?;
     let message = format!(
         "this diff of {path} is not applied: the diffstat does not list it, so it is treated as \
          part of the commit message"
@@ -125,7 +125,7 @@ impl Message {
             warnings.push(problem.at(top.clone()).hint("if that is wrong, save it as UTF-8"));
         }
         if let Some(stat) = diffstat {
-            warnings.extend(quote.and_then(|at| quoted_diff(&body[at..stat.start], &from(at))));
+            warnings.extend(quote.and_then(|(quote, at)| quoted_diff(&quote, &from(at))));
             let place = Place::line(options.file, from(stat.start).first_line);
             // Quilt leaves old diffstats in place, so only those of git's mails say anything.
             let is_from_git = separator.contains_str("From");

@@ -218,7 +218,7 @@ impl<'a> Builtins<'a> {
             "Sema::CheckRISCVBuiltinFunctionCall"
         };
         hooks.in_function(
-            &hooks.read(path)?,
+            &*hooks.read(path)?,
             function,
             Position::Start,
             include_str!("../../../patches/extension/builtin-checks.cpp"),

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::Range,
+    sync::Arc,
 };
 
 use bstr::ByteSlice;
@@ -129,7 +130,7 @@ impl<'a> Hooks<'a> {
         Err(not_found(&RepoPath::known(paths[0]), "this file").refused())
     }
 
-    pub fn read(&self, path: &'static str) -> Result<ParsedCpp> {
+    pub fn read(&self, path: &'static str) -> Result<Arc<ParsedCpp>> {
         ParsedCpp::read(self.tree, path)
     }
 
@@ -263,7 +264,9 @@ impl<'a> Hooks<'a> {
             |file: usize| self.extension.includes.contains(&self.inventory.files[file].path);
         let records = self.inventory.definitions.instructions.iter().filter(|it| is_users(it.at.0));
         for table in records.filter_map(|record| record.decoder_table()) {
-            all.extend((!all.contains(&table) && !source.mentions(&table.0)).then_some(table));
+            if !all.contains(&table) && !source.mentions(&table.0) {
+                all.push(table);
+            }
         }
         for (table, size) in all {
             self.vars.set("table", table);

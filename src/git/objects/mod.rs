@@ -67,9 +67,16 @@ fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Objects {
     pub fn open(git: Git, dir: PathBuf, hash: gix_hash::Kind) -> Result<Self> {
-        let (alternates, cache, new) = Default::default();
         let store = Mutex::new(Store::open(&dir, hash)?);
-        Ok(Self { hash, git, dir, store, alternates, cache, new })
+        Ok(Self {
+            hash,
+            git,
+            dir,
+            store,
+            alternates: OnceLock::new(),
+            cache: Mutex::default(),
+            new: Mutex::default(),
+        })
     }
 
     /// The repository's own store, then each alternate as git finds it. gix follows alternates too,

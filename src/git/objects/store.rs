@@ -6,6 +6,8 @@ use std::{
 };
 
 use gix_object::{Find, Kind};
+use gix_odb::Cache;
+use gix_pack::cache::lru::MemoryCappedHashmap;
 
 use super::locked;
 use crate::{
@@ -15,10 +17,13 @@ use crate::{
 
 type Handle = gix_odb::store::Handle<Arc<gix_odb::Store>>;
 
+/// Keeps the bases of recent deltas, since a series is read one version of a file after the other.
+const DELTA_CACHE_BYTES: usize = 4 << 20;
+
 pub struct Store {
     objects: Arc<gix_odb::Store>,
     /// Each handle has a large, aligned buffer. A new one for each read would fragment the heap.
-    idle: Mutex<Vec<Handle>>,
+    idle: Mutex<Vec<Cache<Handle>>>,
 }
 
 impl Store {
@@ -29,7 +34,10 @@ impl Store {
     }
 
     pub fn read(&self, id: Id) -> Result<Option<(Kind, Bytes)>> {
-        let handle = locked(&self.idle).pop().unwrap_or_else(|| self.objects.to_handle_arc());
+        let handle = locked(&self.idle).pop().unwrap_or_else(|| {
+            Cache::from(self.objects.to_handle_arc())
+                .with_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES)))
+        });
         let mut buffer = Vec::new();
         let found = handle.try_find(&id.0, &mut buffer);
         locked(&self.idle).push(handle);

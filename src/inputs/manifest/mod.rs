@@ -337,25 +337,29 @@ fn read_with_problems(
     Ok((reader.manifest(&manifest, options), reader.problems))
 }
 
-/// The instructions that have no fault, of a manifest that has some.
-pub fn readable_instructions(
-    files: &dyn Files,
-    path: &Path,
-    options: &Options,
-) -> Vec<Instruction> {
-    let listed = read_with_problems(files, path, options).map(|(manifest, _)| manifest.extensions);
-    let patches =
-        listed.iter().flatten().map(|it| &it.patch).filter(|it| it.applies_to(options.version));
-    patches.filter_map(Patch::extension).flat_map(|it| it.instructions.clone()).collect()
-}
-
 pub fn entries(files: &dyn Files, path: &Path, options: &Options) -> Result<Manifest> {
     let (manifest, problems) = read_with_problems(files, path, options)?;
     Error::check(Kind::BadInput, problems).map(|()| manifest)
 }
 
 pub fn read(files: &dyn Files, path: &Path, options: &Options) -> Result<Input> {
+    read_or_salvage(files, path, options, &mut Vec::new())
+}
+
+/// After a fault, `readable` gets the instructions that have none.
+pub fn read_or_salvage(
+    files: &dyn Files,
+    path: &Path,
+    options: &Options,
+    readable: &mut Vec<Instruction>,
+) -> Result<Input> {
     let (manifest, mut problems) = read_with_problems(files, path, options)?;
+    if !problems.is_empty() {
+        let patches = manifest.extensions.iter().map(|it| &it.patch);
+        let extensions =
+            patches.filter(|it| it.applies_to(options.version)).filter_map(Patch::extension);
+        readable.extend(extensions.flat_map(|it| it.instructions.clone()));
+    }
     let input = manifest.into_input();
     problems.extend(input.as_ref().err().into_iter().flat_map(|error| error.problems.clone()));
     let input = Error::check(Kind::BadInput, problems).and(input)?;

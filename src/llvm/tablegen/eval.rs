@@ -1,9 +1,10 @@
 //! Instantiates records and evaluates their fields on demand. Anything that cannot be resolved is
 //! [`Value::Unknown`], never a guess.
 
-use std::{borrow::Cow, cell::Cell, collections::HashMap, rc::Rc};
+use std::{borrow::Cow, cell::Cell, rc::Rc};
 
 use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
 
 use super::{
     outline::{enclosed, split},
@@ -17,9 +18,9 @@ const MAX_DEPTH: usize = 100;
 const BUDGET: usize = 30_000_000;
 
 pub struct Evaluator<'a> {
-    pub classes: HashMap<&'a [u8], Template<'a>>,
-    pub defs: HashMap<Cow<'a, str>, Template<'a>>,
-    pub globals: HashMap<&'a [u8], Code<'a>>,
+    pub classes: FxHashMap<&'a [u8], Template<'a>>,
+    pub defs: FxHashMap<Cow<'a, str>, Template<'a>>,
+    pub globals: FxHashMap<&'a [u8], Code<'a>>,
     pub budget: usize,
     spent: Cell<usize>,
     depth: Cell<usize>,
@@ -28,9 +29,9 @@ pub struct Evaluator<'a> {
 impl Default for Evaluator<'_> {
     fn default() -> Self {
         Self {
-            classes: HashMap::new(),
-            defs: HashMap::new(),
-            globals: HashMap::new(),
+            classes: FxHashMap::default(),
+            defs: FxHashMap::default(),
+            globals: FxHashMap::default(),
             budget: BUDGET,
             spent: Cell::new(0),
             depth: Cell::new(0),

@@ -22,10 +22,12 @@ mod walk;
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     fmt::Display,
+    sync::Arc,
 };
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use self::outline::{Form, Statement, outline};
 pub use self::{
@@ -40,10 +42,10 @@ pub use self::{
     registers::{RegisterClass, register_classes},
     uses::{InstructionUse, Role, Use},
 };
-use super::paths;
+use super::{last_parse::LastParse, paths};
 use crate::{
     error::{Place, Problem, Result},
-    tree::{Bytes, Mode, RepoPath, Tree},
+    tree::{self, Bytes, Mode, RepoPath, Tree},
 };
 
 /// All instructions are defined after this file is included.
@@ -80,7 +82,7 @@ pub struct File {
     pub path: RepoPath,
     pub mode: Mode,
     pub text: Bytes,
-    pub statements: Vec<Statement>,
+    pub statements: Arc<Vec<Statement>>,
     /// The index of the file that each include resolves to.
     includes: HashMap<Vec<u8>, usize>,
     /// If the file differs from the base's, the text of each statement that it has there.
@@ -89,10 +91,11 @@ pub struct File {
 
 impl File {
     fn new(path: RepoPath, text: Bytes) -> Self {
+        static OUTLINES: LastParse<Vec<Statement>> = LastParse::new();
         Self {
+            statements: OUTLINES.get(&path, &tree::File::regular(text.clone()), || outline(&text)),
             path,
             mode: Mode::Regular,
-            statements: outline(&text),
             text,
             includes: HashMap::new(),
             old_statements: None,
@@ -164,7 +167,7 @@ pub struct Definitions {
     pub operands: Vec<OperandRecord>,
     /// Defs and global variables. From loops and multiclasses, only operands and names that contain
     /// `imm` are listed.
-    pub names: HashMap<String, Definition>,
+    pub names: FxHashMap<String, Definition>,
     /// Maps a global variable to the def that it aliases.
     pub aliases: HashMap<String, String>,
     pub classes: HashSet<String>,

@@ -2,13 +2,10 @@
 //! and multiclasses that define neither an operand nor a type name are skipped, unless they are in
 //! focus.
 
-use std::{
-    borrow::Cow,
-    collections::{HashMap, HashSet},
-    rc::Rc,
-};
+use std::{borrow::Cow, rc::Rc};
 
 use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Def, Definition, Definitions, File, InstructionRecord, Role, Use,
@@ -50,18 +47,18 @@ struct Walk<'a> {
     eval: Evaluator<'a>,
     /// The classes and multiclasses that lead to an operand or an assembler class, or to what
     /// [`derived_from`] seeks. For [`list_defs`], the multiclasses that lead to a def with a name.
-    relevant: HashSet<&'a [u8]>,
+    relevant: FxHashSet<&'a [u8]>,
     /// The defs that [`derived_from`] has found. In any other walk, `None`.
     derived: Option<Vec<Cow<'a, str>>>,
     /// Only for [`list_defs`].
     listing: Option<Listing>,
-    multiclasses: HashMap<&'a [u8], (Template<'a>, usize, &'a [Statement])>,
-    macros: HashSet<&'a [u8]>,
+    multiclasses: FxHashMap<&'a [u8], (Template<'a>, usize, &'a [Statement])>,
+    macros: FxHashSet<&'a [u8]>,
     open: Vec<usize>,
     /// Each start of each mnemonic in focus, since a multiclass may paste the rest.
-    mnemonic_starts: HashSet<&'a [u8]>,
+    mnemonic_starts: FxHashSet<&'a [u8]>,
     /// The classes and multiclasses that have one of those.
-    with_mnemonic: HashSet<&'a [u8]>,
+    with_mnemonic: FxHashSet<&'a [u8]>,
     found: Definitions,
 }
 
@@ -83,7 +80,7 @@ pub fn list_defs(files: &[File], sought: &[&str]) -> Result<Vec<Def>, Problem> {
 
 /// Reads `files[0]`, which is the prelude, and then `files[1]` with all that it includes.
 pub fn walk<'a>(files: &'a [File], mnemonics: &[&'a str]) -> Result<Definitions, Problem> {
-    let relevant = HashSet::from([&b"Operand"[..], b"AsmOperandClass", b"TImmLeaf"]);
+    let relevant = FxHashSet::from_iter([&b"Operand"[..], b"AsmOperandClass", b"TImmLeaf"]);
     let mut walk = Walk { files, relevant, ..Walk::default() };
     walk.include(0, &Context::default())?;
     walk.found = Definitions::default();
@@ -105,7 +102,7 @@ pub fn derived_from<'a, T>(
     class: &'static str,
     read: impl Fn(&Evaluator<'a>, &str, &Definition, &Record<'a>) -> Option<T>,
 ) -> Result<Vec<T>, Problem> {
-    let relevant = HashSet::from([class.as_bytes()]);
+    let relevant = FxHashSet::from_iter([class.as_bytes()]);
     let mut walk = Walk { files, relevant, derived: Some(Vec::new()), ..Walk::default() };
     walk.include(0, &Context::default())?;
     walk.include(1, &Context::default())?;
@@ -264,13 +261,19 @@ impl<'a> Walk<'a> {
             return false;
         }
         let code = self.code(&statement.span, context);
-        let has_it = code.lexer().any(|token| match &code.text[token.span()] {
-            [b'"', text @ ..] => text
-                .split(|byte| b"\" \\".contains(byte))
-                .take(1)
-                .any(|it| self.mnemonic_starts.contains(it)),
-            word => !self.with_mnemonic.is_empty() && self.with_mnemonic.contains(word),
-        });
+        let starts_mnemonic = |text: &[u8]| {
+            let first_word = text.split(|byte| b"\" \\".contains(byte)).next();
+            first_word.is_some_and(|it| self.mnemonic_starts.contains(it))
+        };
+        // Looking behind each quotation mark is much faster than lexing.
+        let text = self.text(&statement.span, context);
+        let may_have_it = !self.with_mnemonic.is_empty()
+            || memchr::memchr_iter(b'"', text).any(|at| starts_mnemonic(&text[at + 1..]));
+        let has_it = may_have_it
+            && code.lexer().any(|token| match &code.text[token.span()] {
+                [b'"', string @ ..] => starts_mnemonic(string),
+                word => self.with_mnemonic.contains(word),
+            });
         if let (true, Form::Class(class) | Form::Multiclass(class, _)) = (has_it, &statement.form) {
             self.with_mnemonic.insert(self.text(&class.name, context));
         }

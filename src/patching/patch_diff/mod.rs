@@ -2,12 +2,16 @@
 //! leave it to upstream or refuse it.
 
 mod decide;
+mod same_place;
 
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use self::decide::{Decision, Evidence, Fit, MergeEvidence, Source, decide};
+use self::{
+    decide::{Decision, Evidence, Fit, MergeEvidence, Source, decide},
+    same_place::OldFiles,
+};
 use super::{
     Builder, Change, as_written, by_construct,
     clashes::Original,
@@ -60,17 +64,34 @@ pub struct PatchDiff<'a> {
     old: Option<&'a Step>,
     /// The best that is known of the change that the diff stands for, but for a resolution.
     source: (Source, Option<Change>),
+    /// Those of its commit on this base, unless the tree below it is still the same.
+    old_files: Option<OldFiles>,
 }
 
 impl<'a> PatchDiff<'a> {
     pub fn new(builder: &'a Builder<'a>, index: usize) -> Result<Self> {
         let patch = builder.patches[index];
         let (diff, previous) = (Diff::parse(patch.last_diff())?, builder.previous_for(patch));
-        let applied = builder.merger("").apply(&diff)?;
         let old = previous.and_then(|previous| previous.step_of(patch));
-        let source = (Source::Text, None);
-        let as_text = Self { builder, index, patch, diff, applied, previous, old, source };
-        Ok(Self { source: as_text.find_source()?, ..as_text })
+        let in_series = previous.filter(|_| !diff.is_empty()).map(|it| it.change_of(patch, &diff));
+        let in_series = in_series.transpose()?.flatten();
+        let (repo, merger) = (builder.repo, builder.merger(""));
+        let moves = previous.is_some_and(|previous| builder.moves(previous));
+        let displaced = in_series.filter(|change| !moves && change.before != builder.lines.tree());
+        let (applied, old_files) =
+            rayon::join(|| merger.apply(&diff), || displaced.map(|it| OldFiles::read(repo, it)));
+        let as_text = Self {
+            builder,
+            index,
+            patch,
+            applied: applied?,
+            diff,
+            previous,
+            old,
+            source: (Source::Text, None),
+            old_files: old_files.transpose()?,
+        };
+        Ok(Self { source: as_text.find_source(in_series)?, ..as_text })
     }
 
     /// Whether a build with no history would get `tree` from the patch's text.
@@ -107,14 +128,13 @@ impl<'a> PatchDiff<'a> {
         })
     }
 
-    fn find_source(&self) -> Result<(Source, Option<Change>)> {
-        let Self { builder, patch, diff, .. } = self;
-        if diff.is_empty() {
+    /// `change` is what the patch did in the previous series.
+    fn find_source(&self, change: Option<Change>) -> Result<(Source, Option<Change>)> {
+        if self.diff.is_empty() {
             return Ok((Source::Text, None));
         }
-        let change = self.previous.map(|previous| previous.change_of(patch, diff)).transpose()?;
         let was_unneeded = self.had_nothing_to_do() && !self.moves();
-        let source = match (change.flatten(), self.old) {
+        let source = match (change, self.old) {
             (None, _) if was_unneeded => Source::Unneeded,
             (None, _) => return self.source_without_commit(),
             _ if self.moves() => Source::Elsewhere,
@@ -122,10 +142,10 @@ impl<'a> PatchDiff<'a> {
             _ if was_unneeded => Source::WasUpstream,
             (_, Some(old)) if old.commit.is_none() => Source::Text,
             // Two people who combine their work may have made the same change.
-            _ if builder.options.previous.len() > 1 => Source::Elsewhere,
+            _ if self.builder.options.previous.len() > 1 => Source::Elsewhere,
             _ => Source::SameBase,
         };
-        Ok((source, change.flatten()))
+        Ok((source, change))
     }
 
     /// A patch with a `base` is rebased from there. Any other is merged only if it does not apply,
@@ -147,7 +167,7 @@ impl<'a> PatchDiff<'a> {
 
     /// All but that of a merge. What is slow to find out is left out where it cannot count.
     fn evidence(&self, source: Source, change: Option<Change>) -> Result<Evidence> {
-        let fit = self.fit(change)?;
+        let fit = self.fit(source, change)?;
         let may_reverse =
             fit == Fit::Rejected || fit == Fit::Possible && source == Source::SameBase;
         let findings = match change {
@@ -276,8 +296,13 @@ impl<'a> PatchDiff<'a> {
     }
 
     /// A hunk that had two places to go may now have one only because upstream edited the other.
-    fn fit(&self, change: Option<Change>) -> Result<Fit> {
+    fn fit(&self, source: Source, change: Option<Change>) -> Result<Fit> {
         let Ok(applied) = &self.applied else { return Ok(Fit::Rejected) };
+        if let (Source::SameBase, Some(old)) = (source, &self.old_files)
+            && old.are_changed_alike(self.builder.repo, self.here(), applied.tree)?
+        {
+            return Ok(Fit::Certain);
+        }
         // Such a patch has only its original diff left, and its last commit may differ from that.
         let Some(change) = change.filter(|_| applied.certain && !self.had_nothing_to_do()) else {
             return Ok(Fit::Possible);

@@ -58,7 +58,9 @@ pub fn missing_placements(
             }
         };
         is_all_there &= presence != Presence::Absent;
-        missing.extend((presence != Presence::Present).then(|| placement.clone()));
+        if presence != Presence::Present {
+            missing.push(placement.clone());
+        }
     }
     // If upstream has the patch's added files, the inserted text is the patch's wherever it stands.
     if is_all_there && placements.iter().any(|placement| matches!(placement, Placement::Add(_))) {

@@ -50,7 +50,8 @@ const VECTOR_WORDS: [&str; 3] = ["PseudoV", "VPseudo", "VPat"];
 /// How the names start of the searchable tables that would be empty, which TableGen forbids.
 const TABLES: [&str; 5] = ["RISCVMasked", "RISCVNDSVL", "RISCVVL", "RISCVVS", "lookupMasked"];
 
-/// TableGen checks a new record of these kinds against all instructions or all patterns.
+/// TableGen checks a new record of these kinds against all instructions or all patterns. `!instances`
+/// and `SchedAlias` are here so that no record of the user's is left out with upstream's.
 const FAR_REACHING_WORDS: [&str; 6] =
     ["!instances", "HwMode", "RegisterClass", "SchedAlias", "SchedMachineModel", "VReg"];
 
@@ -73,11 +74,7 @@ pub fn trimmed(sources: &Files, base: &Files) -> Option<Files> {
             return None;
         }
         let (statements, name, mut spans) = (outline(text), file_name(path), Vec::new());
-        statements.iter().for_each(|statement| find(text, statement, &mut spans));
-        if name == "RISCVScheduleV.td" {
-            spans.extend(aliases_for_one_lmul(text, &statements));
-            spans.sort_by_key(|span| span.start);
-        }
+        statements.iter().for_each(|statement| find(name, text, statement, &mut spans));
         files.insert(path.clone(), blanked(text, &spans));
         let models = empty_models(text, &statements);
         if old == text && name.starts_with("RISCVSched") && !models.is_empty() {
@@ -102,14 +99,6 @@ pub fn include_option(flags: &[String]) -> Option<String> {
 /// Whether a build may have failed only because a record was left out.
 pub fn may_explain(FailedStep { is_tablegen, output, .. }: &FailedStep) -> bool {
     if *is_tablegen { !output.contains(DECODING_CONFLICT) } else { output.contains("Pseudo") }
-}
-
-/// Only pseudo-instructions use a `SchedWrite` for one LMUL, and TableGen asserts that whatever has
-/// an alias is used. The aliases that real instructions need are inside an `if`.
-fn aliases_for_one_lmul(text: &[u8], statements: &[Statement]) -> Vec<Range<usize>> {
-    let is_alias = |statement: &&Statement| is_def_of("SchedAlias", text, statement);
-    let multiclasses = statements.iter().filter(|it| matches!(it.form, Form::Multiclass(..)));
-    multiclasses.flat_map(Statement::children).filter(is_alias).map(|it| it.span.clone()).collect()
 }
 
 /// A def with no contents for each name of a scheduling model that `statements` define.
@@ -162,8 +151,14 @@ fn add_texts(text: &[u8], statement: &Statement, lets: &[u8], texts: &mut Vec<Ve
 }
 
 /// Adds the spans of the outermost statements that can go.
-fn find(text: &[u8], statement: &Statement, spans: &mut Vec<Range<usize>>) {
+fn find(file: &str, text: &[u8], statement: &Statement, spans: &mut Vec<Range<usize>>) {
     match &statement.form {
+        // Only pseudo-instructions use a `SchedWrite` for one LMUL, and TableGen asserts that whatever
+        // has an alias is used. The aliases that real instructions need are inside an `if`.
+        Form::Multiclass(_, body) if file == "RISCVScheduleV.td" => {
+            let aliases = body.iter().filter(|it| is_def_of("SchedAlias", text, it));
+            spans.extend(aliases.map(|it| it.span.clone()));
+        }
         Form::Multiclass(..) | Form::Defvar { .. } => {}
         Form::Def(def) if TABLES.iter().any(|it| text[def.name.clone()].starts_with_str(it)) => {
             spans.push(statement.span.clone());
@@ -178,7 +173,7 @@ fn find(text: &[u8], statement: &Statement, spans: &mut Vec<Range<usize>>) {
         form if !form.only_groups() && is_for_codegen(text, statement) => {
             spans.push(statement.span.clone());
         }
-        _ => statement.children().for_each(|inner| find(text, inner, spans)),
+        _ => statement.children().for_each(|inner| find(file, text, inner, spans)),
     }
 }
 

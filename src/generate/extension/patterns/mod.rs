@@ -140,7 +140,8 @@ pub fn tests(
             let Ok(selected) = selected else { continue };
             let features: String = selected.needs.iter().map(|name| format!(",+{name}")).collect();
             let function = format!("f_{}", instruction.name);
-            let check = if extension.hand_written.is_empty() && survives_combines(&selected.example) {
+            let check = if extension.hand_written.is_empty() && survives_combines(&selected.example)
+            {
                 mnemonic_check(extension, instruction)
             } else {
                 "; LLVM may choose other instructions.\n; CHECK: ret\n".into()

@@ -214,6 +214,7 @@ fn what_has_no_pattern_has_a_reason() {
     for (behavior, reason) in [
         ("X[rd] = X[rs1] + X[rs2];", "a standard add does the same"),
         ("X[rd] = X[rs1] ^ imm;", "a standard xori does the same"),
+        ("X[rd] = X[rs1] - (signed)imm;", "other instructions do the same"),
         ("X[rd] = MEM[X[rs1] + imm];", "a standard load or store does the same"),
         ("X[rd] = CSR[imm];", "side effects"),
         ("if (X[rs1]) PC += imm;", "jumps"),

@@ -180,20 +180,18 @@ struct Interpreter<'a> {
 
 impl<'a> Interpreter<'a> {
     fn new(methods: &'a Methods<'a>, rv64: bool) -> Self {
-        let (asked_xlen, classified, full_width, spent, depth) = Default::default();
-        let (source, constant, encoder) = (methods.source, true, false);
         Self {
             methods,
-            source,
+            source: methods.source,
             rv64,
-            constant,
-            encoder,
-            asked_xlen,
-            classified,
-            full_width,
+            constant: true,
+            encoder: false,
+            asked_xlen: Cell::new(false),
+            classified: Cell::new(false),
+            full_width: Cell::new(None),
             narrowest: Cell::new(64),
-            spent,
-            depth,
+            spent: Cell::new(0),
+            depth: Cell::new(0),
         }
     }
 
