@@ -70,7 +70,7 @@ pub fn read_from(files: &dyn Files, path: &Path, options: &Options) -> Result<In
             .push(problem.hint("correct `llvm.state.version`, and let Seal5 generate again"));
     }
     let is_empty = options.stages.is_empty()
-        && input.request.patches.is_empty()
+        && settings.entries.is_empty()
         && input.request.operands.is_empty();
     if is_empty {
         let problem = Problem::new("found no types and no patches to apply in these settings")
