@@ -105,6 +105,9 @@ pub enum Command {
         /// Read only this instruction set from the files (can be repeated)
         #[arg(long = "set", value_name = "SET", requires = "subjects")]
         sets: Vec<String>,
+        /// Name the extension of the file NAME, as `apply --as` does
+        #[arg(long = "as", value_name = "NAME", requires = "subjects")]
+        extension_name: Option<ExtensionName>,
         /// Take the extensions of this manifest instead of the series
         #[arg(short, long)]
         manifest: Option<PathBuf>,
@@ -127,6 +130,9 @@ pub enum Command {
         /// Read only this instruction set from the files (can be repeated)
         #[arg(long = "set", value_name = "SET", requires = "files")]
         sets: Vec<String>,
+        /// Name the extension of the file NAME, as `apply --as` does
+        #[arg(long = "as", value_name = "NAME", requires = "files")]
+        extension_name: Option<ExtensionName>,
         /// Take the extensions of this manifest [default, without files: those of the series]
         #[arg(short, long, conflicts_with = "files")]
         manifest: Option<PathBuf>,

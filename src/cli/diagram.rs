@@ -48,7 +48,9 @@ pub fn draw(pieces: &[Piece], columns: usize) -> String {
             used = 1;
         }
         used += width + 1;
-        rows.last_mut().into_iter().for_each(|row| row.push((piece, width)));
+        if let Some(row) = rows.last_mut() {
+            row.push((piece, width));
+        }
     }
     rows.iter().map(|cells| row(cells)).collect()
 }

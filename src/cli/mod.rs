@@ -75,8 +75,8 @@ impl Terminal {
         move |Progress { stage, done, total }| bar.show(stage, done, total)
     }
 
-    fn extensions(&self, wanted: Wanted) -> Result<Vec<Extension>> {
-        let (extensions, warnings) = self.open_if_llvm(|stack| extensions::find(stack, &wanted))?;
+    fn extensions(&self, wanted: &Wanted) -> Result<Vec<Extension>> {
+        let (extensions, warnings) = self.open_if_llvm(|stack| extensions::find(stack, wanted))?;
         self.warn(warnings);
         Ok(extensions)
     }
@@ -95,9 +95,13 @@ impl Terminal {
     }
 }
 
+fn arguments() -> impl Iterator<Item = String> {
+    env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned())
+}
+
 /// The arguments from the command's name on, as one line for the undo log.
 fn command_line() -> String {
-    let mut words = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let mut words = arguments();
     let mut line = Vec::new();
     while let Some(word) = words.next() {
         match word.as_str() {
@@ -125,14 +129,20 @@ fn run(dir: Option<&Path>, command: Command, terminal: &Terminal) -> Result<Outp
             supported,
         ),
         Command::Collect { files, sets, check } => collect::run(&files, &sets, check, terminal),
-        Command::Header { files, sets, manifest } => {
-            let extensions = terminal.extensions(Wanted { files, sets, manifest })?;
+        Command::Header { files, sets, extension_name, manifest } => {
+            let wanted = Wanted { files, names: Vec::new(), sets, extension_name, manifest };
+            let extensions = terminal.extensions(&wanted)?;
             let Headers { text, functions, warnings } = commands::header::run(&extensions);
             terminal.warn(warnings);
             Output::new(text.clone(), json!({ "text": text, "functions": functions }))
         }
-        Command::Show { subjects, sets, manifest, markdown } => {
-            show::run(subjects, (sets, manifest), markdown, terminal)
+        Command::Show { subjects, sets, extension_name, manifest, markdown } => {
+            let (files, names) = extensions::files_and_names(subjects);
+            let wanted = Wanted { files, names, sets, extension_name, manifest };
+            let extensions = terminal.extensions(&wanted)?;
+            let shown = terminal
+                .open_if_llvm(|stack| commands::show::run(stack, &extensions, &wanted.names))?;
+            show::render(shown, markdown)
         }
         Command::Apply(args) => apply(args, terminal),
         Command::Status => series::status(&terminal.open(commands::status::run)?),
@@ -220,9 +230,10 @@ fn apply(args: args::Apply, terminal: &Terminal) -> Result<Output> {
         seal5_patches: args.seal5_patches,
         force: args.force,
         dry_run: args.dry_run,
-        command: env::args_os().skip(1).fold("seal5-patch".into(), |line, word| {
-            format!("{line} {}", quoted(&word.to_string_lossy()))
-        }),
+        command: ["seal5-patch".into()]
+            .into_iter()
+            .chain(arguments().map(|word| quoted(&word)))
+            .collect(),
     };
     let opened =
         terminal.open(|stack| stack.version().map(|_| commands::apply::run(stack, &options)));

@@ -96,7 +96,9 @@ pub fn applied(report: &Report, extensions: &[Coverage]) -> Result<Output> {
 }
 
 pub fn dry_run(report: &Report, extensions: &[Coverage], diff: &[u8]) -> Result<Output> {
-    let (mut shown, mut in_header, mut files) = (Vec::new(), false, 0);
+    let mut shown = Vec::new();
+    let mut in_header = false;
+    let mut files = 0;
     let has_colour = has_colour();
     for line in diff.lines_with_terminator() {
         let opens = line.starts_with(b"diff --git ");
@@ -291,6 +293,9 @@ pub fn undo_list(log: &[LoggedCommand]) -> Result<Output> {
 }
 
 pub fn exported(exported: &Exported, dir: &Path) -> Result<Output> {
+    if exported.files.is_empty() {
+        return Output::new("Exported no patches, since no entry has a commit.\n".into(), exported);
+    }
     let files: String =
         exported.files.iter().map(|file| format!("  {}\n", file.display())).collect();
     let (patches, base) = (count(exported.files.len(), "patch", "patches"), exported.base.short());

@@ -1,18 +1,14 @@
 //! Renders what `show` found, for a terminal of 80 columns or as Markdown.
 
-use std::path::PathBuf;
-
 use super::{
-    Terminal, diagram,
+    diagram,
     output::{BOLD, DIM, Output, paint, visible},
     table::table,
 };
 use crate::{
     commands::{
-        self,
         apply::Pattern,
-        extensions::Wanted,
-        show::{Shown, ShownExtension, ShownInstruction},
+        show::{Overlap, Shown, ShownExtension, ShownInstruction},
     },
     error::Result,
     model::extension::FreeSpace,
@@ -24,21 +20,7 @@ const NO_BREAK: &str = "\u{a0}";
 const FREE_SPACE: &str = "For each funct3, how many of the 128 values of funct7 are free, and the least of them. \
     An instruction with a 12-bit immediate needs all. Other vendors' extensions do not count.";
 
-pub fn run(
-    subjects: Vec<PathBuf>,
-    (sets, manifest): (Vec<String>, Option<PathBuf>),
-    markdown: bool,
-    terminal: &Terminal,
-) -> Result<Output> {
-    let is_file = |path: &PathBuf| {
-        path.is_file()
-            || path.components().count() > 1
-            || path.extension().is_some_and(|it| it.eq_ignore_ascii_case("core_desc"))
-    };
-    let (files, names): (Vec<_>, Vec<_>) = subjects.into_iter().partition(is_file);
-    let names: Vec<_> = names.iter().map(|it| it.to_string_lossy().into_owned()).collect();
-    let extensions = terminal.extensions(Wanted { files, sets, manifest })?;
-    let shown = terminal.open_if_llvm(|stack| commands::show::run(stack, &extensions, &names))?;
+pub fn render(shown: Shown, markdown: bool) -> Result<Output> {
     Output::new(if markdown { as_markdown(&shown) } else { as_text(&shown) }, shown)
 }
 
@@ -92,16 +74,25 @@ fn title(ShownExtension { name, version, description, .. }: &ShownExtension) -> 
     visible(format!("{name} {version}: {description}"))
 }
 
-fn how_to_enable(ShownExtension { name, implies, .. }: &ShownExtension, quote: &str) -> String {
+fn how_to_enable(extension: &ShownExtension, quote: &str) -> String {
+    let ShownExtension { name, implies, instructions, .. } = extension;
+    let xlen = if instructions.iter().all(|it| it.xlen == Some(64)) { 64 } else { 32 };
     let implied = if implies.is_empty() {
         String::new()
     } else {
         format!(" It implies {}.", implies.join(", "))
     };
     format!(
-        "Turn it on with {quote}-march=rv32i_{0}{quote} or {quote}-mattr=+{0}{quote}.{implied}",
+        "Turn it on with {quote}-march=rv{xlen}i_{0}{quote} or {quote}-mattr=+{0}{quote}.{implied}",
         name.to_lowercase()
     )
+}
+
+fn overlap(Overlap { instruction, standard }: &Overlap) -> Fact {
+    const SHOWN: usize = 12;
+    let (first, rest) = standard.split_at(standard.len().min(SHOWN));
+    let words = if rest.is_empty() { String::new() } else { format!("and {} more", rest.len()) };
+    Fact { title: instruction.clone(), code: first.join(", "), words }
 }
 
 fn overlaps(shown: &Shown) -> Vec<Fact> {
@@ -112,14 +103,7 @@ fn overlaps(shown: &Shown) -> Vec<Fact> {
             "Not checked. Run this in a checkout of LLVM, which has the standard encodings.",
         ),
         Some(all) if all.is_empty() => sentence("None."),
-        Some(all) => all
-            .iter()
-            .map(|it| Fact {
-                title: it.instruction.clone(),
-                code: it.standard.join(", "),
-                words: String::new(),
-            })
-            .collect(),
+        Some(all) => all.iter().map(overlap).collect(),
     }
 }
 
@@ -182,7 +166,10 @@ fn as_text(shown: &Shown) -> String {
         );
         for instruction in &extension.instructions {
             let (syntax, label) = (&instruction.syntax, label(instruction));
-            let gap = " ".repeat(COLUMNS.saturating_sub(syntax.len() + label.len()).max(2));
+            let gap = match COLUMNS.checked_sub(syntax.len() + label.len()) {
+                Some(room @ 2..) => " ".repeat(room),
+                _ => format!("\n{INDENT}"),
+            };
             text += &format!("{}{gap}{}\n", paint(BOLD, syntax), paint(DIM, label));
             text += &textwrap::indent(
                 &diagram::draw(&instruction.encoding, COLUMNS - INDENT.len()),

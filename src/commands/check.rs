@@ -63,7 +63,7 @@ pub fn run(
     let forecast = |(rev, base): (&String, Id)| {
         let options = match &series {
             Some(series) => BuildOptions::replacing(&series.recipe, &series.own, request.clone()),
-            None => BuildOptions::new(<_>::default(), request.clone(), base),
+            None => BuildOptions::new(Default::default(), request.clone(), base),
         };
         let mut tablegen = None;
         let (llvm, rows, error, notices) =

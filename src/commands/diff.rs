@@ -258,7 +258,9 @@ fn instruction(instruction: &Instruction, all: &[Instruction]) -> String {
 
 /// A diff in git's format without its line numbers and blob ids, except those of binary files.
 fn diff_lines(diff: &[u8]) -> Vec<Line> {
-    let (mut lines, mut in_hunks, mut ids) = (Vec::new(), false, "".into());
+    let mut lines = Vec::new();
+    let mut in_hunks = false;
+    let mut ids = "".into();
     for line in diff.lines_with_terminator().map(escaped) {
         let (text, is_context) = match line.split_once(' ').unwrap_or_default() {
             ("diff", paths) => {

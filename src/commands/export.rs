@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::{
     diff,
-    error::{Context, Error, Kind, Place, Problem, Result},
+    error::{Context, Error, Kind, Place, Problem, Result, first_few},
     model::{Notice, checksum},
     patching::Change,
     stack::Stack,
@@ -56,8 +56,24 @@ pub fn run(stack: &Stack, dir: &Path) -> Result<Exported> {
         files.keys().try_for_each(|name| fs::rename(aside.path().join(name), dir.join(name)))
     };
     replace().context(|| format!("write to {}", dir.display()))?;
-    stack.warn((!series.own.is_empty()).then_some(Notice::OwnCommitsNotExported));
+    if !series.own.is_empty() {
+        stack.warn([Notice::OwnCommitsNotExported]);
+    }
+    stack.warn(other_patches(dir, &files));
     Ok(Exported { base: series.recipe.base, files: paths })
+}
+
+/// A warning for each file that `git am *.patch` would take too.
+fn other_patches(dir: &Path, files: &BTreeMap<String, Vec<u8>>) -> Vec<Problem> {
+    let names = fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.file_name());
+    let names: BTreeSet<_> = names.map(|name| name.to_string_lossy().into_owned()).collect();
+    let others = names.iter().filter(|name| name.ends_with(".patch") && !files.contains_key(*name));
+    let warning = |name| {
+        Problem::new("this file is not part of the export, but `*.patch` matches it")
+            .at(Place::file(dir.join(name).display()))
+            .hint("move it away before you run `git am`")
+    };
+    first_few(others.map(warning).collect(), "such files")
 }
 
 fn with_checksum(mut mail: Vec<u8>) -> Vec<u8> {
@@ -85,7 +101,13 @@ fn check_folder(dir: &Path, files: &BTreeMap<String, Vec<u8>>) -> Result<Vec<Pat
         listed.iter().copied().chain(files.keys().map(String::as_str)).collect::<BTreeSet<_>>()
     {
         let (path, new) = (dir.join(name), files.get(name));
-        let Some(old) = fs::read(&path).ok().filter(|old| Some(old) != new) else { continue };
+        if !path.exists() {
+            continue;
+        }
+        let old = fs::read(&path).context(|| format!("replace {}", path.display()))?;
+        if Some(&old) == new {
+            continue;
+        }
         let (is_ours, message) = match name {
             "series" if list.starts_with(HEADING) => (
                 is_our_list,

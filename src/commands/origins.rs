@@ -32,7 +32,9 @@ impl Origins {
             let id = stack.repo.resolve(name).ok();
             let id =
                 id.filter(|id| stack.repo.files(*id).and_then(|it| detect_version(&it)).is_ok());
-            stack.warn(id.is_none().then(|| Notice::UnknownBase(name.clone())));
+            if id.is_none() {
+                stack.warn([Notice::UnknownBase(name.clone())]);
+            }
             Some((name.clone(), id?))
         };
         let bases: BTreeMap<_, _> = names.into_iter().filter_map(resolve).collect();

@@ -64,7 +64,7 @@ fn begin(
         answers: Answers { accepted: options.accept.into_iter().collect(), ..Answers::default() },
         shared,
         merges,
-        committed: <_>::default(),
+        committed: Default::default(),
     };
     let combined = combine(stack, branch, &rebase)?;
     for side in &combined.previous {
@@ -185,7 +185,9 @@ fn last_commit(
     ours: Option<&Series>,
     built: &Built,
 ) -> Result<Id> {
-    let (repo, from, onto) = (stack.repo, rebase.from.commit, rebase.onto);
+    let repo = stack.repo;
+    let from = rebase.from.commit;
+    let onto = rebase.onto;
     let is_result = |commit| {
         Result::<_>::Ok(commit == built.head || stack.linear_head(commit)? == Some(built.head))
     };

@@ -29,7 +29,8 @@ pub struct VerifyOptions {
 /// Calls `work` with the job for the worktree, which lacks the behaviours, and with its series.
 fn with_job<T>(
     stack: &Stack,
-    (types, goal): (Vec<String>, Goal),
+    types: Vec<String>,
+    goal: Goal,
     work: impl FnOnce(Job, &Branch, Option<&Series>) -> Result<T>,
 ) -> Result<T> {
     stack.version()?;
@@ -39,7 +40,9 @@ fn with_job<T>(
     let recipe = series.as_ref().map(|series| &*series.recipe);
     if let Some(recipe) = recipe {
         let changed = branch.sources().changed(recipe);
-        stack.warn((!changed.is_empty()).then_some(Notice::ChangedSources(changed)));
+        if !changed.is_empty() {
+            stack.warn([Notice::ChangedSources(changed)]);
+        }
     }
 
     let base = recipe.map_or(stack.head.commit, |recipe| recipe.base);
@@ -85,14 +88,14 @@ pub fn tool(
         }
     };
     let report =
-        with_job(stack, (Vec::new(), goal), |job, _, _| verify::build(&job, prefixes, progress))?;
+        with_job(stack, Vec::new(), goal, |job, _, _| verify::build(&job, prefixes, progress))?;
     stack.warn(report.warnings);
     Ok(report.tools.join(name))
 }
 
 pub fn run(stack: &Stack, options: VerifyOptions, progress: &OnProgress) -> Result<Report> {
     let mut report =
-        with_job(stack, (options.types.clone(), options.goal), |job, branch, series| {
+        with_job(stack, options.types.clone(), options.goal, |job, branch, series| {
             let extensions =
                 series.map(|it| with_behaviors(stack, branch, series, &it.recipe)).transpose()?;
             let job = Job { extensions: extensions.unwrap_or_default(), ..job };
@@ -144,7 +147,9 @@ fn files_for_build(
     changed: &[RepoPath],
     goal: Goal,
 ) -> Result<BTreeMap<String, Vec<u8>>> {
-    let (tree, mut paths, mut files) = (repo.tree_of(commit)?, changed.to_vec(), BTreeMap::new());
+    let tree = repo.tree_of(commit)?;
+    let mut paths = changed.to_vec();
+    let mut files = BTreeMap::new();
     let tests = changed.iter().filter(|path| path.as_str().starts_with("llvm/test/"));
     let inputs =
         tests.filter_map(|path| Some(format!("{}/Inputs", path.as_str().rsplit_once('/')?.0)));

@@ -99,7 +99,9 @@ fn patch_text(path: &RepoPath, hunks: &[Hunk], data: &[u8]) -> Result<Patched, V
     let text = LineIndex::new(data, runs.iter().flatten());
     // By first line: the line after the last, the hunk, and how it matched.
     let mut placed = BTreeMap::<usize, (usize, &Hunk, LineEnds)>::new();
-    let (mut problems, mut certain, mut drift) = (Vec::new(), true, 0);
+    let mut problems = Vec::new();
+    let mut certain = true;
+    let mut drift = 0;
     for (index, (hunk, [old, new])) in hunks.iter().zip(&runs).enumerate() {
         let is_free = |&at: &usize| {
             let before = placed.range(..at + old.lines.len().max(1)).next_back();
@@ -279,7 +281,9 @@ impl Diff {
     /// Takes the diff back. `None` unless the tree has all that it makes.
     pub fn unapply(&self, tree: &dyn Tree) -> Result<Option<Applied>> {
         let targets: BTreeSet<_> = self.sections.iter().filter_map(|s| s.action.target()).collect();
-        let (mut before, mut restored, mut certain) = (Overlay::new(tree), Changes::new(), true);
+        let mut before = Overlay::new(tree);
+        let mut restored = Changes::new();
+        let mut certain = true;
         for section in self.sections.iter().rev() {
             let action = &section.action;
             if let Some(path) = action.vacates().filter(|path| !targets.contains(path))

@@ -173,7 +173,9 @@ impl Diff {
     pub fn read(text: &[u8], options: &ParseOptions) -> Result<(Self, usize)> {
         let mut cursor =
             Cursor { rest: text, file: options.file, line: options.first_line, crlf: false };
-        let (mut sections, mut problems, mut budget) = (Vec::new(), Vec::new(), MAX_UNPACKED_BYTES);
+        let mut sections = Vec::new();
+        let mut problems = Vec::new();
+        let mut budget = MAX_UNPACKED_BYTES;
         // After an error, skip the rest of that section to avoid follow-on errors.
         let (mut skipping, mut end) = (false, 0);
         while !cursor.rest.is_empty() && problems.len() < MAX_PROBLEMS {

@@ -76,7 +76,9 @@ fn call(head: &str, items: &[String], tail: &str) -> Vec<String> {
             _ => lines.push(format!("    {item}")),
         }
     }
-    lines.last_mut().into_iter().for_each(|line| *line += &format!("){tail}"));
+    if let Some(line) = lines.last_mut() {
+        *line += &format!("){tail}");
+    }
     lines
 }
 
@@ -338,7 +340,9 @@ impl Function<'_> {
         lines.extend(
             sections.iter().map(|section| format!("    : {section}").trim_end().to_owned()),
         );
-        lines.last_mut().into_iter().for_each(|line| *line += ");");
+        if let Some(line) = lines.last_mut() {
+            *line += ");";
+        }
         lines
     }
 }

@@ -228,7 +228,9 @@ fn reuse(
     inventory: &Inventory,
     writer: &mut Writer,
 ) -> Result<Provision, Collision> {
-    let (ty, meaning, place) = (&wanted.ty, operand.meaning, Some(operand.place.clone()));
+    let ty = &wanted.ty;
+    let meaning = operand.meaning;
+    let place = Some(operand.place.clone());
     if let Some(message) = differs_from(ty, meaning) {
         return Err(collision(ty, message, place));
     }

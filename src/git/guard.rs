@@ -56,8 +56,9 @@ impl Repo {
         });
         let verdicts = verdicts.collect::<Result<Vec<_>>>()?;
 
-        let (mut checked, mut blocked, mut unsure) =
-            (CheckedPaths::default(), BTreeMap::new(), Vec::new());
+        let mut checked = CheckedPaths::default();
+        let mut blocked = BTreeMap::new();
+        let mut unsure = Vec::new();
         for (delta, verdict) in deltas.iter().zip(verdicts) {
             match verdict {
                 Verdict::Clear => {}

@@ -100,7 +100,8 @@ impl Repo {
 
     pub(super) fn index(&self) -> Result<Index> {
         // Git checks the trailing hash in `fsck` only, and so do we.
-        let index = gix_index::File::at(&self.git.index, self.objects.hash, true, <_>::default());
+        let index =
+            gix_index::File::at(&self.git.index, self.objects.hash, true, Default::default());
         index.map(Index).context(|| format!("read {}", self.git.index.display()))
     }
 

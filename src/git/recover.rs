@@ -81,7 +81,9 @@ impl Lock<'_> {
     }
 
     fn recover_intent(&self, intent: &Transaction) -> Result<Recovery> {
-        let (repo, before, after) = (self.repo, &intent.before, &intent.after);
+        let repo = self.repo;
+        let before = &intent.before;
+        let after = &intent.after;
         self.drop_staging()?;
         let begun = repo.refs_begun().exists();
         self.drop_ref_locks(intent.moved_refs().map(|(name, ..)| name), &repo.refs_begun())?;
@@ -172,7 +174,9 @@ impl Lock<'_> {
     /// Sets each path to its delta's new side, unless it contains something that we did not write.
     fn restore_files(&self, deltas: Vec<Delta>) -> Result<Vec<Problem>> {
         let (repo, index) = (self.repo, self.repo.index()?);
-        let (mut restore, mut present, mut kept) = (Vec::new(), Vec::new(), Vec::new());
+        let mut restore = Vec::new();
+        let mut present = Vec::new();
+        let mut kept = Vec::new();
         for mut delta in deltas {
             delta.new = delta
                 .new

@@ -117,7 +117,9 @@ impl Transaction {
     }
 
     fn run(&self, lock: &Lock<'_>, progress: &dyn Fn(usize, usize)) -> Result<()> {
-        let (repo, before, after) = (lock.repo, &self.before, &self.after);
+        let repo = lock.repo;
+        let before = &self.before;
+        let after = &self.after;
         let deltas = repo.deltas(before.tree, after.tree)?;
         fs::write(repo.begun(), "").context(|| "begin the transaction".into())?;
         repo.share(&repo.begun());

@@ -82,8 +82,8 @@ impl ExtensionSource {
         }
     }
 
-    /// For when nothing is compiled with it.
-    pub fn without_patterns(self) -> Self {
+    /// Saves the time of finding its patterns.
+    pub fn for_assembler_only(self) -> Self {
         Self { patterns: Choice::default(), ..self }
     }
 

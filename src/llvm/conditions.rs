@@ -10,7 +10,9 @@ use crate::tree::Bytes;
 /// The text with blanks in place of each branch that depends on anything but the file's own
 /// `#define`s. A macro that the file does not define counts as undefined.
 pub fn active_text(text: &[u8], language: Language) -> Bytes {
-    let (mut active, mut defined, mut done) = (text.to_vec(), HashSet::new(), 0);
+    let mut active = text.to_vec();
+    let mut defined = HashSet::new();
+    let mut done = 0;
     // For each open condition, whether its current branch is taken, if that is known.
     let mut branches = Vec::<Option<bool>>::new();
     for token in Lexer::new(text, language).filter(|token| token.kind == Kind::Directive) {

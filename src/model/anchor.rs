@@ -145,7 +145,9 @@ fn query(mut text: &str) -> Result<Query, String> {
     if is_flat && matches!(position, Position::Start | Position::End) {
         return Err("that construct has no body; write `before` or `after`".into());
     }
-    let (mut name, mut with, mut within) = (None, None, None);
+    let mut name = None;
+    let mut with = None;
+    let mut within = None;
     if construct == Construct::Line {
         name = Some(std::mem::take(&mut text).to_owned()).filter(|line| !line.is_empty());
     }

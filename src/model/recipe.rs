@@ -139,7 +139,7 @@ impl Recipe {
                 *variant =
                     Patch { variants: std::mem::take(&mut variant.variants), ..same.clone() };
                 if is_emptied {
-                    variant.revise(<_>::default());
+                    variant.revise(Default::default());
                 }
             }
         };

@@ -38,7 +38,7 @@ pub struct Merge {
 
 impl Merge {
     pub fn clean(tree: Id) -> Self {
-        Self { merged: Merged { tree, conflicts: <_>::default() }, kept: Vec::new() }
+        Self { merged: Merged { tree, conflicts: Default::default() }, kept: Vec::new() }
     }
 
     /// Where a reviewer should look in `tree`, which is this merge after any resolution by the user.
@@ -176,7 +176,9 @@ impl Merger<'_> {
 }
 
 fn with_markers(old: &[u8], new: &[u8], label: &str, shows_base: bool) -> Vec<u8> {
-    let (old_lines, new_lines, mut text) = (lines(old), lines(new), Vec::new());
+    let old_lines = lines(old);
+    let new_lines = lines(new);
+    let mut text = Vec::new();
     for op in line_ops(&old_lines, &new_lines) {
         let (before, after) =
             (old_lines[op.old_range()].concat(), new_lines[op.new_range()].concat());

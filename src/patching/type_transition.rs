@@ -119,10 +119,13 @@ impl TypeTransition<'_> {
     /// What the type can no longer do.
     pub fn losses(&self) -> Vec<Notice> {
         let Some((old, new)) = self.from.meaning.zip(self.to.meaning) else { return Vec::new() };
-        let leaf = (old.leaf && !new.leaf).then_some(Notice::NoLongerLeaf as fn(_, _) -> _);
-        let had_symbols = old.symbols == Some(true) && new.symbols != Some(true);
-        let losses =
-            leaf.into_iter().chain(had_symbols.then_some(Notice::NoLongerTakesSymbols as _));
-        losses.map(|notice| notice(self.ty.clone(), self.to.version)).collect()
+        let mut losses = Vec::new();
+        if old.leaf && !new.leaf {
+            losses.push(Notice::NoLongerLeaf(self.ty.clone(), self.to.version));
+        }
+        if old.symbols == Some(true) && new.symbols != Some(true) {
+            losses.push(Notice::NoLongerTakesSymbols(self.ty.clone(), self.to.version));
+        }
+        losses
     }
 }

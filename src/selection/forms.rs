@@ -134,7 +134,9 @@ impl<'a> Forms<'a> {
     ) -> Result<Result<Vec<Instance>, NeedsValue>, NoForms> {
         let combinations = self.combinations(fixed)?;
         let most = (MAX_IN_ALL / combinations.len().max(1)).clamp(3, MAX_EQUIVALENTS);
-        let (mut instances, mut seen, mut reason) = (Vec::new(), HashSet::new(), NoForms::Trivial);
+        let mut instances = Vec::new();
+        let mut seen = HashSet::new();
+        let mut reason = NoForms::Trivial;
         for fixed in combinations {
             let value = |part: &Term| {
                 Some(Term::Constant(signed(*fixed.get(part.name()?)? as i64, self.simplifier.xlen)))
@@ -261,8 +263,9 @@ impl<'a> Forms<'a> {
         let parts = self.constant_parts(source);
         let (mut immediates, mut replaced) = (BTreeMap::new(), Vec::new());
         for operand in self.immediates() {
-            let (name, variable, values) =
-                (operand.name.clone(), Term::operand(&operand.name), operand.values());
+            let name = operand.name.clone();
+            let variable = Term::operand(&operand.name);
+            let values = operand.values();
             let mut own: Vec<_> = parts.iter().filter(|part| part.count(&variable) > 0).collect();
             own.dedup();
             let leaf = |part: &Term| {

@@ -175,8 +175,9 @@ impl Body<'_> {
             return self.resize(&condition, 1, xlen, false);
         }
         if op == Select {
-            let (condition, then, otherwise) =
-                (self.condition(&operands[0]), self.value(&operands[1]), self.value(&operands[2]));
+            let condition = self.condition(&operands[0]);
+            let then = self.value(&operands[1]);
+            let otherwise = self.value(&operands[2]);
             return self
                 .emit(format!("select i1 {condition}, i{xlen} {then}, i{xlen} {otherwise}"));
         }

@@ -110,7 +110,9 @@ impl KnownBits<'_> {
     /// A term that has the same bits where `used` has a one.
     fn with_used(&self, term: &Term, used: u64) -> Term {
         let Term::Apply(op, operands) = term else { return term.clone() };
-        let (all, xlen, first) = (self.all(), self.context.xlen, &operands[0]);
+        let all = self.all();
+        let xlen = self.context.xlen;
+        let first = &operands[0];
         if self.known(term).ones & used == 0 {
             return Term::Constant(0);
         }

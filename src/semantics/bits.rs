@@ -135,7 +135,9 @@ impl Bits {
     }
 
     pub fn apply(&self, operator: Operator, other: &Self) -> Self {
-        let (width, left, right) = (self.width, &self.value, &other.value);
+        let width = self.width;
+        let left = &self.value;
+        let right = &other.value;
         match operator {
             Operator::Add => Self::new(width, left + right),
             Operator::Subtract => Self::from_signed(width, self.number(false) - right),

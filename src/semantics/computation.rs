@@ -97,7 +97,9 @@ impl Computation {
         {
             return Err(Obstacle::TooLarge);
         }
-        let (graph, values, writes) = (Graph::default(), Vec::new(), Vec::new());
+        let graph = Graph::default();
+        let values = Vec::new();
+        let writes = Vec::new();
         let mut run =
             Run { behavior, roles, graph, values, written: None, writes, load: None, store: None };
         let known = without_traps(behavior);

@@ -86,7 +86,9 @@ impl Stack<'_> {
 
     /// Moves the own commits that are between the series' commits to the top.
     pub(super) fn own_commits_on_top(&self, series: &Series) -> Result<Division> {
-        let (repo, base, commits) = (self.repo, series.recipe.base, series.commits.clone());
+        let repo = self.repo;
+        let base = series.recipe.base;
+        let commits = series.commits.clone();
         let (between, named): (Vec<_>, Vec<_>) = commits
             .iter()
             .cloned()
@@ -94,7 +96,9 @@ impl Stack<'_> {
         let (Some(&(first, _)), Some(&(last, _))) = (between.first(), commits.last()) else {
             return Ok(Division { base, commits, own: series.own.clone(), moved: Vec::new() });
         };
-        let (count, mut replayed, mut tip) = (named.len(), Vec::new(), Some(base));
+        let count = named.len();
+        let mut replayed = Vec::new();
+        let mut tip = Some(base);
         for (id, trailers) in named.into_iter().chain(between.iter().cloned()) {
             tip = tip.map(|tip| replay(repo, id, tip)).transpose()?.flatten();
             replayed.extend(tip.map(|tip| (tip, trailers)));

@@ -119,8 +119,9 @@ impl Stack<'_> {
 
     /// The branch's sources, with what has changed in the series by other means than our commands.
     pub fn sources(&self, branch: &Branch, series: Option<&Series>) -> Result<Sources> {
-        let (known, nothing, mut sources) =
-            (self.known(branch)?, Request::default(), branch.sources().clone());
+        let known = self.known(branch)?;
+        let nothing = Request::default();
+        let mut sources = branch.sources().clone();
         // A reset is the user's own, unless it follows the remote branch.
         let follows_remote = |(name, id): (String, _)| {
             id == branch.head.commit

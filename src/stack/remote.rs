@@ -91,7 +91,9 @@ impl Stack<'_> {
                 format!("remote.{remote}.fetch=+refs/heads/{name}:refs/remotes/{remote}/{name}");
             arguments.splice(..0, ["-c".into(), refspec]);
         }
-        let (mut blocked_by, mut has_diverged, mut is_fast_forward) = (None, false, true);
+        let mut blocked_by = None;
+        let mut has_diverged = false;
+        let mut is_fast_forward = true;
         if let Some((tracking, tip)) = self.pushed(branch) {
             let ancestor = self.ancestor(branch, tip, Some(&tracking))?;
             if ancestor != Some(tip) {

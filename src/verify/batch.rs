@@ -96,7 +96,9 @@ type Attempt<'a, T> = &'a dyn Fn(&[T]) -> Result<Result<Vec<Answer>, ProcessOutp
 
 /// Bisects a batch that crashes the tool, to isolate the inputs that cause the crash.
 pub fn bisect<T>(inputs: &[T], attempt: Attempt<T>) -> Result<Vec<Answer>> {
-    let (mut answers, mut open, mut crashes) = (Vec::new(), vec![inputs], 0);
+    let mut answers = Vec::new();
+    let mut open = vec![inputs];
+    let mut crashes = 0;
     while let Some(batch) = open.pop().filter(|batch| !batch.is_empty() && crashes < MAX_CRASHES) {
         match attempt(batch)? {
             Ok(found) => answers.extend(found),

@@ -84,7 +84,8 @@ fn conflict(names: &[&str], inventory: &Inventory, blame: Blame) -> Problem {
 
 pub fn explain(
     failed: &[FailedStep],
-    (sources, inventory): (&Files, &Inventory),
+    sources: &Files,
+    inventory: &Inventory,
     probes: &[Probe],
     blame: Blame,
 ) -> Error {

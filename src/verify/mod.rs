@@ -177,18 +177,13 @@ impl<'a> Prepared<'a> {
     fn build(&self, cache: &Cache, progress: &OnProgress) -> Result<Report> {
         let Self { job, inventory, probes, toolchain, warnings } = self;
         let sources = compile::read_sources(&job.worktree, job.goal)?;
-        let error = match compile::build(
-            (&sources, job.base),
-            (probes, &self.new_opcodes()),
-            job.goal,
-            (toolchain, cache),
-            progress,
-        ) {
+        let build = compile::Build { probes, goal: job.goal, toolchain, cache, progress };
+        let error = match compile::build(&build, &sources, job.base, &self.new_opcodes()) {
             Ok(tools) => {
                 return Ok(Report { tools, warnings: warnings.clone(), ..Report::default() });
             }
             Err(BuildError::Steps(failed)) => {
-                explain::explain(&failed, (&sources, inventory), probes, job.blame)
+                explain::explain(&failed, &sources, inventory, probes, job.blame)
             }
             Err(BuildError::Other(error)) => error,
         };
@@ -209,7 +204,7 @@ impl<'a> Prepared<'a> {
 
         let extensions: Vec<_> = job.extensions.iter().map(|(extension, _)| *extension).collect();
         let subjects =
-            instructions::subjects((&self.inventory, &extensions), with_aliases, tools, progress)?;
+            instructions::subjects(&self.inventory, &extensions, with_aliases, tools, progress)?;
         let (outcomes, warnings) = instructions::check(&subjects, tools, job.blame, progress)?;
         report.instructions = outcomes;
         report.warnings.extend(warnings);
@@ -219,10 +214,15 @@ impl<'a> Prepared<'a> {
             report.flags.extend(Outcome::of(tallies));
             report.warnings.extend(warning);
             if job.goal >= Goal::Llc {
-                let (subject, opt) =
-                    ((*extension, behaviors.as_ref()), self.toolchain.program("opt"));
-                let (tallies, idle) =
-                    patterns::check(subject, &self.inventory, (tools, &opt), progress)?;
+                let opt = self.toolchain.program("opt");
+                let (tallies, idle) = patterns::check(
+                    extension,
+                    behaviors.as_ref(),
+                    &self.inventory,
+                    tools,
+                    &opt,
+                    progress,
+                )?;
                 report.patterns.extend(Outcome::of(tallies));
                 report.warnings.extend(patterns::warnings(&idle));
                 report.idle_patterns.extend(idle);

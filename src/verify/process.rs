@@ -59,8 +59,9 @@ pub fn run_with_timeout(
         io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
     };
     let mut attempt = || {
-        let (mut stdin, stdout, stderr) =
-            (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+        let mut stdin = tempfile::tempfile()?;
+        let stdout = tempfile::tempfile()?;
+        let stderr = tempfile::tempfile()?;
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;
         command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);

@@ -71,7 +71,7 @@ pub fn run_tablegen(
     let explained = |output: Result<String>| {
         let (output, inventory) = (output?, Inventory::scan_with_uses(tree, base)?);
         let failed = FailedStep { is_tablegen: true, summary: "TableGen failed".into(), output };
-        Err(explain(&[failed], (&files, &inventory), &[], blame))
+        Err(explain(&[failed], &files, &inventory, &[], blame))
     };
     // The first error is enough, and the same one stops them all.
     Ok(GENERATORS.par_iter().with_max_len(1).find_map_any(run).map_or(Ok(()), explained))

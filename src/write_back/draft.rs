@@ -93,8 +93,9 @@ impl Draft {
     pub fn apply_edits(&mut self) -> Result<()> {
         for (path, edits) in std::mem::take(&mut self.edits) {
             let saved = Disk.read(&path)?;
-            let (old, mut new, mut done) =
-                (compressed::unpack(&path, saved.clone())?, Vec::new(), 0);
+            let old = compressed::unpack(&path, saved.clone())?;
+            let mut new = Vec::new();
+            let mut done = 0;
             for (start, (end, data)) in edits {
                 new.extend(old.get(done..start).unwrap_or_default());
                 new.extend(data);

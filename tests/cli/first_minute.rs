@@ -83,6 +83,72 @@ fn one_error_gives_the_command_that_avoids_the_names_of_llvm() {
     let command = refused.stderr.rsplit_once("seal5-patch ").unwrap().1.trim_end();
     assert_eq!(command, "apply --extension '../my file.core_desc' --as XMyMine --prefix mine.");
     llvm.ok(command);
+
+    llvm.ok("revert base");
+    llvm.write(&INSTR_INFO.replace(".td", "Xxor.td"), "");
+    llvm.commit("Take the file");
+    let refused =
+        llvm.run("apply --as Xxor --prefix= --extension '../my file.core_desc' -- uimm9").exits(1);
+    let command = refused.stderr.rsplit_once("seal5-patch ").unwrap().1.trim_end();
+    assert_eq!(
+        command,
+        "apply --extension '../my file.core_desc' --as XMyxor --prefix xor. -- uimm9"
+    );
+    llvm.ok(command);
+}
+
+#[test]
+fn a_name_that_is_made_from_a_set_is_valid() {
+    let llvm = llvm();
+    for (set, name) in [("X3d", "XExt3d"), ("_7", "XExt7Ext"), ("RV32P", "XRV32PExt")] {
+        llvm.write(
+            "../my-file.core_desc",
+            coredsl(&["ONE"], "7'd0 :: n[4:0]").replace("XMine", set),
+        );
+        llvm.ok("header ../my-file.core_desc").warns(&format!("the extension is named {name},"));
+    }
+    llvm.ok("header ../my-file.core_desc --as XYours")
+        .without_warnings()
+        .says("__riscv_xyours_one");
+}
+
+#[test]
+fn show_names_the_xlen_that_has_the_instructions_and_refuses_what_it_would_ignore() {
+    let llvm = with_file("XMine.core_desc", &["ONE"]);
+    llvm.write("../m.toml", "[[extension]]\nname = 'XMine'\nfrom = 'XMine.core_desc'\nxlen = 64\n");
+    llvm.ok("show -m ../m.toml").says("-march=rv64i_xmine");
+    llvm.run("show ../m.toml").exits(2).says("pass it with -m");
+    llvm.run("show ../XMine.core_desc -m ../m.toml").exits(2).says("both files and a manifest");
+    llvm.run("show -m ../m.toml one --set XMine").exits(2).says("--set needs a CoreDSL file");
+    llvm.run("show nope").exits(2).says("`nope` is not a file");
+}
+
+#[test]
+fn many_instructions_with_one_fault_are_counted() {
+    let llvm = llvm();
+    let one =
+        |n| format!("I{n} {{ encoding: 20'd{n} :: a[4:0] :: 7'b0001011; assembly: \"\"; }}\n");
+    let instructions: String = (0..100).map(one).collect();
+    llvm.write(
+        "../XMany.core_desc",
+        format!("InstructionSet XMany {{ instructions {{\n{instructions}}} }}"),
+    );
+    let refused = llvm.run("apply --extension ../XMany.core_desc").exits(2);
+    assert_eq!(refused.stderr.matches("error:").count(), 6, "{}", refused.stderr);
+    refused.says("`I8` and 91 more: has the field `a`");
+}
+
+#[test]
+fn export_minds_what_else_is_in_its_folder() {
+    let llvm = llvm();
+    llvm.ok("apply uimm12");
+    llvm.write("../out/0001-other.patch", "");
+    llvm.ok("export ../out").warns("0001-other.patch: this file is not part of the export");
+    llvm.ok("revert base");
+    llvm.ok("apply uimm13");
+    llvm.write("../out/0001-uimm13.patch/file", "");
+    llvm.run("export ../out").exits(1).says("cannot replace ../out/0001-uimm13.patch");
+    assert!(llvm.read("../out/0001-uimm12.patch").contains("uimm12"));
 }
 
 #[test]

@@ -195,6 +195,14 @@ fn odd_instructions_mislead_no_pass(compiler: &Compiler) {
     assert!(at("o.store.sum") < at("ld"), "{lines:?}");
 }
 
+fn a_product_needs_no_standard_instruction(compiler: &Compiler) {
+    compiler.llvm.write("../product.c", "long f(long a) { return (a & 0xffff) * 0x4321; }");
+    for xlen in [32, 64] {
+        let lines = &compiler.functions(xlen, "_xtwins", "../product.c")["f"];
+        assert!(has(lines, "t.mul") && !has(lines, "mulhu"), "{lines:?}");
+    }
+}
+
 fn rows_60_and_64_a_builtin_keeps_its_constants_in_order_and_in_range(compiler: &Compiler) {
     let header = compiler.llvm.ok("header -m ../seal5-patch.toml").stdout;
     let with_body = |body: &str| {
@@ -241,6 +249,7 @@ fn slow_patterns_and_builtins_go_from_17_to_23() {
             typical_c_selects_typical_instructions(&compiler, xlen);
         }
         odd_instructions_mislead_no_pass(&compiler);
+        a_product_needs_no_standard_instruction(&compiler);
         row_63_a_feature_of_the_other_xlen_gives_ordinary_code(&compiler);
         rows_60_and_64_a_builtin_keeps_its_constants_in_order_and_in_range(&compiler);
     }
@@ -305,7 +314,7 @@ fn run_program(
     xlen: u8,
     extensions: &str,
 ) -> Option<(String, BTreeSet<String>)> {
-    let flags = "-w -mno-relax -DCSMITH_MINIMAL -DNO_PRINTF -I/usr/include/csmith";
+    let flags = "-w -mno-relax -DCSMITH_MINIMAL -DNO_PRINTF -Wno-implicit-function-declaration -DUNSAFE_FLOAT -I/usr/include/csmith -I..";
     let assembly =
         compiler.clang(xlen, extensions, &format!("{flags} -S -o - {stem}.c")).exits(0).stdout;
     compiler.llvm.write(&format!("{stem}.s"), &assembly);
@@ -334,6 +343,9 @@ fn slow_random_programs_give_the_same_checksum_with_the_twins() {
     let (_turn, llvm) = (turn(), patched(19));
     let compiler = Compiler::of(&llvm, &verify(&llvm, 19).exits(0).json());
     llvm.write("../start.c", include_str!("../fixtures/start.c"));
+    // csmith's freestanding header includes these, but its package lacks them.
+    llvm.write("../custom_stdint_x86.h", "#include <stdint.h>\n");
+    llvm.write("../custom_limits.h", "#include <limits.h>\n");
     for xlen in [32, 64] {
         compiler.clang(xlen, "", &format!("-mno-relax -c -o ../start{xlen}.o ../start.c")).exits(0);
         // The next seed, the programs that agree, and in how many of those each twin occurs.

@@ -43,8 +43,8 @@ pub struct ApplyOptions {
     pub seal5_patches: Option<PathBuf>,
     pub force: bool,
     pub dry_run: bool,
-    /// All of it, as a shell takes it.
-    pub command: String,
+    /// The words of the command line, quoted for a shell.
+    pub command: Vec<String>,
 }
 
 impl ApplyOptions {
@@ -152,7 +152,9 @@ impl Applier<'_> {
     }
 
     fn apply(&self, goal: Goal, input: Input, dry_run: bool) -> Result<Applied> {
-        let (stack, branch, series) = (self.stack, &self.branch, self.series.as_ref());
+        let stack = self.stack;
+        let branch = &self.branch;
+        let series = self.series.as_ref();
         let (written_for, coredsl) = (input.base.clone(), input.coredsl.clone());
         let (given, listed_name) = accept_input(stack, input)?;
         let given_names = BTreeSet::from_iter(given.missing_from(&Request::default()));

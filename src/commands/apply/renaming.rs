@@ -9,6 +9,16 @@ use crate::{
     tree::Id,
 };
 
+/// Puts the option at the end of the options in `command`, in place of any value that it had.
+fn set_option(command: &mut Vec<String>, option: &str, value: String) {
+    command.retain(|word| !word.trim_start_matches('\'').starts_with(&format!("{option}=")));
+    while let Some(at) = command.iter().position(|word| word == option) {
+        command.drain(at..command.len().min(at + 2));
+    }
+    let end = command.iter().position(|word| word == "--").unwrap_or(command.len());
+    command.splice(end..end, [option.to_owned(), value]);
+}
+
 impl Applier<'_> {
     /// Leaves the error as it is, unless the command has one `--extension` and that clashes.
     pub(super) fn with_new_names(&self, mut error: Error) -> Error {
@@ -16,14 +26,17 @@ impl Applier<'_> {
             return error;
         };
         let mut command = self.args.command.clone();
+        let spelling = name.to_string();
+        let stem = spelling.strip_prefix('X').unwrap_or(&spelling);
         if of_name.is_some() {
-            command += &format!(
-                " --as {}",
-                ExtensionName::nearest(&format!("My{}", name.to_string().trim_start_matches('X')))
+            set_option(
+                &mut command,
+                "--as",
+                ExtensionName::nearest(&format!("My{stem}")).to_string(),
             );
         }
         if mnemonics.is_some() {
-            command += &format!(" --prefix {}.", name.lower().trim_start_matches('x'));
+            set_option(&mut command, "--prefix", format!("{}.", stem.to_lowercase()));
         }
         let causes = Vec::from_iter(mnemonics.into_iter().chain(of_name));
         let Some((first, others)) = causes.split_first() else { return error };
@@ -34,7 +47,8 @@ impl Applier<'_> {
         let message = others
             .iter()
             .fold(first.message.clone(), |text, it| format!("{text}\n  {}", it.message));
-        let hint = format!("to give yours other names, run:\n  {command}");
+        let before = if error.problems.is_empty() { "" } else { "fix the other errors, and " };
+        let hint = format!("to give yours other names, {before}run:\n  {}", command.join(" "));
         error.problems.push(Problem { message, place: first.place.clone(), hint: Some(hint) });
         error
     }
@@ -62,7 +76,8 @@ impl Applier<'_> {
         };
         let Ok(name) = source.name.parse() else { return Ok(None) };
         let mut instructions = Vec::new();
-        if let Ok(input) = inputs::extension(&Disk, &source.without_patterns(), &mut instructions) {
+        if let Ok(input) = inputs::extension(&Disk, &source.for_assembler_only(), &mut instructions)
+        {
             let extensions = input.request.patches.iter().filter_map(Patch::extension);
             instructions.extend(extensions.flat_map(|it| it.instructions.clone()));
         }

@@ -89,11 +89,9 @@ pub fn warn_if_left_behind(
         let broken: Vec<_> = broken.map(|row| row.entry.key()).collect();
         let names = ports.iter().filter(|port| broken.contains(&port.name.to_string()));
         let patches: Vec<_> = names.map(|port| port.name.clone()).collect();
-        stack.warn((!patches.is_empty()).then_some(Notice::NoLongerAppliesTo {
-            llvm,
-            patches,
-            kept_old,
-        }));
+        if !patches.is_empty() {
+            stack.warn([Notice::NoLongerAppliesTo { llvm, patches, kept_old }]);
+        }
     }
     Ok(())
 }

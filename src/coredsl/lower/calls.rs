@@ -123,7 +123,9 @@ impl<'l, 'a> Lowerer<'l, 'a> {
     }
 
     fn opaque_call(&mut self, name: &str, passed: Vec<Passed<'a>>, result: Integer) -> Value {
-        let (mut arguments, mut files, mut references) = (Vec::new(), Vec::new(), Vec::new());
+        let mut arguments = Vec::new();
+        let mut files = Vec::new();
+        let mut references = Vec::new();
         for argument in passed {
             match argument {
                 Passed::Value(expr, _) => arguments.push(expr),

@@ -99,7 +99,9 @@ impl<'a> Parser<'a> {
 
     fn loop_statement(&mut self) -> Parsed<Statement<'a>> {
         let keyword = self.name("a loop")?;
-        let (mut start, mut condition, mut steps) = (Vec::new(), None, Vec::new());
+        let mut start = Vec::new();
+        let mut condition = None;
+        let mut steps = Vec::new();
         match keyword.text {
             "while" => condition = Some(self.in_parentheses()?),
             "for" => {

@@ -51,7 +51,8 @@ fn taken_name(
     let namesake =
         inventory.definitions.names.keys().filter(|it| it.eq_ignore_ascii_case(&feature)).min();
     let features = tree.data(&RepoPath::known(paths::FEATURES))?;
-    if namesake.is_none() && !features.contains_str(format!("<\"{}\"", name.lower())) {
+    let has_feature = namesake.is_some() || features.contains_str(format!("<\"{}\"", name.lower()));
+    if !has_feature && tree.read(&super::extension_file(name)?)?.is_none() {
         return Ok(None);
     }
     let problem = Problem::new(format!(
@@ -114,7 +115,10 @@ fn taken_mnemonics(inventory: &Inventory, instructions: &[Instruction]) -> Optio
             };
         // The line would be that of a tree that is never written.
         let file = inventory.place(other).file;
-        Some(format!("{cause} `{}` that LLVM {llvm} has in {file}", other.mnemonic))
+        Some(format!(
+            "{cause} `{}` that LLVM {llvm}, or an earlier patch, has in {file}",
+            other.mnemonic
+        ))
     };
     let mut all = instructions.iter().filter_map(|it| Some((it, clash(it)?)));
     let (first, mut cause) = all.next()?;

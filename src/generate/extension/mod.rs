@@ -32,7 +32,7 @@ use super::{
 use crate::{
     error::{Error, Kind, Place, Problem, Result},
     llvm::{Inventory, paths, tablegen::Focus},
-    model::extension::Extension,
+    model::extension::{Extension, ExtensionName},
     selection,
     tree::{Changes, File, Overlay, RepoPath, Tree},
 };
@@ -57,14 +57,14 @@ fn include(path: &RepoPath) -> Statement {
 }
 
 /// Where the generated instructions go.
-fn extension_file(extension: &Extension) -> Result<RepoPath> {
-    let path = format!("{}/RISCVInstrInfo{}.td", paths::BACKEND, extension.name);
+fn extension_file(name: &ExtensionName) -> Result<RepoPath> {
+    let path = format!("{}/RISCVInstrInfo{name}.td", paths::BACKEND);
     path.parse::<RepoPath>().map_err(|cause| Problem::new(cause).refused())
 }
 
 /// `tree` has the user's TableGen files already. The error lists all that is in the way.
 pub fn generate(tree: &dyn Tree, extension: &Extension) -> Result<Changes> {
-    let path = extension_file(extension)?;
+    let path = extension_file(&extension.name)?;
     let vars = variables(extension);
     let header = vars.fill(include_str!("../../../patches/extension/header.td"), 0);
     let includes: Vec<_> = extension.includes.iter().map(include).collect();

@@ -33,7 +33,9 @@ impl PackDelta {
     pub fn between(base: &[u8], target: &[u8]) -> Option<Self> {
         u32::try_from(base.len()).ok()?;
         let (mut instructions, mut rest) = (Vec::new(), target);
-        let (mut position, mut copied, mut step) = (0, 0, MIN_MATCH);
+        let mut position = 0;
+        let mut copied = 0;
+        let mut step = MIN_MATCH;
         for _ in 0..MAX_SEARCHES {
             let Some(wanted) = rest.get(..MIN_MATCH) else { break };
             let ahead = memmem::find(&base[position..], wanted).map(|at| position + at);

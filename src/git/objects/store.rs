@@ -28,7 +28,8 @@ pub struct Store {
 
 impl Store {
     pub fn open(dir: &Path, hash: gix_hash::Kind) -> Result<Arc<Self>> {
-        let opened = gix_odb::Store::at_opts(dir.into(), hash, &mut [].into_iter(), <_>::default());
+        let opened =
+            gix_odb::Store::at_opts(dir.into(), hash, &mut [].into_iter(), Default::default());
         let objects = Arc::new(opened.context(|| format!("open {}", dir.display()))?);
         Ok(Arc::new(Self { objects, idle: Mutex::default() }))
     }

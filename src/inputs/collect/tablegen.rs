@@ -24,7 +24,9 @@ pub fn model(path: &Path, name: String, text: &[u8], defined: &mut BTreeSet<Stri
     let words: Vec<_> = tokens.iter().map(|token| &text[token.span()]).collect();
 
     let mut defs = Vec::new();
-    let (mut in_def, mut line, mut counted) = (false, 1, 0);
+    let mut in_def = false;
+    let mut line = 1;
+    let mut counted = 0;
     for (at, token) in tokens.iter().enumerate() {
         line += memchr::memchr_iter(b'\n', &text[counted..token.start]).count();
         counted = token.start;

@@ -135,8 +135,9 @@ fn fits(short: &Operand, long: &Operand) -> bool {
 
 /// What the long form's operand may be in the short form, the likeliest first.
 fn candidates(short: &Draft, semantics: &Semantics, long: &Draft, at: usize) -> Vec<Partner> {
-    let (operand, field, all) =
-        (&long.instruction.operands[at], long.fields[at], &short.instruction.operands);
+    let operand = &long.instruction.operands[at];
+    let field = long.fields[at];
+    let all = &short.instruction.operands;
     // Running them shows nothing of a field that a behaviour does not use.
     let is_possible = |&other: &usize| {
         let are_used = field.is_in_behavior && short.fields[other].is_in_behavior;

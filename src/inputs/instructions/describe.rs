@@ -1,6 +1,6 @@
 //! Compiles instructions, on all cores, and gathers what is wrong or doubtful about them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     coredsl::{self, Library, Notes, Scope, Source},
-    error::{Place, Problem},
+    error::{Place, Problem, some_of},
 };
 
 /// An instruction as it stands in its set.
@@ -97,16 +97,38 @@ pub fn describe<'s, 'a, T: Send>(
 ) -> Vec<T> {
     let one = |written: Written<'s, 'a>| {
         let mut doubts = Doubts::default();
-        (written.describe(disabled, make, &mut doubts), doubts)
+        (written.name(), written.describe(disabled, make, &mut doubts), doubts)
     };
-    let (mut made, mut seen) = (Vec::with_capacity(all.len()), HashSet::new());
-    for (result, own_doubts) in all.into_par_iter().map(one).collect::<Vec<_>>() {
+    let (mut made, mut faults) = (Vec::with_capacity(all.len()), Vec::new());
+    for (name, result, own_doubts) in all.into_par_iter().map(one).collect::<Vec<_>>() {
         doubts.extend(own_doubts);
         match result {
             Ok(one) => made.extend(one),
-            // A fault in a function is found by each instruction that calls it.
-            Err(faults) => problems.extend(faults.into_iter().filter(|it| seen.insert(it.clone()))),
+            Err(found) => faults.extend(found.into_iter().map(|fault| (name, fault))),
         }
     }
+    problems.extend(without_repeats(faults));
     made
+}
+
+/// Each fault comes with its instruction's name. Of many that say the same, the later are counted.
+fn without_repeats(mut faults: Vec<(&str, Problem)>) -> Vec<Problem> {
+    const SHOWN: usize = 5;
+    // A fault in a function is found by each instruction that calls it.
+    let mut seen = HashSet::new();
+    faults.retain(|(_, fault)| seen.insert(fault.clone()));
+
+    let (mut problems, mut by_cause) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for (name, fault) in faults {
+        let cause = fault.message.trim_start_matches(&format!("`{name}` ")).to_owned();
+        let names = by_cause.entry(cause).or_default();
+        names.push(name);
+        if names.len() <= SHOWN {
+            problems.push(fault);
+        }
+    }
+    for (cause, names) in by_cause.into_iter().filter(|(_, names)| names.len() > SHOWN) {
+        problems.push(Problem::new(format!("likewise for {}: {cause}", some_of(&names[SHOWN..]))));
+    }
+    problems
 }

@@ -174,7 +174,9 @@ impl<'s, 'a> Fields<'s, 'a> {
 
 /// Refuses pieces that leave a hole, or that overlap.
 pub fn check_pieces(field: &Field) -> Result<(), Unfit> {
-    let (mut pieces, mut next, name) = (field.pieces.clone(), field.low(), field.name);
+    let mut pieces = field.pieces.clone();
+    let mut next = field.low();
+    let name = field.name;
     pieces.sort_unstable();
     for (low, high) in pieces {
         if low > next {

@@ -57,7 +57,8 @@ pub fn add_patterns(choice: &Choice, drafts: &mut [Draft]) {
 pub fn names_from_seal5(
     files: &dyn Files,
     path: &Path,
-    (library, drafts): (&Library, &[Draft]),
+    library: &Library,
+    drafts: &[Draft],
     prefix: &str,
 ) -> Result<Choice> {
     let (mut names, mut problems) = (BTreeMap::new(), Vec::new());

@@ -37,7 +37,9 @@ fn size(encoding: &Encoding) -> Result<u8, Unfit> {
 impl EncodedBits {
     pub fn of(encoding: &Encoding) -> Result<Self, Unfit> {
         let size = size(encoding)?;
-        let (mut opcode, mut fixed, mut at) = (0, 0u64, 0);
+        let mut opcode = 0;
+        let mut fixed = 0u64;
+        let mut at = 0;
         let mut places = vec![BTreeMap::new(); encoding.fields.len()];
         for part in encoding.parts.iter().rev() {
             let width = part.width.unwrap_or(0);

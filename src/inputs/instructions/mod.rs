@@ -103,7 +103,7 @@ fn read<T>(
         for_compiler::add_patterns(&source.patterns, &mut drafts);
         let builtins = match &source.builtins {
             Choice::AsInSeal5(path) if problems.len() == known_problems => {
-                for_compiler::names_from_seal5(files, path, (library, &drafts), &source.prefix)?
+                for_compiler::names_from_seal5(files, path, library, &drafts, &source.prefix)?
             }
             choice => choice.clone(),
         };

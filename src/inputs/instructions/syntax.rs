@@ -64,7 +64,9 @@ pub fn default_order(fields: &Fields, operands: &[Operand]) -> Vec<usize> {
 
 /// The field of each placeholder.
 pub fn printed_order(fields: &Fields) -> Result<Vec<usize>, Vec<Unfit>> {
-    let (all, mut order, mut faults) = (&fields.encoding.fields, Vec::new(), Vec::new());
+    let all = &fields.encoding.fields;
+    let mut order = Vec::new();
+    let mut faults = Vec::new();
     for placeholder in fields.placeholders() {
         let printed =
             placeholder.field().filter(|(_, offset)| *offset == 0 || placeholder.file.is_some());

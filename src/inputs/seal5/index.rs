@@ -133,7 +133,9 @@ fn contents(lookup: &Lookup, path: &Path) -> Result<Bytes> {
 
 /// Returns sorted paths relative to `folder`. Like Seal5, skips symlinks to folders.
 fn files_under(folder: &Path) -> std::io::Result<Vec<String>> {
-    let (mut files, mut pending, mut seen) = (Vec::new(), vec![String::new()], 0);
+    let mut files = Vec::new();
+    let mut pending = vec![String::new()];
+    let mut seen = 0;
     while let Some(prefix) = pending.pop() {
         for entry in fs::read_dir(folder.join(&prefix))? {
             let entry = entry?;

@@ -178,7 +178,7 @@ impl Settings {
 
         let mut supported = Supported {
             names: state.supported_imm_types.iter().map(|name| name.trim().to_owned()).collect(),
-            required: <_>::default(),
+            required: Default::default(),
             place: lines.find(1, &["supported_imm_types:"]),
         };
         let models = document.models.into_iter().flatten().map(|(name, model)| {

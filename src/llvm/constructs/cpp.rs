@@ -249,7 +249,9 @@ impl Reader<'_> {
             labels.push(self.construct(Kind::Label, at..end, vec![file.joined(name)], depth).0);
             at = end;
         }
-        let (mut statements, body, mut last) = (Vec::new(), at, None);
+        let mut statements = Vec::new();
+        let body = at;
+        let mut last = None;
         while at < rest.end
             && self.label_end(at, rest.end).is_none()
             && (at == rest.start || self.directive_or_macro(at).is_none())
@@ -318,7 +320,9 @@ impl Reader<'_> {
 
     /// The list in each pair of braces, and in each chain of a `StringSwitch`.
     fn lists(&self, tokens: Range<usize>, depth: usize) -> Vec<List> {
-        let (file, mut lists, mut at) = (self.file, Vec::new(), tokens.start);
+        let file = self.file;
+        let mut lists = Vec::new();
+        let mut at = tokens.start;
         while at < tokens.end && depth < MAX_DEPTH {
             let mut rows = Vec::new();
             while file.is(at, b'.')

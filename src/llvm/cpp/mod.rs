@@ -134,7 +134,9 @@ impl Outline {
         };
         match source.inside(end, b'(').filter(|list| !has_string(list)) {
             Some(parameters) => {
-                let (start, name, body) = (tokens.start, end - 1, tokens.end..tokens.end);
+                let start = tokens.start;
+                let name = end - 1;
+                let body = tokens.end..tokens.end;
                 self.prototypes.push(Function { start, name, owner, parameters, body });
             }
             None => self.variables.push(end - 1),
@@ -149,7 +151,9 @@ impl Outline {
         depth: usize,
     ) {
         // What has been seen of the current declaration so far.
-        let (mut start, mut keyword, mut call) = (range.start, None, None::<(usize, Range<usize>)>);
+        let mut start = range.start;
+        let mut keyword = None;
+        let mut call = None::<(usize, Range<usize>)>;
         let mut initializers = false;
         for i in source.level(range) {
             let ends = match source.word(i) {

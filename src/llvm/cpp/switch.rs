@@ -92,8 +92,9 @@ fn expand(macros: &HashMap<&[u8], Macro>, call: &[Vec<u8>], left: &mut usize) ->
 
 /// Every switch within `range`, outer ones first.
 pub fn switches(source: &LexedFile, range: Range<usize>) -> Vec<Switch> {
-    let (mut macros, mut found, mut open) =
-        (HashMap::new(), Vec::<Switch>::new(), Vec::<usize>::new());
+    let mut macros = HashMap::new();
+    let mut found = Vec::<Switch>::new();
+    let mut open = Vec::<usize>::new();
     for i in 0..range.end {
         if source.kind(i) == Some(Kind::Directive) {
             macros.extend(definition(source.word(i)));

@@ -71,7 +71,9 @@ impl<'a> Evaluator<'a> {
         let mut sets = arguments.iter().map(|argument| self.register_set(argument));
         match (operator, arguments) {
             (b"sequence", [format, first, last]) => {
-                let (format, first, last) = (format.text()?, first.int()?, last.int()?);
+                let format = format.text()?;
+                let first = first.int()?;
+                let last = last.int()?;
                 (first.min(last)..=first.max(last)).try_fold(0, |all, number| {
                     Some(all | single(&format.replace("%u", &number.to_string()))?)
                 })

@@ -97,6 +97,9 @@ impl ExtensionName {
         if !name.starts_with(['x', 'X']) {
             name.insert(0, 'X');
         }
+        if !name[1..].starts_with(|c: char| c.is_ascii_alphabetic()) {
+            name.insert_str(1, "Ext");
+        }
         name.truncate(Self::MAX_LEN - 3);
         name.parse().unwrap_or_else(|_| Self(format!("X{}Ext", &name[1..])))
     }

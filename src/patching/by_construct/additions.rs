@@ -45,7 +45,7 @@ pub fn each_addition([base, patched, upstream]: [Version; 3], visit: &mut dyn Fn
         if let Some(&Some(theirs)) = in_upstream.get(old) {
             let [new, theirs] = [(patched, new), (upstream, theirs)];
             for (at, list) in base.get(old).lists.iter().enumerate() {
-                let find = |(version, index)| counterpart((base, old, at), version, index);
+                let find = |(version, index)| counterpart(base, old, at, version, index);
                 if let Some((new, theirs)) = find(new).zip(find(theirs)) {
                     each_addition(
                         [base.inner(list), patched.inner(new), upstream.inner(theirs)],
@@ -61,7 +61,9 @@ pub fn each_addition([base, patched, upstream]: [Version; 3], visit: &mut dyn Fn
 /// The list of `other`'s construct that stands for the list `at` of the base's. One of several is
 /// told by the line above it, such as `} else if (IsRV64) {`.
 fn counterpart<'a>(
-    (base, old, at): (Version, usize, usize),
+    base: Version,
+    old: usize,
+    at: usize,
     other: Version<'a>,
     index: usize,
 ) -> Option<&'a List> {

@@ -96,7 +96,9 @@ fn likeness(old: Version, a: usize, new: Version, b: usize) -> usize {
     if is_named && !shares_name || is_other_function {
         return 0;
     }
-    let (mut counts, mut total, mut shared) = (HashMap::new(), 0, 0);
+    let mut counts = HashMap::new();
+    let mut total = 0;
+    let mut shared = 0;
     for word in old.words(&first.span) {
         *counts.entry(word).or_insert(0) += 1;
         total += 1;

@@ -98,7 +98,9 @@ impl<'a> Version<'a> {
             if directive.starts_with(b"if") && !directive.contains_str("endif") {
                 conditions.push(vec![word]);
             } else if directive.starts_with(b"el") {
-                conditions.last_mut().into_iter().for_each(|branches| branches.push(word));
+                if let Some(branches) = conditions.last_mut() {
+                    branches.push(word);
+                }
             } else if directive.starts_with(b"endif") {
                 conditions.pop();
             } else if matches!(word, b"public" | b"protected" | b"private") {

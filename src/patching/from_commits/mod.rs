@@ -97,8 +97,10 @@ impl Reader<'_> {
             trailers.is_some_and(|own| own.patch == it.name)
                 && !(is_squash && (it.extension().is_some() || it.llvm.is_some()))
         };
-        let own =
-            described.extract_if(.., is_own).next().map(|it| Patch { diff: <_>::default(), ..it });
+        let own = described
+            .extract_if(.., is_own)
+            .next()
+            .map(|it| Patch { diff: Default::default(), ..it });
         // Whatever we would generate today, a commit with the same change is not edited.
         let is_intact = is_built || self.depth == Depth::Outline || self.is_known(trailers, id)?;
 
@@ -228,7 +230,7 @@ impl Reader<'_> {
         if matches!(state, Some(Absence::Upstream | Absence::Dropped))
             && *patch.last_diff() == patch.diff
         {
-            patch.revise(<_>::default());
+            patch.revise(Default::default());
         }
         Patch { variants, ..patch }
     }

@@ -64,7 +64,7 @@ pub struct PatchDiff<'a> {
     old: Option<&'a Step>,
     /// The best that is known of the change that the diff stands for, but for a resolution.
     source: (Source, Option<Change>),
-    /// Those of its commit on this base, unless the tree below it is still the same.
+    /// The files of its old commit on this base, unless the tree below it is still the same.
     old_files: Option<OldFiles>,
 }
 
@@ -165,7 +165,7 @@ impl<'a> PatchDiff<'a> {
         Ok((if change.is_some() { Source::Reconstructed } else { Source::Text }, change))
     }
 
-    /// All but that of a merge. What is slow to find out is left out where it cannot count.
+    /// The evidence before any merge is tried. What is slow to find out is left out where it cannot count.
     fn evidence(&self, source: Source, change: Option<Change>) -> Result<Evidence> {
         let fit = self.fit(source, change)?;
         let may_reverse =
@@ -315,7 +315,9 @@ impl<'a> PatchDiff<'a> {
 
     /// What the current tree has of `change`. `renames` has the new paths of files that moved.
     fn findings(&self, change: Change, renames: &BTreeMap<RepoPath, RepoPath>) -> Result<Findings> {
-        let (repo, diff, here) = (self.builder.repo, &self.diff, self.here());
+        let repo = self.builder.repo;
+        let diff = &self.diff;
+        let here = self.here();
         let diff_is_current = !self.had_nothing_to_do();
         let of_file = |path: RepoPath| {
             let before = repo.view(change.before).read(&path)?;

@@ -10,27 +10,30 @@ use crate::{
 /// Files are compared in blocks of this size, and at least one lies between the two edits.
 const BLOCK: usize = 256;
 
+struct ChangedFile {
+    path: RepoPath,
+    before: Bytes,
+    after: Bytes,
+}
+
 /// The files of a patch, before and after its old commit.
-pub struct OldFiles(Vec<(RepoPath, Bytes, Bytes)>);
+pub struct OldFiles(Vec<ChangedFile>);
 
 impl OldFiles {
     pub fn read(repo: &Repo, change: Change) -> Result<Self> {
         let (before, after) = (repo.view(change.before), repo.view(change.after));
-        let read = |path| {
-            let (old, new) = (before.data(&path)?, after.data(&path)?);
-            Ok((path, old, new))
-        };
+        let read =
+            |path| Ok(ChangedFile { before: before.data(&path)?, after: after.data(&path)?, path });
         change.paths(repo)?.into_iter().map(read).collect::<Result<_>>().map(Self)
     }
 
     /// Whether the step from `here` to `applied` repeats their change.
     pub fn are_changed_alike(&self, repo: &Repo, here: Id, applied: Id) -> Result<bool> {
         let new = Self::read(repo, Change { before: here, after: applied })?;
-        let is_alike =
-            |((path, before, after), (new_path, here, applied)): (
-                &(_, Bytes, Bytes),
-                &(_, Bytes, Bytes),
-            )| { path == new_path && is_same_edit([before, after], [here, applied]) };
+        let is_alike = |(old, new): (&ChangedFile, &ChangedFile)| {
+            old.path == new.path
+                && is_same_edit([&old.before, &old.after], [&new.before, &new.after])
+        };
         Ok(self.0.len() == new.0.len() && self.0.iter().zip(&new.0).all(is_alike))
     }
 }
@@ -50,10 +53,10 @@ fn is_same_edit([before, after]: [&[u8]; 2], [here, applied]: [&[u8]; 2]) -> boo
 
     let new_head = after.strip_suffix(&before[head..]);
     let new_tail = after.strip_prefix(&before[..before.len() - tail]);
-    head > 0 && new_head.is_some() && new_head == applied.strip_suffix(&here[head..])
-        || tail > 0
-            && new_tail.is_some()
-            && new_tail == applied.strip_prefix(&here[..here.len() - tail])
+    let is_in_head = head > 0 && new_head.is_some();
+    let is_in_tail = tail > 0 && new_tail.is_some();
+    (is_in_head && new_head == applied.strip_suffix(&here[head..]))
+        || (is_in_tail && new_tail == applied.strip_prefix(&here[..here.len() - tail]))
 }
 
 #[cfg(test)]

@@ -81,7 +81,9 @@ pub fn repeats(
     for placement in missing {
         let Placement::Insert(insertion) = placement else { continue };
         let Some(site) = Site::find(tree, insertion)? else { continue };
-        let (path, text, file) = (site.path, site.text(), site.lines());
+        let path = site.path;
+        let text = site.text();
+        let file = site.lines();
         let code = || text.iter().filter(|line| line.is_code && line.is_significant());
         let mut suspects: Vec<_> = code().filter(|line| definition(path, line).is_some()).collect();
         if let Some(old_base) = old_base

@@ -100,50 +100,50 @@ enum EarlyJob<'a> {
 #[derive(Clone, Copy)]
 struct Shortcuts<'a> {
     opcodes: &'a NewOpcodes,
-    /// Its TableGen files.
+    /// The TableGen files as they were before the series.
     base: &'a Files,
+}
+
+/// What to build, and with what.
+pub struct Build<'a> {
+    pub probes: &'a [Probe],
+    pub goal: Goal,
+    pub toolchain: &'a Toolchain,
+    pub cache: &'a Cache,
+    pub progress: &'a OnProgress<'a>,
 }
 
 /// Returns the folder of the tools. `base` has the sources as they were before the series. A build
 /// that may have failed for a shortcut is done again without.
 pub fn build(
-    (sources, base): (&Files, &dyn Tree),
-    (probes, opcodes): (&[Probe], &NewOpcodes),
-    goal: Goal,
-    tools: (&Toolchain, &Cache),
-    progress: &OnProgress,
+    job: &Build,
+    sources: &Files,
+    base: &dyn Tree,
+    opcodes: &NewOpcodes,
 ) -> Result<PathBuf, BuildError> {
     let base = &trim::tablegen_at(base, sources)?;
-    if goal > Goal::Assembler {
+    if job.goal > Goal::Assembler {
         let may_explain =
             |step: &FailedStep| step.is_tablegen || opcodes.are_missed_in(&step.output);
-        match build_all(
-            (sources.clone(), Some(Shortcuts { opcodes, base })),
-            probes,
-            goal,
-            tools,
-            progress,
-        ) {
+        match build_all(job, sources.clone(), Some(Shortcuts { opcodes, base })) {
             Err(BuildError::Steps(failed)) if failed.iter().any(may_explain) => {}
             result => return result,
         }
     } else if let Some(fewer) = trim::trimmed(sources, base)
-        && tablegen_accepts(base, tools)?
+        && tablegen_accepts(job, base)?
     {
-        match build_all((fewer, None), probes, goal, tools, progress) {
+        match build_all(job, fewer, None) {
             Err(BuildError::Steps(failed)) if failed.iter().any(trim::may_explain) => {}
             result => return result,
         }
     }
-    build_all((sources.clone(), None), probes, goal, tools, progress)
+    build_all(job, sources.clone(), None)
 }
 
 /// The base may have a fork's own mistakes, and leaving records out must not hide them. This
 /// generator checks all instructions and patterns. Its result is cached, so it runs once per base.
-fn tablegen_accepts(
-    base: &Files,
-    (toolchain, cache): (&Toolchain, &Cache),
-) -> Result<bool, BuildError> {
+fn tablegen_accepts(job: &Build, base: &Files) -> Result<bool, BuildError> {
+    let &Build { toolchain, cache, .. } = job;
     let staging = &StagingDir::new(cache.scratch()?, base)?;
     let (root, flags) = (format!("{BACKEND}/RISCV.td"), vec!["-gen-instr-info".into()]);
     let table = Table { root, output: "base.inc".into(), flags };
@@ -154,12 +154,11 @@ fn tablegen_accepts(
 }
 
 fn build_all(
-    (mut sources, shortcuts): (Files, Option<Shortcuts>),
-    probes: &[Probe],
-    goal: Goal,
-    (toolchain, cache): (&Toolchain, &Cache),
-    progress: &OnProgress,
+    job: &Build,
+    mut sources: Files,
+    shortcuts: Option<Shortcuts>,
 ) -> Result<PathBuf, BuildError> {
+    let &Build { probes, goal, toolchain, cache, progress } = job;
     let no_opcodes = NewOpcodes::default();
     let opcodes = shortcuts.map_or(&no_opcodes, |it| it.opcodes);
     opcodes.add_spares(&mut sources);
@@ -194,7 +193,7 @@ fn build_all(
     let steps = Steps { toolchain, cache, staging: &staging, opcodes };
     let made = in_parallel(progress, "tablegen", &early, |job| match job {
         EarlyJob::Table(table) => {
-            let least = trimmed.as_ref().filter(|_| trim::ignores_them(&table.flags));
+            let least = trimmed.as_ref().filter(|_| trim::has_same_output(&table.flags));
             let staging =
                 least.or(patternless.as_ref().filter(|_| !table.selects())).unwrap_or(&staging);
             Steps { staging, ..steps }.generate(table).map(|entry| vec![entry])
@@ -218,7 +217,7 @@ fn build_all(
     }
 
     let steps = Steps { toolchain, cache, staging: &staging, opcodes };
-    show_new_opcodes(&mut plan.units, (&plan.files, &tables), opcodes);
+    show_new_opcodes(&mut plan.units, &plan.files, &tables, opcodes);
     units.sort_by_cached_key(|&at| Reverse(cost(&plan.units[at], &tables)));
     // A file that fails stops no other, so that one run reports them all.
     let compile = |&at: &usize| Ok::<_, BuildError>(steps.compile(&plan.units[at]));
@@ -228,14 +227,15 @@ fn build_all(
     let tools = in_parallel(progress, "link", &links, |(tool, libraries)| {
         steps.link(tool, tool.units.iter().flat_map(|&at| &objects[at]), libraries)
     })?;
-    Ok(steps.gather(&tools)?.dir)
+    Ok(steps.collect_tools(&tools)?.dir)
 }
 
-/// Gives them to each unit that names one: in its sources, or in a table or a header that they
-/// include.
+/// Lets a unit see the new opcodes if it names one: in its sources, or in a table or a header that
+/// they include.
 fn show_new_opcodes(
     units: &mut [Unit],
-    (files, tables): (&Files, &[(&Table, CacheEntry)]),
+    files: &Files,
+    tables: &[(&Table, CacheEntry)],
     opcodes: &NewOpcodes,
 ) {
     let is_in_table = |(_, entry): &&(&Table, CacheEntry)| {

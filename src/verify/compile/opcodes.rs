@@ -48,7 +48,7 @@ impl NewOpcodes {
         self.names.iter().cloned()
     }
 
-    /// The compiler's option that shows them.
+    /// The compiler's option that makes the new opcodes visible.
     pub fn option() -> String {
         format!("-D{MACRO}")
     }

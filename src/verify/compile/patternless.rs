@@ -88,7 +88,9 @@ impl<'a> Patterns<'a> {
 
     /// Something must stay in the place of a pattern inside a block.
     fn rest_of(&self, text: &[u8], statement: &Statement) -> Vec<u8> {
-        let (mut spans, mut rest, mut copied) = (Vec::new(), Vec::new(), statement.span.start);
+        let mut spans = Vec::new();
+        let mut rest = Vec::new();
+        let mut copied = statement.span.start;
         self.find(text, statement, &mut spans);
         for span in spans {
             rest.extend(&text[copied..span.start]);
@@ -124,8 +126,15 @@ pub fn without_patterns(sources: &Files, base: &Files) -> Files {
             );
         }
     }
-    let users =
-        bstr::concat(kept.iter().filter(|(_, fragment, _)| fragment.is_none()).map(|it| &it.2));
+    let edited = files.iter().filter(|(path, text)| base.get(*path).is_some_and(|it| it != *text));
+    let others = kept.iter().filter(|(_, fragment, _)| fragment.is_none()).map(|it| &it.2);
+    let mut users = bstr::concat(edited.map(|(_, text)| text).chain(others));
+    // A fragment uses only those that come before it.
+    for (_, fragment, text) in kept.iter().rev() {
+        if fragment.is_some_and(|name| users.contains_str(name)) {
+            users.extend(text);
+        }
+    }
     for (path, fragment, text) in kept {
         if fragment.is_none_or(|name| users.contains_str(name)) {
             files.entry(path.clone()).or_default().extend(text);
@@ -150,6 +159,12 @@ mod tests {
         let kept = "multiclass Both { defm : One; }\nclass Mine : Pat<a, b>;\nmulticlass One { defvar a = 1; def : Mine; }\ndef I : Inst;\n";
         let patterns = "// Patterns.\ndef leaf : ImmLeaf<i32, [{}]>;\nlet Predicates = [P] in { def : Pat<(leaf), (I)>; defm : Both; }\n";
         assert_eq!(rest(&format!("{kept}{patterns}")), kept);
+    }
+
+    #[test]
+    fn a_fragment_stays_for_one_that_stays() {
+        let text = "def a : PatLeaf<x>;\ndef b : PatFrag<(a)>;\ndef I : Inst<[(b)]>;\n";
+        assert_eq!(rest(text), text);
     }
 
     #[test]

@@ -9,7 +9,9 @@ const MIN_BYTES: usize = 256;
 /// Returns the files that together replace `text`; the last is `name` itself.
 pub fn split(name: &str, text: &[u8]) -> Vec<(String, Vec<u8>)> {
     let (mut files, mut outline) = (Vec::new(), Vec::new());
-    let (mut depth, mut copied, mut body) = (0usize, 0, 0);
+    let mut depth = 0usize;
+    let mut copied = 0;
+    let mut body = 0;
     for start in memmem::find_iter(text, b"\n#").map(|at| at + 1) {
         let directive = &text[start..];
         let ends_body = [&b"#endif"[..], b"#el"].iter().any(|word| directive.starts_with(word));

@@ -205,15 +205,20 @@ impl Steps<'_> {
         let mut command = self.toolchain.compiler();
         // Nothing says in what order Clang's libraries need each other.
         let is_unordered = tool.components.is_none() && !cfg!(target_os = "macos");
-        command.args(files).args(is_unordered.then_some("-Wl,--start-group")).args(libraries);
-        command.args(is_unordered.then_some("-Wl,--end-group")).args(self.toolchain.link_flags()?);
+        command.args(files);
+        if is_unordered {
+            command.arg("-Wl,--start-group").args(libraries).arg("-Wl,--end-group");
+        } else {
+            command.args(libraries);
+        }
+        command.args(self.toolchain.link_flags()?);
         command.args(["-s", "-o"]).arg(made.path().join(tool.name));
         self.run(&mut command, format!("{} does not link", tool.name), false)?;
         Ok(self.cache.store(&key, Inputs::new(), made, &Inputs::new())?)
     }
 
     /// One folder with all the tools, to put on `PATH`.
-    pub fn gather(&self, tools: &[CacheEntry]) -> Result<CacheEntry> {
+    pub fn collect_tools(&self, tools: &[CacheEntry]) -> Result<CacheEntry> {
         let key = self.key(&tools.iter().map(|tool| text(&tool.dir)).collect::<Vec<_>>());
         if let Some(entry) = self.cache.find(&key, &Inputs::new()) {
             return Ok(entry);

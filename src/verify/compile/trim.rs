@@ -1,5 +1,5 @@
-//! Leaves records that no assembler uses out of a build of `llvm-mc`, since TableGen spends most of
-//! its time on them: upstream's vector pseudo-instructions and their patterns, other targets'
+//! Hides records that no assembler uses from the generators that need none, since TableGen spends
+//! most of its time on them: upstream's vector pseudo-instructions and their patterns, other targets'
 //! intrinsics, and for most generators the scheduling models.
 
 use std::ops::Range;
@@ -58,7 +58,7 @@ const FAR_REACHING_WORDS: [&str; 6] =
 /// The TableGen files among `sources`, as `base` has them. Those that it lacks are empty.
 pub fn tablegen_at(base: &dyn Tree, sources: &Files) -> Result<Files> {
     let read = |path: &String| {
-        let text = path.parse().map_or(Ok(<_>::default()), |path| base.data(&path))?;
+        let text = path.parse().map_or(Ok(Default::default()), |path| base.data(&path))?;
         Ok((path.clone(), text.to_vec()))
     };
     sources.keys().filter(|path| path.ends_with(".td")).map(read).collect()
@@ -73,7 +73,9 @@ pub fn trimmed(sources: &Files, base: &Files) -> Option<Files> {
         if old != text && !only_adds_harmless_statements(old, text) {
             return None;
         }
-        let (statements, name, mut spans) = (outline(text), file_name(path), Vec::new());
+        let statements = outline(text);
+        let name = file_name(path);
+        let mut spans = Vec::new();
         statements.iter().for_each(|statement| find(name, text, statement, &mut spans));
         files.insert(path.clone(), blanked(text, &spans));
         let models = empty_models(text, &statements);
@@ -86,7 +88,8 @@ pub fn trimmed(sources: &Files, base: &Files) -> Option<Files> {
     Some(files)
 }
 
-pub fn ignores_them(flags: &[String]) -> bool {
+/// Whether the generator writes the same from the trimmed files.
+pub fn has_same_output(flags: &[String]) -> bool {
     flags.iter().any(|flag| IGNORE_RECORDS.contains(&flag.as_str()))
 }
 

@@ -42,7 +42,8 @@ fn batches<T>(items: impl IntoIterator<Item = T>, subject: impl Fn(&T) -> &Subje
 /// Each instruction of the extensions, and each that the inventory has in focus, with its lines.
 /// `with_aliases` adds aliases and pseudo-instructions.
 pub fn subjects(
-    (inventory, extensions): (&Inventory, &[&Extension]),
+    inventory: &Inventory,
+    extensions: &[&Extension],
     with_aliases: bool,
     tools: &Path,
     progress: &OnProgress,

@@ -55,9 +55,11 @@ pub struct Choices {
 impl Choices {
     /// `position` counts the operands before it.
     pub fn of(
-        (inventory, classes): (&Inventory, &RegisterClasses),
+        inventory: &Inventory,
+        classes: &RegisterClasses,
         record: &InstructionRecord,
-        (name, position): (&str, usize),
+        name: &str,
+        position: usize,
         xlen: u8,
     ) -> Self {
         let ty = record.type_of(name).unwrap_or_default();

@@ -60,10 +60,7 @@ impl<'a> Written<'a> {
         };
         let on = |xlen: u8| {
             let slot = |(position, name): (usize, &&str)| {
-                (
-                    name.to_string(),
-                    Choices::of((inventory, classes), record, (name, position), xlen),
-                )
+                (name.to_string(), Choices::of(inventory, classes, record, name, position, xlen))
             };
             let subject = Subject {
                 record: match record.name.as_str() {

@@ -87,9 +87,11 @@ fn generated<'a>(Planned { instruction, xlen, selected }: &Planned<'a>) -> Optio
 
 /// Also returns the patterns that never fire. `tools` has the built `llc`.
 pub fn check(
-    (extension, behaviors): (&Extension, Option<&Behaviors>),
+    extension: &Extension,
+    behaviors: Option<&Behaviors>,
     inventory: &Inventory,
-    (tools, opt): (&Path, &Path),
+    tools: &Path,
+    opt: &Path,
     progress: &OnProgress,
 ) -> Result<(Vec<Tally>, Vec<IdlePattern>)> {
     let planned = selection::plan(extension);

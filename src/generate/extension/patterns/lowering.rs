@@ -15,6 +15,8 @@ use crate::{
     selection::{Argument, Form, Legal, Planned},
 };
 
+const SELECT: &str = "RISCVDAGToDAGISel::Select";
+
 /// As `ISD` has it.
 fn node_name(op: Op) -> String {
     match op {
@@ -53,6 +55,15 @@ pub fn keep_nodes(hooks: &mut Hooks, extension: &Extension, planned: &[Planned])
     for (Legal { op, unless }, xlen) in nodes {
         let own = format!("Subtarget.has{}()", extension.name.suffix());
         let condition = [vec![own], conditions(xlen, unless)].concat().join(" && ");
+        if *op == Op::Mul {
+            hooks.vars.set("condition", condition.replace("Subtarget.", "Subtarget->"));
+            hooks.in_function(
+                &*hooks.read(paths::SELECTION)?,
+                SELECT,
+                Position::Start,
+                include_str!("../../../../patches/extension/own-mul.cpp"),
+            )?;
+        }
         let (ty, action) = match op {
             // The backend finds it when it splits a product of twice the width.
             Op::MulHSU => ("Subtarget.is64Bit() ? MVT::i128 : MVT::i64", "Custom"),
@@ -129,9 +140,9 @@ pub fn try_patterns_first(hooks: &mut Hooks, planned: &[Planned]) -> Result<()> 
     let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
     for Planned { xlen, selected, .. } in planned {
         for form in selected.iter().flat_map(|it| &it.forms) {
-            shape(form).inspect(|shape| {
-                _ = groups.entry((*xlen, &form.unless)).or_default().insert(*shape)
-            });
+            if let Some(shape) = shape(form) {
+                groups.entry((*xlen, &form.unless)).or_default().insert(shape);
+            }
         }
     }
     if groups.is_empty() {
@@ -160,16 +171,16 @@ pub fn try_patterns_first(hooks: &mut Hooks, planned: &[Planned]) -> Result<()> 
         lines.push("}".into());
     }
     hooks.vars.set("shapes", lines.join("\n"));
-    let (file, select) = (hooks.read(paths::SELECTION)?, "RISCVDAGToDAGISel::Select");
+    let file = hooks.read(paths::SELECTION)?;
     hooks.in_function(
         &file,
-        select,
+        SELECT,
         Position::Above,
         include_str!("../../../../patches/extension/shapes.cpp"),
     )?;
     hooks.in_function(
         &file,
-        select,
+        SELECT,
         Position::Start,
         include_str!("../../../../patches/extension/shapes-call.cpp"),
     )

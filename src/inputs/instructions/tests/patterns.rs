@@ -40,7 +40,8 @@ fn found(behavior: &str, xlen: u8) -> String {
 
 /// Runs the instruction with operands that the form would give it.
 fn check_form(
-    (instruction, semantics): (&Instruction, &Semantics),
+    instruction: &Instruction,
+    semantics: &Semantics,
     form: &Form,
     xlen: u8,
     seed: u64,
@@ -126,7 +127,7 @@ fn check(instruction: Instruction, semantics: &Semantics) -> Result<usize, Strin
         for (at, form) in (0..).zip(&forms) {
             let trials = (200 / forms.len() as u64).max(3);
             (0..trials).try_for_each(|seed| {
-                check_form((planned.instruction, semantics), form, planned.xlen, at * trials + seed)
+                check_form(planned.instruction, semantics, form, planned.xlen, at * trials + seed)
             })?;
         }
         count += forms.len();

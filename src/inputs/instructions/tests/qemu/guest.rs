@@ -156,7 +156,10 @@ impl Guest {
         let mut put = |size: usize, values: &[u64]| {
             values.iter().for_each(|value| file.extend(&value.to_le_bytes()[..size]));
         };
-        let (executable, risc_v, loadable, all_rights) = (2, 243, 1, 7);
+        let executable = 2;
+        let risc_v = 243;
+        let loadable = 1;
+        let all_rights = 7;
         put(2, &[executable, risc_v, 1, 0]);
         put(word, &[START + 0x80, header_size, 0]);
         put(2, &[0, 0, header_size, segment_size, 1, 0, 0, 0]);
@@ -171,7 +174,12 @@ impl Guest {
 
     /// The state after each run, or why QEMU stopped.
     pub fn run(mut self) -> Result<Vec<Snapshot>, String> {
-        let (a0, a1, a2, a7, write, exit) = (10, 11, 12, 17, 64, 93);
+        let a0 = 10;
+        let a1 = 11;
+        let a2 = 12;
+        let a7 = 17;
+        let write = 64;
+        let exit = 93;
         let print = [set(a0, 1), set(a1, DATA), set(a2, self.runs * BLOCK_BYTES), set(a7, write)];
         let finish = [&print.concat()[..], &[ECALL], &set(a0, 0), &set(a7, exit), &[ECALL]];
         self.put(START, &finish.concat());

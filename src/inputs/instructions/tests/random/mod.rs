@@ -36,7 +36,9 @@ fn check_values(seed: u64) {
         for trial in 0..30 {
             let state = &State::for_trial(trial, &[0, 1, 2, 3, 10, 18, 19]);
             let operands = &instruction.arbitrary_operands(state);
-            let (program, xlen, written) = (&program, behavior.xlen, BTreeMap::new());
+            let program = &program;
+            let xlen = behavior.xlen;
+            let written = BTreeMap::new();
             let mut machine =
                 Machine { program, state, xlen, operands, written, jump: None, has_trapped: false };
             _ = machine.block(&program.behavior, &mut Locals::default());
