@@ -4,9 +4,10 @@ use crate::model::extension::Piece;
 
 fn numbers(Piece { high, low, .. }: &Piece, width: usize) -> String {
     let high_text = high.to_string();
-    match high == low {
-        true => format!("{high_text:^width$}"),
-        false => format!("{high_text}{low:>rest$}", rest = width - high_text.len()),
+    if high == low {
+        format!("{high_text:^width$}")
+    } else {
+        format!("{high_text}{low:>rest$}", rest = width - high_text.len())
     }
 }
 

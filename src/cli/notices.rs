@@ -53,23 +53,24 @@ pub fn describe(notice: Notice) -> Problem {
         ),
         Notice::NoLongerAppliesTo { llvm, patches, kept_old } => {
             let patches = Vec::from_iter(patches.iter().map(Name::as_str)).join(", ");
-            match kept_old {
-                true => hinted(
+            if kept_old {
+                hinted(
                     format!(
                         "the old files of {patches} were kept, but do not apply to LLVM {llvm}, \
                          where the series has also been used"
                     ),
                     "to write patch files for that LLVM too, rebase onto it and run `seal5-patch \
                      refresh --keep-old` there",
-                ),
-                false => hinted(
+                )
+            } else {
+                hinted(
                     format!(
                         "after the changes to {patches}, the manifest no longer applies cleanly \
                          to LLVM {llvm}"
                     ),
                     "to keep the old files for that LLVM, run `seal5-patch undo`, then \
                      `seal5-patch refresh --keep-old`",
-                ),
+                )
             }
         }
         Notice::ChangedSources(paths) => hinted(

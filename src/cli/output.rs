@@ -42,9 +42,12 @@ pub fn in_words(variant: impl Serialize) -> String {
 
 /// The user's text with its control characters spelled out, so that a terminal does not obey them.
 pub fn visible(text: impl Display) -> String {
-    let show = |c: char| match c.is_control() && c != '\n' && c != '\t' {
-        true => c.escape_default().to_string(),
-        false => c.to_string(),
+    let show = |c: char| {
+        if c.is_control() && c != '\n' && c != '\t' {
+            c.escape_default().to_string()
+        } else {
+            c.to_string()
+        }
     };
     text.to_string().chars().map(show).collect()
 }

@@ -193,9 +193,10 @@ pub fn status(status: &Status) -> Result<Output> {
         }
     } else if let Some(push) = &push {
         if let Some(((push, name), [fetch, rebase])) = blocked.zip(combine.as_ref()) {
-            let state = match push.has_diverged {
-                true => format!("This branch and {name} have diverged"),
-                false => format!("This branch is behind {name}"),
+            let state = if push.has_diverged {
+                format!("This branch and {name} have diverged")
+            } else {
+                format!("This branch is behind {name}")
             };
             text += &format!(
                 "{}, so git will reject the push below. First bring in the remote changes:\n  \

@@ -180,9 +180,10 @@ impl Section {
                 if is_link(old.mode) != self.old_mode.or(self.new_mode).is_some_and(is_link)
                     && (self.old_mode.is_some() || !self.keeps_contents()) =>
             {
-                let cause = match is_link(old.mode) {
-                    true => "this is a symlink, but the patch expects a regular file",
-                    false => "this is a regular file, but the patch expects a symlink",
+                let cause = if is_link(old.mode) {
+                    "this is a symlink, but the patch expects a regular file"
+                } else {
+                    "this is a regular file, but the patch expects a symlink"
                 };
                 return Err(vec![mismatch(path, cause)]);
             }

@@ -95,9 +95,10 @@ fn description(values: Values) -> String {
         1 => "an integer".into(),
         step => format!("a {zero}multiple of {step}"),
     };
-    match values.stated_bounds().0 < 0 && values.min > 0 {
-        true => format!("{multiple}, at least {} as unsigned, in the range", values.min),
-        false => format!("{multiple} in the range"),
+    if values.stated_bounds().0 < 0 && values.min > 0 {
+        format!("{multiple}, at least {} as unsigned, in the range", values.min)
+    } else {
+        format!("{multiple} in the range")
     }
 }
 

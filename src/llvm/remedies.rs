@@ -37,9 +37,10 @@ pub fn replacement(name: &str, operand: &Operand, layout: Option<Layout>) -> Str
         (encoding.shift() > 0).then(|| "encoding = \"shifted\"".into()),
         layout.filter(|_| operand.is_branch_target()).map(|layout| format!("label = \"{layout}\"")),
     ];
-    let label = match operand.is_branch_target() && layout.is_none() {
-        true => ", and a `label` key that lists the field's bits in the instruction",
-        false => "",
+    let label = if operand.is_branch_target() && layout.is_none() {
+        ", and a `label` key that lists the field's bits in the instruction"
+    } else {
+        ""
     };
     let keys = Vec::from_iter(keys.into_iter().flatten()).join(", ");
     format!(

@@ -130,9 +130,10 @@ fn in_cpp(file: &LexedFile) -> Vec<Definition> {
         let from_macros: Vec<_> =
             switch.labels.iter().filter(|it| it.is_macro).map(|it| &it.name).collect();
         for label in &switch.labels {
-            let spelled = match from_macros.contains(&&label.name) {
-                true => label.name.clone(),
-                false => file.joined(label.tokens.clone()),
+            let spelled = if from_macros.contains(&&label.name) {
+                label.name.clone()
+            } else {
+                file.joined(label.tokens.clone())
             };
             add(label.name.clone(), format!("case {start} {spelled}"), label.tokens.start);
         }

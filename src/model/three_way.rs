@@ -72,9 +72,10 @@ impl<'a, T> ThreeWay<&'a [T]> {
         let [in_frame, in_other] = [frame, other].map(|keys| keys.iter().collect::<HashSet<_>>());
         let (mut followers, mut last) = (HashMap::<_, Vec<_>>::new(), None);
         for key in other {
-            match in_frame.contains(key) {
-                true => last = Some(key),
-                false => followers.entry(last).or_default().push(*key),
+            if in_frame.contains(key) {
+                last = Some(key)
+            } else {
+                followers.entry(last).or_default().push(*key)
             }
         }
         let (mut order, mut waiting) = (Vec::new(), followers.remove(&None).unwrap_or_default());

@@ -112,9 +112,10 @@ impl Builder<'_> {
         let old =
             self.previous.iter().find_map(|it| it.old_type(ty.name()).transpose()).transpose()?;
         let old = old.map(|old| format!("\n  {old}")).unwrap_or_default();
-        let other = match wanted.inferred {
-            true => format!("rebase with `--accept {ty}` and then use another operand"),
-            false => format!("remove it with `seal5-patch revert {ty}`"),
+        let other = if wanted.inferred {
+            format!("rebase with `--accept {ty}` and then use another operand")
+        } else {
+            format!("remove it with `seal5-patch revert {ty}`")
         };
         let hint = format!(
             "define a replacement under a new name in an `[[operand]]` table in the manifest, \

@@ -46,9 +46,10 @@ impl<'a> Builder<'a> {
             return Ok(None);
         }
         if !patch.applies_to(self.version) {
-            let (state, fate) = match patch.is_disabled {
-                true => (StepState::Disabled { last }, Fate::Disabled),
-                false => (StepState::OutOfRange { last }, Fate::OutOfRange),
+            let (state, fate) = if patch.is_disabled {
+                (StepState::Disabled { last }, Fate::Disabled)
+            } else {
+                (StepState::OutOfRange { last }, Fate::OutOfRange)
             };
             self.record(Step { name, commit: None, state }, fate);
             return Ok(patch.revision);

@@ -40,9 +40,10 @@ impl<'a> Simplifier<'a> {
     /// Notes that a variable has only these values.
     pub fn limit(&mut self, variable: Term, values: Values) {
         let bits = width(values).clamp(1, self.xlen.into()) as u8;
-        let known = match values.min < 0 {
-            true => Known { ones: -values.step as u64, signed_width: bits },
-            false => Known { ones: unsigned(-values.step as i64, bits), signed_width: self.xlen },
+        let known = if values.min < 0 {
+            Known { ones: -values.step as u64, signed_width: bits }
+        } else {
+            Known { ones: unsigned(-values.step as i64, bits), signed_width: self.xlen }
         };
         self.known.push((variable, known));
     }

@@ -101,9 +101,12 @@ fn meanings<const N: usize>(terms: [&Term; N], xlen: u8) -> (Graph, [Expr; N]) {
 fn difference(a: &Term, b: &Term, xlen: u8, random: &mut Rng) -> Option<[i64; 3]> {
     let (graph, [first, second]) = meanings([a, b], xlen);
     let constants: Vec<_> = a.parts().filter_map(Term::constant).chain([0]).collect();
-    let mut input = || match random.bool() {
-        true => signed(random.choice(&constants).unwrap().wrapping_add(random.i64(-1..=1)), xlen),
-        false => number(random, xlen),
+    let mut input = || {
+        if random.bool() {
+            signed(random.choice(&constants).unwrap().wrapping_add(random.i64(-1..=1)), xlen)
+        } else {
+            number(random, xlen)
+        }
     };
     (0..16).map(|_| [input(), input(), input()]).find(|inputs| {
         let values = values_of(&graph, &inputs.map(|it| it as u64));

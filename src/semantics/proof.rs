@@ -119,9 +119,12 @@ impl Prover<'_> {
         Some(match *self.graph.node(expr) {
             Node::Constant(ref bits) => (0..width).map(|at| bits.bit(at).into()).collect(),
             Node::Field(field) if field < WORDS => {
-                let bit = |at| match at < AMOUNT_BITS && self.amounts.contains(field) {
-                    true => Condition::field_bit(field, at),
-                    false => Condition::unknown_bit(at as usize * 2 * WORDS + field),
+                let bit = |at| {
+                    if at < AMOUNT_BITS && self.amounts.contains(field) {
+                        Condition::field_bit(field, at)
+                    } else {
+                        Condition::unknown_bit(at as usize * 2 * WORDS + field)
+                    }
                 };
                 (0..width).map(bit).collect()
             }

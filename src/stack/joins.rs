@@ -43,9 +43,10 @@ impl Stack<'_> {
     /// What is left where all of the series `was` has been reverted.
     fn without_series(&self, commit: Id, was: &Recipe) -> Result<Side> {
         let mut line = trace(self, commit)?.commits.into_iter().map(|(id, _)| id);
-        let (base, own) = match line.any(|id| id == was.base) {
-            true => (was.base, linear(self.repo, was.base, &Vec::from_iter(line))?),
-            false => (commit, Vec::new()),
+        let (base, own) = if line.any(|id| id == was.base) {
+            (was.base, linear(self.repo, was.base, &Vec::from_iter(line))?)
+        } else {
+            (commit, Vec::new())
         };
         Ok(Side { recipe: Recipe::empty(was.name.clone(), was.llvm, base), own })
     }

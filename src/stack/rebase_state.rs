@@ -226,9 +226,10 @@ impl Stack<'_> {
         let stopped = self.required_stop()?;
         // A user who has left with git stays where they went.
         let has_left = self.head.branch.is_some();
-        let (before, set_aside) = match has_left {
-            true => (State::at(self.repo, self.head.clone())?, None),
-            false => self.set_aside_resolution(&stopped)?,
+        let (before, set_aside) = if has_left {
+            (State::at(self.repo, self.head.clone())?, None)
+        } else {
+            self.set_aside_resolution(&stopped)?
         };
         let mut back = if has_left { self.head.clone() } else { stopped.rebase.from };
         let mut transaction =

@@ -153,9 +153,10 @@ pub mod tests {
             let inputs: Vec<_> = (0..4096).collect();
             let attempt = |batch: &[i32]| {
                 runs.set(runs.get() + 1);
-                Ok(match batch.iter().any(fatal) {
-                    true => Err(output(6, "", "No case!\nUNREACHABLE executed at a.cpp:1!\n")),
-                    false => Ok(vec![Answer::accepted(); batch.len()]),
+                Ok(if batch.iter().any(fatal) {
+                    Err(output(6, "", "No case!\nUNREACHABLE executed at a.cpp:1!\n"))
+                } else {
+                    Ok(vec![Answer::accepted(); batch.len()])
                 })
             };
             bisect(&inputs, &attempt).unwrap()

@@ -281,12 +281,10 @@ impl Checker<'_> {
         let output = self.clang(&["-fsyntax-only"], &source)?;
         for (line, (at, input)) in (2..).zip(cases) {
             let start = format!("<stdin>:{line}:");
-            match output.stderr.lines().any(|it| it.starts_with(&start) && it.contains(" error: "))
-            {
-                true => tallies[at].pass(),
-                false => {
-                    tallies[at].fail(input, "an error at the call".into(), "no error".into(), None)
-                }
+            if output.stderr.lines().any(|it| it.starts_with(&start) && it.contains(" error: ")) {
+                tallies[at].pass()
+            } else {
+                tallies[at].fail(input, "an error at the call".into(), "no error".into(), None)
             }
         }
         Ok(())

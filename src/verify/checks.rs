@@ -151,9 +151,10 @@ impl Checker<'_> {
 
     fn missing_part_hint(&self, part: Part) -> Option<String> {
         let name = &self.probe.name;
-        let remedy = match self.probe.ours {
-            true => "revert the edit that removed it".to_owned(),
-            false => format!("`seal5-patch apply {name}` adds it"),
+        let remedy = if self.probe.ours {
+            "revert the edit that removed it".to_owned()
+        } else {
+            format!("`seal5-patch apply {name}` adds it")
         };
         self.probe.missing.contains(&part).then(|| format!("`{name}` has no {part} case; {remedy}"))
     }

@@ -36,9 +36,10 @@ impl std::fmt::Display for Case {
 
 /// A label after the probe or before it, with what it takes to reach `distance` added.
 fn reaching(distance: i128) -> String {
-    match distance > 0 {
-        true => format!("PROBE 1f + {}; 1:", distance - PROBE_BYTES),
-        false => format!("1: .4byte 0; PROBE 1b + {}", distance + 4),
+    if distance > 0 {
+        format!("PROBE 1f + {}; 1:", distance - PROBE_BYTES)
+    } else {
+        format!("1: .4byte 0; PROBE 1b + {}", distance + 4)
     }
 }
 

@@ -120,15 +120,17 @@ pub fn patterns(probes: &[Probe]) -> String {
     for probe in probes.iter().filter(|probe| probe.has_pattern()) {
         let (name, address) = (&probe.name, probe.address());
         // Some of upstream's types match a value of one type but are an operand of another.
-        let (constant, result) = match probe.ours {
-            true => (format!("{name}:$imm"), format!("{} {name}:$imm", probe.record())),
-            false => (format!("({name})"), record(last_slot(probes))),
+        let (constant, result) = if probe.ours {
+            (format!("{name}:$imm"), format!("{} {name}:$imm", probe.record()))
+        } else {
+            (format!("({name})"), record(last_slot(probes)))
         };
-        let sources = match probe.meaning.target_leaf {
-            true => Vec::from(calls.each_ref().map(|(call, xlen)| {
+        let sources = if probe.meaning.target_leaf {
+            Vec::from(calls.each_ref().map(|(call, xlen)| {
                 format!("{call} (XLenVT {constant}), (i{xlen} {address}), timm")
-            })),
-            false => vec![format!("store (XLenVT {constant}), (XLenVT {address})")],
+            }))
+        } else {
+            vec![format!("store (XLenVT {constant}), (XLenVT {address})")]
         };
         text.extend(sources.iter().map(|source| format!("def : Pat<({source}), ({result})>;\n")));
     }

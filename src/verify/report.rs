@@ -212,9 +212,10 @@ mod tests {
             let mut tally = Tally::new(name, 32, None);
             tally.reason = Some("none".into());
             for input in inputs.chars() {
-                match input.is_uppercase() {
-                    true => tally.fail(input.into(), String::new(), String::new(), None),
-                    false => tally.pass(),
+                if input.is_uppercase() {
+                    tally.fail(input.into(), String::new(), String::new(), None)
+                } else {
+                    tally.pass()
                 }
             }
             tally

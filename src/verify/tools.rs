@@ -131,9 +131,12 @@ fn read_selection(output: &ProcessOutput, count: usize) -> Option<Vec<Answer>> {
             selected.extend(function);
         }
     }
-    let answer = |at| match selected.contains(&at) {
-        true => Answer::accepted(),
-        false => Answer::refused("the pattern does not match"),
+    let answer = |at| {
+        if selected.contains(&at) {
+            Answer::accepted()
+        } else {
+            Answer::refused("the pattern does not match")
+        }
     };
     (output.succeeded() && function == count.checked_sub(1))
         .then(|| (0..count).map(answer).collect())

@@ -110,9 +110,12 @@ pub fn non_members(values: Values, xlen: u8) -> Vec<i128> {
         found.extend([min, max].iter().flat_map(|end| [end + by, end - by]));
     }
     let fits = |value| (i32::MIN.into()..=u32::MAX.into()).contains(&value);
-    let readings = |value: i128| match xlen == 32 && size <= 1 << 32 && fits(value) {
-        true => [(value as i32).into(), (value as u32).into()],
-        false => [value, (value as u64).into()],
+    let readings = |value: i128| {
+        if xlen == 32 && size <= 1 << 32 && fits(value) {
+            [(value as i32).into(), (value as u32).into()]
+        } else {
+            [value, (value as u64).into()]
+        }
     };
     found.retain(|&value| {
         i64::try_from(value).is_ok() && !readings(value).iter().any(|&it| values.contains(it))

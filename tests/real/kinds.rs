@@ -38,9 +38,10 @@ fn first_word(llvm: &Sandbox, file: &str) -> u32 {
 
 /// A real label at this distance from the instruction.
 fn at_distance(mnemonic: &str, distance: i64) -> String {
-    match distance > 0 {
-        true => format!("{mnemonic} far; .skip {}; far: nop", distance - 4),
-        false => format!("far: .skip {}; {mnemonic} far", -distance),
+    if distance > 0 {
+        format!("{mnemonic} far; .skip {}; far: nop", distance - 4)
+    } else {
+        format!("far: .skip {}; {mnemonic} far", -distance)
     }
 }
 

@@ -24,15 +24,14 @@ pub(super) fn default_manifest(
     adopts: bool,
 ) -> Result<Option<PathBuf>> {
     let path = Path::new(MANIFEST);
-    let is_ours = match path.exists() {
-        true => {
-            let known = stack.known(branch)?;
-            !stack.is_manifest_of_other(branch, path)?
-                && stack
-                    .differences_from(known.as_deref().unwrap_or(series), &Disk, path)
-                    .is_some_and(|it| it.is_empty())
-        }
-        false => adopts,
+    let is_ours = if path.exists() {
+        let known = stack.known(branch)?;
+        !stack.is_manifest_of_other(branch, path)?
+            && stack
+                .differences_from(known.as_deref().unwrap_or(series), &Disk, path)
+                .is_some_and(|it| it.is_empty())
+    } else {
+        adopts
     };
     Ok(is_ours.then(|| path.to_owned()))
 }

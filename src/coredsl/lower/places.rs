@@ -316,9 +316,10 @@ impl<'l, 'a> Lowerer<'l, 'a> {
         variable: &'l Variable<'a>,
         target: &'l Expression<'a>,
     ) -> Named<'a> {
-        let named = match variable.dimensions.is_empty() {
-            true => Named::Place(self.place(target)),
-            false => self.part_of_array(target),
+        let named = if variable.dimensions.is_empty() {
+            Named::Place(self.place(target))
+        } else {
+            self.part_of_array(target)
         };
         match named {
             Named::Place(place) => {

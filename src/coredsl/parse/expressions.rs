@@ -194,9 +194,10 @@ impl<'a> Parser<'a> {
             "bitsizeof" => 1,
             _ => return Ok(ExpressionKind::Call(name, self.list(")", Self::expression)?)),
         };
-        let size = match self.is_type_ahead(0) {
-            true => ExpressionKind::SizeOfType { unit, ty: self.type_name()?.1 },
-            false => ExpressionKind::SizeOfValue { unit, value: Box::new(self.expression()?) },
+        let size = if self.is_type_ahead(0) {
+            ExpressionKind::SizeOfType { unit, ty: self.type_name()?.1 }
+        } else {
+            ExpressionKind::SizeOfValue { unit, value: Box::new(self.expression()?) }
         };
         self.expect(")").map(|()| size)
     }

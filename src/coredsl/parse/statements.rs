@@ -106,11 +106,10 @@ impl<'a> Parser<'a> {
             "while" => condition = Some(self.in_parentheses()?),
             "for" => {
                 self.expect("(")?;
-                start = match self.is_at_declaration() {
-                    true => vec![Statement::Declaration(self.declaration()?)],
-                    false => {
-                        self.list(";", |parser| parser.expression().map(Statement::Expression))?
-                    }
+                start = if self.is_at_declaration() {
+                    vec![Statement::Declaration(self.declaration()?)]
+                } else {
+                    self.list(";", |parser| parser.expression().map(Statement::Expression))?
                 };
                 if !self.is(";") {
                     condition = Some(self.expression()?);

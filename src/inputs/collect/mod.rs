@@ -108,9 +108,10 @@ impl Collection {
         let is_empty = |model: &Model| {
             model.all().next().is_none() && model.sets.iter().all(|it| it.instructions.is_empty())
         };
-        match self.models.iter().all(is_empty) {
-            true => Error::check(Kind::BadInput, self.combining.clone()),
-            false => Ok(()),
+        if self.models.iter().all(is_empty) {
+            Error::check(Kind::BadInput, self.combining.clone())
+        } else {
+            Ok(())
         }
     }
 

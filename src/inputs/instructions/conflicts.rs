@@ -85,12 +85,14 @@ fn settle_namesakes(
             if first != second && library.lineage(first).contains(&second) {
                 break;
             }
-            let hint = match first == second {
-                true => "rename one of them, or enable them for different XLENs with `[[enable=XLEN==…]]`".into(),
-                false => format!(
+            let hint = if first == second {
+                "rename one of them, or enable them for different XLENs with `[[enable=XLEN==…]]`"
+                    .into()
+            } else {
+                format!(
                     "rename one of them, or take only one of the sets: pass `--set {0}`, or write `sets = [\"{0}\"]` in the [[extension]] table",
                     library.name(first)
-                ),
+                )
             };
             let message = format!(
                 "`{}` is already defined at {}",

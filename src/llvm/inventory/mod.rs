@@ -96,9 +96,10 @@ impl Inventory {
             let definition = &definitions.names[&record.name];
             let file = &files[definition.file];
             let is_leaf_only = is_leaf_only(record, &backend);
-            let (mut meaning, takes_constants) = match is_leaf_only {
-                true => (leaf_meaning(record), true),
-                false => meaning(record, &parser, &emitter),
+            let (mut meaning, takes_constants) = if is_leaf_only {
+                (leaf_meaning(record), true)
+            } else {
+                meaning(record, &parser, &emitter)
             };
             // The predicate never sees an integer that the class's own parser refuses.
             let own_parser = record.class.as_ref().and_then(|class| class.parser.as_ref());

@@ -55,9 +55,10 @@ impl Values {
     /// The range that an assembler's error states. LLVM holds a value in an `int64_t`, so a type
     /// with 64 unsigned bits takes negative numbers too.
     pub fn stated_bounds(&self) -> (i128, i128) {
-        match self.max > i64::MAX.into() {
-            true => (i64::MIN.into(), (1 << 63) - self.step),
-            false => (self.min, self.max),
+        if self.max > i64::MAX.into() {
+            (i64::MIN.into(), (1 << 63) - self.step)
+        } else {
+            (self.min, self.max)
         }
     }
 }

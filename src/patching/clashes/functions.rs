@@ -99,10 +99,12 @@ pub fn in_file(entry: &Entry, file: &LandedFile, is_resolved: bool) -> Vec<Clash
     let intended = |stray: &Edit| {
         let (old, own_edits) = meant.iter().find(|(_, edits)| stray.is_among(edits))?;
         let edit = own_edits.iter().find(|edit| edit.is_among(std::slice::from_ref(stray)))?;
-        let is_successor = |signature: &String, function: &Function| match merged.contains_key(*old)
-        {
-            true => signature == *old,
-            false => function.name == old_base[*old].name && !old_base.contains_key(signature),
+        let is_successor = |signature: &String, function: &Function| {
+            if merged.contains_key(*old) {
+                signature == *old
+            } else {
+                function.name == old_base[*old].name && !old_base.contains_key(signature)
+            }
         };
         let lacks_it = |(signature, function): &(&String, &Function)| {
             is_successor(signature, function)

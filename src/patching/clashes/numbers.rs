@@ -23,9 +23,12 @@ pub fn in_file(entry: &Entry, file: &LandedFile, formats: &[Source; 2]) -> Vec<C
     if !uses_formats && !file.has_changed() {
         return Vec::new();
     }
-    let numbered = |formats: &Source, source: &Source| match uses_formats {
-        true => numbered(&[formats.lexed(), source.lexed()]),
-        false => numbered(&[source.lexed()]),
+    let numbered = |formats: &Source, source: &Source| {
+        if uses_formats {
+            numbered(&[formats.lexed(), source.lexed()])
+        } else {
+            numbered(&[source.lexed()])
+        }
     };
     let patched = numbered(&formats[0], &file.patched);
     if patched.iter().all(|it| it.spelling.is_none()) {

@@ -146,11 +146,10 @@ impl Reader<'_> {
     fn push_generated(&mut self, patch: Patch, id: Id, is_intact: bool) -> Result<()> {
         let (commit, after) = (self.repo.commit(id)?, code_of(self.repo, id)?);
         let (generated, is_extension) = (patch.name.clone(), patch.extension().is_some());
-        match is_intact {
-            true => self
-                .lines
-                .push(after, if is_extension { Origin::Insertion } else { Origin::Operand }),
-            false => self.place(&patch)?,
+        if is_intact {
+            self.lines.push(after, if is_extension { Origin::Insertion } else { Origin::Operand })
+        } else {
+            self.place(&patch)?
         }
         let is_exact = self.lines.tree() == after;
         if is_extension {

@@ -193,9 +193,10 @@ impl<'a> PatchDiff<'a> {
         let (merge, change) = self.builder.merge(self.patch.name.as_str(), whole)?;
         let made = Change { before: here, after: merge.merged.tree };
         let renames = change.renames_in(repo, made)?;
-        let findings = match is_from_other_base(evidence.source) {
-            true => self.findings(change, &renames)?,
-            false => Findings::absent(),
+        let findings = if is_from_other_base(evidence.source) {
+            self.findings(change, &renames)?
+        } else {
+            Findings::absent()
         };
         let mut presence = findings.presence();
         if presence == Presence::Partial && !merge.kept.is_empty() {

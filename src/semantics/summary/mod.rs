@@ -104,9 +104,10 @@ impl Summary {
         let traps = where_it_does(|action| matches!(action, Action::Raise(_)));
         let jumps = where_it_does(|action| matches!(action, Action::Jump(_)));
         // An instruction that always traps is there to do that.
-        let traps_for = match traps.always_holds() || !traps.can_hold() {
-            true => false.into(),
-            false => traps.certain_for((0..behavior.fields.len()).collect()),
+        let traps_for = if traps.always_holds() || !traps.can_hold() {
+            false.into()
+        } else {
+            traps.certain_for((0..behavior.fields.len()).collect())
         };
         let valid = traps_for.not();
         let flow = if !jumps.and(&valid).can_hold() {

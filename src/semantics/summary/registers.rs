@@ -75,9 +75,10 @@ pub(super) fn add(
         match (&effect.action, demand.of_result(index)) {
             (Action::Write { location, low, width, value }, _) => {
                 if let Some(register) = walk.register(file, selection, true) {
-                    let meant = match *width == location.width() {
-                        true => meaningful_width(&behavior.graph, *value, *width),
-                        false => low + width,
+                    let meant = if *width == location.width() {
+                        meaningful_width(&behavior.graph, *value, *width)
+                    } else {
+                        low + width
                     };
                     walk.write(register, location.width(), *low..low + width, meant, &when);
                 }
@@ -209,9 +210,10 @@ impl Walk<'_, '_> {
     }
 
     fn finish(mut self) {
-        let completes = match self.facts.traps.always_holds() {
-            true => self.assumed.clone(),
-            false => self.assumed.and(&self.facts.traps.not()),
+        let completes = if self.facts.traps.always_holds() {
+            self.assumed.clone()
+        } else {
+            self.assumed.and(&self.facts.traps.not())
         };
         let written = std::mem::take(&mut self.written);
         for (register, Written(runs)) in &written {

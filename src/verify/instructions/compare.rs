@@ -44,9 +44,8 @@ fn compare_one(rev: &str, [old, new]: [&Subject; 2], tools: [&Path; 2]) -> Resul
         old.reason.clone().or(Some(format!("no line that was tried assembled at {rev}")));
     for (lines, has_symbols) in lines([old, new]) {
         let lines = Vec::from_iter(lines);
-        let assemble = |mc: &Mc, lines: &[&str]| match has_symbols {
-            true => assemble_symbols(mc, lines),
-            false => mc.assemble(lines, Encode::Yes),
+        let assemble = |mc: &Mc, lines: &[&str]| {
+            if has_symbols { assemble_symbols(mc, lines) } else { mc.assemble(lines, Encode::Yes) }
         };
         let answers = assemble(&old_mc, &lines)?;
         let taken = lines.iter().zip(&answers).filter_map(|(line, answer)| {

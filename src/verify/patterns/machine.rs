@@ -83,9 +83,10 @@ impl<'a> Machine<'a> {
                 }
             }
         }
-        let value = match trial.is_store {
-            true => written.values().rev().fold(0, |value, byte| value << 8 | byte),
-            false => state.get(&register(FIRST_ARGUMENT), xlen).low_u64(),
+        let value = if trial.is_store {
+            written.values().rev().fold(0, |value, byte| value << 8 | byte)
+        } else {
+            state.get(&register(FIRST_ARGUMENT), xlen).low_u64()
         };
         Effect { value, read, written: written.into_keys().collect() }
     }

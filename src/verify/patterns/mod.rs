@@ -233,12 +233,13 @@ impl Checker<'_> {
                 tally.pass();
                 continue;
             }
-            let hint = match subject.is_hand_written {
-                true => "the compiler would miscompile it; correct the pattern, or remove it to get a generated one".into(),
-                false => format!(
+            let hint = if subject.is_hand_written {
+                "the compiler would miscompile it; correct the pattern, or remove it to get a generated one".into()
+            } else {
+                format!(
                     "the compiler would miscompile it; apply the extension again, so that its patterns are made from {} as it is now",
                     behaviors.path.display()
-                ),
+                )
             };
             let (input, expected) = (
                 format!("{term}{}", trial.inputs),

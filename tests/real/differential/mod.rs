@@ -38,9 +38,10 @@ impl Counts {
     fn note(&mut self, row: &serde_json::Value) -> bool {
         let is_merged = row["fate"] == "clean" || row["fate"] == "merged";
         self.tried += 1;
-        match row["merge"]["by"] == "construct" {
-            true => self.by_construct += usize::from(is_merged),
-            false => self.by_git += usize::from(is_merged),
+        if row["merge"]["by"] == "construct" {
+            self.by_construct += usize::from(is_merged)
+        } else {
+            self.by_git += usize::from(is_merged)
         }
         is_merged
     }
