@@ -104,7 +104,8 @@ pub fn find(stack: Option<&Stack>, wanted: &Wanted) -> Result<(Vec<Extension>, V
             message = format!("`{}` is not a file, and {message}", name.escape_debug());
         }
         let problem = Problem { place, ..Problem::new(message) };
-        let hint = "name a CoreDSL file, pass a manifest with -m, or run this on a branch whose series has an extension";
+        let hint = "name a CoreDSL file, pass a manifest with -m, or run this on a branch whose \
+                    series has an extension";
         return Err(problem.hint(hint).bad_input());
     }
     let extensions =

@@ -129,7 +129,10 @@ fn old_version(stack: &Stack, rev: &str) -> Result<(Id, Recipe)> {
     let commit = stack.repo.resolve(rev)?;
     let side = stack.version_at(commit)?.ok_or_else(|| {
         Problem::new(format!("`{rev}` has no series, so there is nothing to compare with"))
-            .hint("name the commit that the branch had before the rebase; `seal5-patch undo --list` shows it")
+            .hint(
+                "name the commit that the branch had before the rebase; `seal5-patch undo --list` \
+                 shows it",
+            )
             .refused()
     })?;
     Ok((side.own.last().copied().unwrap_or(side.recipe.tip), side.recipe))

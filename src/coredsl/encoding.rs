@@ -170,7 +170,8 @@ impl<'l, 'a> Reader<'_, 'l, 'a> {
             _ => {}
         }
         let text: String = self.source.text_of(part.span).chars().take(40).collect();
-        let hint = "write a number, a bit range like `imm[4:0]`, or a constant that the set declares or inherits";
+        let hint = "write a number, a bit range like `imm[4:0]`, or a constant that the set \
+                    declares or inherits";
         Err(self.error(part.span, format!("`{text}` cannot be a part of an encoding"), hint))
     }
 }

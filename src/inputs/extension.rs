@@ -122,7 +122,8 @@ impl ExtensionSource {
                 let problem =
                     Problem::new(format!("the series has this file as {} already", extension.name));
                 let hint = format!(
-                    "to rename it, first run `seal5-patch revert {}`; to have it twice, give a --prefix",
+                    "to rename it, first run `seal5-patch revert {}`; to have it twice, give a \
+                     --prefix",
                     patch.name
                 );
                 return Err(problem.at(new.place).hint(hint).refused());

@@ -118,7 +118,8 @@ fn too_wide(
     let wrong =
         samples.into_iter().find(|value| given.contains(*value) && !taken.contains(*value))?;
     let message = format!(
-        "this pattern gives `{}` to an operand of {instruction} that is a `{ty}`, which cannot hold {wrong}",
+        "this pattern gives `{}` to an operand of {instruction} that is a `{ty}`, which cannot \
+         hold {wrong}",
         matched.name
     );
     (!matched.record.transforms).then(|| (message, format!("match `{ty}` instead")))

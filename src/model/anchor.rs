@@ -129,7 +129,8 @@ fn one_of<T: Copy>(text: &mut &str, choices: &[(&str, T)]) -> Option<T> {
 
 fn query(mut text: &str) -> Result<Query, String> {
     let position = one_of(&mut text, &POSITIONS).ok_or(
-        "write `end`, `start` or `marker KEY`, or start with `before`, `after`, `start of` or `end of`",
+        "write `end`, `start` or `marker KEY`, or start with `before`, `after`, `start of` or \
+         `end of`",
     )?;
     let pick = one_of(&mut text, &[("first", Pick::First), ("last", Pick::Last)]);
     let construct = one_of(&mut text, &CONSTRUCTS).ok_or_else(|| {

@@ -87,7 +87,8 @@ impl Builder<'_> {
                 && theirs.meaning.encoding.is_some()
                 && let Some(message) = generate::differs_from(ty, theirs.meaning)
             {
-                let hint = "remove this def so that the type is generated, or remove the type from the series";
+                let hint = "remove this def so that the type is generated, or remove the type \
+                            from the series";
                 let error = Problem::new(message).at(theirs.place.clone()).hint(hint).refused();
                 let entry = Entry::Operand(step.name);
                 self.rows.retain(|row| row.entry != entry);

@@ -131,7 +131,11 @@ pub fn plan(extension: &Extension) -> Vec<Planned<'_>> {
                     .as_ref()
                     .is_ok_and(|it| legal_node(instruction, it.term) == Some(Op::MulHSU))
                 {
-                    *found = Err("LLVM finds this product only if the signed and the unsigned one have instructions too".into());
+                    *found = Err(
+                        "LLVM finds this product only if the signed and the unsigned one have \
+                         instructions too"
+                            .into(),
+                    );
                 }
             }
         }

@@ -188,7 +188,8 @@ impl Stack<'_> {
             if now.is_some() && now != next && !ours.contains_key(name) {
                 let tag = short_tag(name);
                 let hint = format!(
-                    "give the series another name with --name, or delete the tag with `git tag -d {tag}`"
+                    "give the series another name with --name, or delete the tag with `git tag -d \
+                     {tag}`"
                 );
                 problems.push(
                     Problem::new(format!(

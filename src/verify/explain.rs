@@ -227,7 +227,8 @@ mod tests {
     #[test]
     fn row_69_each_file_has_its_first_error_once() {
         let shown = check(
-            "t/A.h:4:1: error: a\nt/A.h:5:1: error: b\nt/A.cpp:1:1: error: c\n\nt/A.h:4:1: error: a\n\nt/X.td:1:1: error: d",
+            "t/A.h:4:1: error: a\nt/A.h:5:1: error: b\nt/A.cpp:1:1: error: c\n\nt/A.h:4:1: error: \
+             a\n\nt/X.td:1:1: error: d",
         );
         let errors = Vec::from_iter(shown.lines().filter(|line| !line.starts_with("hint")));
         assert_eq!(

@@ -132,7 +132,8 @@ file = "two.mbox"
 fn project() -> Project {
     let (one, two) = (diff("b"), mail("m") + &mail("n"));
     Project::new(&format!(
-        "//- m.toml\n{MANIFEST}//- one.patch\nWhy\n\nIndex: f\n{one}//- two.mbox\n{two}//- X.td\nX\n"
+        "//- m.toml\n{MANIFEST}//- one.patch\nWhy\n\nIndex: f\n{one}//- two.mbox\n{two}//- \
+         X.td\nX\n"
     ))
 }
 

@@ -24,7 +24,8 @@ fn line_at(llvm: &Sandbox, said: &str, path: &str) -> String {
     llvm.read(path).lines().nth(number.parse::<usize>().unwrap() - 1).unwrap().to_owned()
 }
 
-const KINDS: &str = " enum Kinds {\n   kind_a = First,\n   kind_b,\n   kind_c,\n+  kind_acme,\n \n^  kind_up,\n^\n   kind_z,\n   kind_invalid\n };\n";
+const KINDS: &str = " enum Kinds {\n   kind_a = First,\n   kind_b,\n   kind_c,\n+  kind_acme,\n \
+                     \n^  kind_up,\n^\n   kind_z,\n   kind_invalid\n };\n";
 
 fn table(row: &str) -> String {
     let rows = [" a", " b", " c", "^up", "+acme", " z"];
@@ -66,11 +67,13 @@ fn the_enumerator_and_its_row_may_come_from_two_commits() {
 #[test]
 fn row_47_a_bit_beside_renumbered_ones_is_a_conflict_in_either_language() {
     let fields = format!(
-        " class Inst {{\n-  let TSFlags{{0}} = Old;\n-  let TSFlags{{2-1}} = Width;\n^  let TSFlags{{1-0}} = Width;\n{}+  let TSFlags{{3}} = IsAcme;\n }}\n",
+        " class Inst {{\n-  let TSFlags{{0}} = Old;\n-  let TSFlags{{2-1}} = Width;\n^  let \
+         TSFlags{{1-0}} = Width;\n{}+  let TSFlags{{3}} = IsAcme;\n }}\n",
         filler("  bit Unused@;")
     );
     let shifts = format!(
-        " enum {{\n   Start = 0,\n-  WidthShift = Start + 1,\n^  WidthShift = Start,\n{}   WidthMask = 3 << WidthShift,\n+  IsAcmeShift = WidthShift + 2,\n }};\n",
+        " enum {{\n   Start = 0,\n-  WidthShift = Start + 1,\n^  WidthShift = Start,\n{}   \
+         WidthMask = 3 << WidthShift,\n+  IsAcmeShift = WidthShift + 2,\n }};\n",
         filler("  // Line @.")
     );
     for (path, case, cause) in [
@@ -96,7 +99,9 @@ fn an_enumerator_that_would_leave_its_range_is_a_conflict() {
 
 #[test]
 fn a_bit_or_a_format_in_a_file_of_the_fork_is_held_against_upstreams_formats() {
-    let formats = " class Format<int n> { int N = n; }\n def R : Format<0>;\n^def Up : Format<1>;\n class Inst {\n   let TSFlags{0} = A;\n^  let TSFlags{1} = Up;\n }\n";
+    let formats = " class Format<int n> { int N = n; }\n def R : Format<0>;\n^def Up : \
+                   Format<1>;\n class Inst {\n   let TSFlags{0} = A;\n^  let TSFlags{1} = Up;\n \
+                   }\n";
     let ours =
         "+def Acme : Format<1>;\n+class AcmeInst : Inst {\n+  let TSFlags{1} = IsAcme;\n+}\n";
     let llvm = series(&files(&[(FORMATS, formats), ("llvm/lib/Target/RISCV/XAcme.td", ours)]));
@@ -108,7 +113,8 @@ fn a_bit_or_a_format_in_a_file_of_the_fork_is_held_against_upstreams_formats() {
 fn a_number_is_found_however_it_is_written() {
     let gap = filler("// Line @.");
     let registers = format!(
-        " class Reg<string name, int n>;\n^def : Reg<\"up\", 9>;\n def : Reg<\"a\", 1>;\n{gap}+def : Reg<\"acme\", 9>;\n"
+        " class Reg<string name, int n>;\n^def : Reg<\"up\", 9>;\n def : Reg<\"a\", \
+         1>;\n{gap}+def : Reg<\"acme\", 9>;\n"
     );
     let flags =
         format!(" class I {{\n   let TSFlags{{0}} = A;\n^  let TSFlags{{1}} = Up;\n }}\n{gap}");
@@ -215,7 +221,8 @@ fn row_49_a_number_a_def_from_a_loop_and_a_global_collide_beside_a_conflict() {
         ),
         (
             "llvm/lib/Target/RISCV/RISCVInstrGISel.td",
-            "^foreach i = 0-7 in\n^  def T#i;\n^multiclass Two { def _A; def _B; }\n^defm Pair : Two;\n",
+            "^foreach i = 0-7 in\n^  def T#i;\n^multiclass Two { def _A; def _B; }\n^defm Pair : \
+             Two;\n",
         ),
         (
             "llvm/lib/Target/RISCV/RISCVInstrFormats.td",
@@ -253,14 +260,17 @@ fn row_50_markers_surround_only_the_method_that_collides() {
         let llvm = series(&files(&[("a.h", &format!(" struct S {{\n{members} }};\n"))]));
         let said = llvm.run(REBASE).exits(1).stderr;
         assert_eq!(line_at(&llvm, &said, "a.h"), "  bool isB() const {");
-        let marked = "  }\n<<<<<<< HEAD\n=======\n  // Ours.\n  bool isB() const {\n    return acme();\n  }\n>>>>>>> acme\n  bool isC";
+        let marked = "  }\n<<<<<<< HEAD\n=======\n  // Ours.\n  bool isB() const {\n    return \
+                      acme();\n  }\n>>>>>>> acme\n  bool isC";
         assert!(llvm.read("a.h").contains(marked), "{}", llvm.read("a.h"));
     }
 }
 
 #[test]
 fn row_51_a_hand_written_operand_that_loses_its_labels_has_changed_its_meaning() {
-    let predicate = "  bool isUImm10() const {\n    int64_t Imm;\n    if (evaluateConstantImm(getImm(), Imm))\n      return isUInt<10>(Imm);\n    return RISCVAsmParser::classifySymbolRef(getImm());\n  }\n";
+    let predicate = "  bool isUImm10() const {\n    int64_t Imm;\n    if \
+                     (evaluateConstantImm(getImm(), Imm))\n      return isUInt<10>(Imm);\n    \
+                     return RISCVAsmParser::classifySymbolRef(getImm());\n  }\n";
     let llvm = llvm();
     llvm.edit(PARSER, "  bool isSImm8() const", &format!("{predicate}\n  bool isSImm8() const"));
     llvm.edit(INSTR_INFO, "def BareSymbol", "def loop_end : RISCVUImmOp<10>;\n\ndef BareSymbol");
@@ -293,7 +303,8 @@ fn row_52_a_def_that_the_preprocessor_leaves_out_is_not_upstream() {
     for (condition, is_upstream) in [("#ifdef NEVER", false), ("#ifndef NEVER", true)] {
         let llvm = llvm();
         llvm.manifest(&[&format!(
-            "[[patch]]\nname = 'x'\ninsert = [{{ path = '{INSTR_INFO}', at = 'end', text = 'def Mine;' }}]\n"
+            "[[patch]]\nname = 'x'\ninsert = [{{ path = '{INSTR_INFO}', at = 'end', text = 'def \
+             Mine;' }}]\n"
         )]);
         llvm.release("new", "next", || {
             llvm.edit(INSTR_INFO, "// Operands.\n", &format!("{condition}\ndef Mine;\n#endif\n"));
@@ -307,7 +318,8 @@ fn row_52_a_def_that_the_preprocessor_leaves_out_is_not_upstream() {
 #[test]
 fn row_53_easy_merges_are_taken() {
     let feature = "+  if (ST.hasVendorXAcme())\n+    setOperationAction(ISD::ABS, VT, Legal);\n";
-    let theirs = "^  if (ST.hasP())\n^    setOperationAction(ISD::ABS, VT, Legal);\n^  else\n^    configure(VT);\n";
+    let theirs = "^  if (ST.hasP())\n^    setOperationAction(ISD::ABS, VT, Legal);\n^  else\n^    \
+                  configure(VT);\n";
     for (path, case, merged) in [
         (
             "end.td",
@@ -316,7 +328,9 @@ fn row_53_easy_merges_are_taken() {
         ),
         (
             "below.h",
-            " struct S {\n   int size() const;\n-  bool usePairs() const;\n-  bool useMov() const;\n^  bool useUpPairs() const;\n^  bool useUpMov() const;\n+  bool useAcme() const;\n   int length() const;\n };\n",
+            " struct S {\n   int size() const;\n-  bool usePairs() const;\n-  bool useMov() \
+             const;\n^  bool useUpPairs() const;\n^  bool useUpMov() const;\n+  bool useAcme() \
+             const;\n   int length() const;\n };\n",
             "",
         ),
         (
@@ -327,7 +341,8 @@ fn row_53_easy_merges_are_taken() {
         (
             "shared.cpp",
             &format!(
-                " #include \"A.h\"\n^#include \"B.h\"\n*#include \"C.h\"\n{}+void one();\n+void two();\n",
+                " #include \"A.h\"\n^#include \"B.h\"\n*#include \"C.h\"\n{}+void one();\n+void \
+                 two();\n",
                 filler("int N@;")
             ),
             "",
@@ -342,8 +357,10 @@ fn row_53_easy_merges_are_taken() {
 
 #[test]
 fn a_conflict_in_code_that_a_table_could_generate_says_so() {
-    let last = " enum OperandType {\n=  OPERAND_LAST = A,\n^  OPERAND_LAST = B,\n+  OPERAND_LAST = C,\n };\n";
-    let hook = " void f() {\n=  decode(DecoderTable32);\n^  decodeAll();\n+  decode(DecoderTableXAcme32, DecoderTable32);\n }\n";
+    let last = " enum OperandType {\n=  OPERAND_LAST = A,\n^  OPERAND_LAST = B,\n+  OPERAND_LAST \
+                = C,\n };\n";
+    let hook = " void f() {\n=  decode(DecoderTable32);\n^  decodeAll();\n+  \
+                decode(DecoderTableXAcme32, DecoderTable32);\n }\n";
     let disassembler = "llvm/lib/Target/RISCV/Disassembler/RISCVDisassembler.cpp";
     for (path, case, table) in [
         (BASE_INFO, last, Some("[[operand]]")),

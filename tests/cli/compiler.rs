@@ -111,7 +111,8 @@ fn builtins_take_their_names_from_seal5() {
     assert_eq!(builtins(&llvm), ["acc", "times"]);
     settings(["rs1", "rs2", "rd"]);
     llvm.run(APPLY).exits(2).says(
-        "intrinsics.yml:3: `acc` has the arguments (rs1, rs2, rd), but its builtin would take (rd, rs1, rs2)",
+        "intrinsics.yml:3: `acc` has the arguments (rs1, rs2, rd), but its builtin would take \
+         (rd, rs1, rs2)",
     );
 }
 

@@ -105,7 +105,8 @@ fn a_file_keeps_only_its_real_conflicts_and_the_report_says_who_merged_what() {
 
 #[test]
 fn an_addition_that_touches_a_real_conflict_stays_on_the_patchs_side_of_it() {
-    let case = " enum Kind {\n   A,\n^  Up,\n+  Acme,\n=  Last = A,\n^  Last = Up,\n+  Last = Acme,\n };\n";
+    let case = " enum Kind {\n   A,\n^  Up,\n+  Acme,\n=  Last = A,\n^  Last = Up,\n+  Last = \
+                Acme,\n };\n";
     let llvm = series(&[("kind.h".into(), case.into())].into());
     llvm.run("rebase refs/tags/next").exits(1);
     assert!(llvm.read("kind.h").contains("=======\n  Acme,\n  Last = Acme,\n>>>>>>> acme\n"));
@@ -240,7 +241,8 @@ fn a_clean_merge_that_defines_a_name_twice_is_a_collision_that_the_user_can_reso
             "m.h",
             "isAcme",
             format!(
-                " struct S {{\n^bool isAcme() const {{ return up(); }}\n{filler}+bool isAcme() const {{ return 1; }}\n }};\n"
+                " struct S {{\n^bool isAcme() const {{ return up(); }}\n{filler}+bool isAcme() \
+                 const {{ return 1; }}\n }};\n"
             ),
         ),
         (
@@ -252,7 +254,8 @@ fn a_clean_merge_that_defines_a_name_twice_is_a_collision_that_the_user_can_reso
             "c.cpp",
             "Acme",
             format!(
-                " int f() {{ switch (K) {{\n^case Op::Acme: return 1;\n default:\n{filler}+case Op::Acme: return 2;\n }} }}\n"
+                " int f() {{ switch (K) {{\n^case Op::Acme: return 1;\n default:\n{filler}+case \
+                 Op::Acme: return 2;\n }} }}\n"
             ),
         ),
         (
@@ -300,7 +303,8 @@ fn a_collision_is_also_found_in_a_patch_whose_conflict_the_user_has_resolved() {
 fn the_report_names_only_the_place_that_conflicted_where_a_patch_adds_a_line_twice() {
     let switch = |name, up| {
         format!(
-            " bool {name}(int K) {{\n   switch (K) {{\n   case {name}:\n{up}+  case Acme:\n     return true;\n   }}\n }}\n"
+            " bool {name}(int K) {{\n   switch (K) {{\n   case {name}:\n{up}+  case Acme:\n     \
+             return true;\n   }}\n }}\n"
         )
     };
     let llvm =

@@ -83,7 +83,8 @@ impl Case {
             repo.write("../steps", "");
             let steps = repo.dir.join("../steps");
             let count = format!(
-                "echo >> '{0}'; [ $(wc -l < '{0}') -lt {step} ] || [ -e '{0}.hit' ] || {{ : > '{0}.hit'; {action}; }}",
+                "echo >> '{0}'; [ $(wc -l < '{0}') -lt {step} ] || [ -e '{0}.hit' ] || {{ : > \
+                 '{0}.hit'; {action}; }}",
                 steps.display()
             );
             repo.fake_git(

@@ -104,7 +104,10 @@ fn every_fault_comes_in_one_run_and_nothing_is_written() {
             .says("Acme2.core_desc:4: `B` overlaps the encoding of `A`")
             .says("Acme2.core_desc:6: `SHORT` has an encoding of 30 bits")
             .says("Acme2.core_desc:8: `HIDDEN` has the field `n`")
-            .says("Acme2.core_desc:10: `ADD_W` has the same mnemonic and the same kinds of operands as the instruction `add.w`")
+            .says(
+                "Acme2.core_desc:10: `ADD_W` has the same mnemonic and the same kinds of operands \
+                 as the instruction `add.w`",
+            )
             .says("Acme2.core_desc:12: `LONG` is 48 bits long");
     }
     llvm.run(APPLY).says("`Acme2` is not a valid ISA extension name");
@@ -136,7 +139,8 @@ fn hand_written_instructions_get_a_hook_for_each_table() {
     let llvm = llvm();
     let def = |name: &str, size: u8| {
         format!(
-            "let Size = {size}, DecoderNamespace = \"XHand\" in def {name} : RVInst<(outs), (ins simm7:$i), \"{name}\">;\n"
+            "let Size = {size}, DecoderNamespace = \"XHand\" in def {name} : RVInst<(outs), (ins \
+             simm7:$i), \"{name}\">;\n"
         )
     };
     llvm.write("../XHand.td", format!("// A line end of old.\r{}{}", def("A", 2), def("B", 4)));

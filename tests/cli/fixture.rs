@@ -288,7 +288,8 @@ impl Sandbox {
 
     pub fn script(&self, path: &str, text: &str) {
         // A child writes it: a file that this process has open while another test forks cannot be run.
-        let write = "mkdir -p \"$(dirname \"$1\")\"; printf '#!/bin/sh\\n%s\\n' \"$2\" > \"$1\"; chmod +x \"$1\"";
+        let write = "mkdir -p \"$(dirname \"$1\")\"; printf '#!/bin/sh\\n%s\\n' \"$2\" > \"$1\"; \
+                     chmod +x \"$1\"";
         assert!(
             self.command("sh").args(["-c", write, "sh", path, text]).status().unwrap().success()
         );

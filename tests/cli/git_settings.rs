@@ -34,7 +34,8 @@ fn markers_have_the_users_conflict_style() {
     for style in ["diff3", "zdiff3"] {
         let llvm = conflicting(&[&format!("merge.conflictStyle {style}")]);
         llvm.run("rebase later").exits(1);
-        let markers = "<<<<<<< HEAD\nline 10 upstream\n||||||| parent of a\nline 10\n=======\nline 10 a\n>>>>>>> a\n";
+        let markers = "<<<<<<< HEAD\nline 10 upstream\n||||||| parent of a\nline \
+                       10\n=======\nline 10 a\n>>>>>>> a\n";
         assert!(llvm.read(NOTES).contains(markers), "{}", llvm.read(NOTES));
         resolve(&llvm);
         assert_eq!(llvm.head(), head_without_settings());

@@ -190,7 +190,8 @@ fn debians_fields_give_the_subject_the_body_and_the_author() {
             "A <a@example.com>\nShort\n\nLong\n\n more",
         ),
         (
-            "From: A <a@example.com>, B <b@example.com>\nDescription:\n Short\n\nFree.\n\nForwarded: no\n",
+            "From: A <a@example.com>, B <b@example.com>\nDescription:\n \
+             Short\n\nFree.\n\nForwarded: no\n",
             "A <a@example.com>\nShort\n\nFree.",
         ),
         (

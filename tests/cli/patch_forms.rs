@@ -306,7 +306,8 @@ fn an_unusual_mode_and_a_trimmed_last_line_give_what_git_and_gnu_patch_give() {
     llvm.commit("Gap");
     let created = |name: &str, mode| {
         format!(
-            "diff --git a/{name} b/{name}\nnew file mode {mode}\n--- /dev/null\n+++ b/{name}\n@@ -0,0 +1 @@\n+x\n"
+            "diff --git a/{name} b/{name}\nnew file mode {mode}\n--- /dev/null\n+++ b/{name}\n@@ \
+             -0,0 +1 @@\n+x\n"
         )
     };
     let edit = "--- a/gap.txt\n+++ b/gap.txt\n@@ -1,3 +1,3 @@\n a\n-b\n+B\n";

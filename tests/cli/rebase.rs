@@ -297,7 +297,8 @@ fn an_insertion_that_upstream_took_is_not_repeated() {
     let llvm = llvm();
     let insert = |name, path, text| {
         format!(
-            "[[patch]]\nname = '{name}'\ninsert = [{{ path = '{path}', at = 'end', text = '{text}' }}]\n"
+            "[[patch]]\nname = '{name}'\ninsert = [{{ path = '{path}', at = 'end', text = \
+             '{text}' }}]\n"
         )
     };
     llvm.manifest(&[

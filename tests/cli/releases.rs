@@ -168,7 +168,10 @@ fn with_a_base_the_manifest_alone_has_the_fates_of_a_rebase() {
     llvm.ok(APPLY);
     assert_eq!(from_manifest, fates("check"));
     assert!(
-        from_manifest.ends_with("merges=merged taken=now-upstream clean=clean partly=conflict conflicts=conflict collides=name-collision"),
+        from_manifest.ends_with(
+            "merges=merged taken=now-upstream clean=clean partly=conflict conflicts=conflict \
+             collides=name-collision"
+        ),
         "{from_manifest}"
     );
     llvm.ok("revert base");

@@ -6,7 +6,8 @@ const CPP: &str = "llvm/lib/f.cpp";
 
 fn insertion(name: &str, text: &str) -> String {
     format!(
-        "[[patch]]\nname = '{name}'\ninsert = [{{ path = '{INSTR_INFO}', at = 'end', text = {text:?} }}]\n"
+        "[[patch]]\nname = '{name}'\ninsert = [{{ path = '{INSTR_INFO}', at = 'end', text = \
+         {text:?} }}]\n"
     )
 }
 
@@ -21,7 +22,8 @@ fn take_ours(llvm: &Sandbox, path: &str) {
 fn braces_and_common_statements_are_no_evidence() {
     let body = |middle: &str, fix: &str| {
         format!(
-            "bool f() {{\n  if (A) {{\n    return false;\n  }}\n  {middle};\n{fix}  last();\n  return true;\n}}\n"
+            "bool f() {{\n  if (A) {{\n    return false;\n  }}\n  {middle};\n{fix}  last();\n  \
+             return true;\n}}\n"
         )
     };
     let fix = "  if (Fix) {\n    return false;\n  }\n";
@@ -30,7 +32,8 @@ fn braces_and_common_statements_are_no_evidence() {
         llvm.release(release, version, || llvm.write(CPP, body("other()", "")));
         llvm.release("old", "fixed", || llvm.write(CPP, body("step()", fix)));
         llvm.git("reset -q --hard fixed");
-        let hunk = "@@ -3,6 +3,9 @@\n     return false;\n   }\n   step();\n+  if (Fix) {\n+    return false;\n+  }\n   last();\n   return true;\n }\n";
+        let hunk = "@@ -3,6 +3,9 @@\n     return false;\n   }\n   step();\n+  if (Fix) {\n+    \
+                    return false;\n+  }\n   last();\n   return true;\n }\n";
         llvm.write("../fix.patch", format!("--- a/{CPP}\n+++ b/{CPP}\n{hunk}"));
         llvm.ok("apply --from ../fix.patch").says("already in the base");
         llvm.run(&format!("rebase {version}")).exits(1).says("the patch fix conflicts");

@@ -7,7 +7,8 @@ pub fn instruction(number: u64, behavior: &str) -> String {
     let field = |name| if behavior.contains(name) { format!("{name}[4:0]") } else { "5'd0".into() };
     let fields = ["imm", "wide", "rs2", "rs1", "rd"].map(field).join(" :: ");
     format!(
-        "I{number} {{ encoding: 16'd{number} :: {fields} :: 7'b0011111; behavior: {{ {behavior} }} }}\n"
+        "I{number} {{ encoding: 16'd{number} :: {fields} :: 7'b0011111; behavior: {{ {behavior} \
+         }} }}\n"
     )
 }
 

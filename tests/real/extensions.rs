@@ -298,7 +298,8 @@ fn two_instructions_with_one_encoding_fail_with_both_names_and_the_patch() {
     let _turn = turn();
     let def = |name: &str| {
         format!(
-            "def {name} : RVInstR<0, 0, OPC_CUSTOM_2, (outs GPR:$rd), (ins GPR:$rs1, GPR:$rs2), \"{}\", \"$rd, $rs1, $rs2\">, Sched<[]>;\n",
+            "def {name} : RVInstR<0, 0, OPC_CUSTOM_2, (outs GPR:$rd), (ins GPR:$rs1, GPR:$rs2), \
+             \"{}\", \"$rd, $rs1, $rs2\">, Sched<[]>;\n",
             name.to_lowercase()
         )
     };

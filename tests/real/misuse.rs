@@ -61,7 +61,8 @@ fn apply_warns_exactly_where_tablegen_fails() {
     apply(&llvm, early, high)
         .warns("in bits 26:7, but the fixup for `%hi(symbol)` writes bits 31:12");
 
-    let branch = "def B : RVInstB<0, OPC_CUSTOM_0, (outs), (ins GPR:$rs1, GPR:$rs2, simm13_lsb0:$imm12), \"b\", \"\">;";
+    let branch = "def B : RVInstB<0, OPC_CUSTOM_0, (outs), (ins GPR:$rs1, GPR:$rs2, \
+                  simm13_lsb0:$imm12), \"b\", \"\">;";
     apply(&llvm, "end", &(compressed("seal5_uimm5") + branch)).without_warnings();
     tblgen(&llvm, 19).exits(0);
 }

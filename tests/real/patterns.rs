@@ -314,14 +314,16 @@ fn run_program(
     xlen: u8,
     extensions: &str,
 ) -> Option<(String, BTreeSet<String>)> {
-    let flags = "-w -mno-relax -DCSMITH_MINIMAL -DNO_PRINTF -Wno-implicit-function-declaration -DUNSAFE_FLOAT -I/usr/include/csmith -I..";
+    let flags = "-w -mno-relax -DCSMITH_MINIMAL -DNO_PRINTF -Wno-implicit-function-declaration \
+                 -DUNSAFE_FLOAT -I/usr/include/csmith -I..";
     let assembly =
         compiler.clang(xlen, extensions, &format!("{flags} -S -o - {stem}.c")).exits(0).stdout;
     compiler.llvm.write(&format!("{stem}.s"), &assembly);
     compiler.clang(xlen, extensions, &format!("-mno-relax -c -o {stem}.o {stem}.s")).exits(0);
     let abi = if xlen == 32 { "ilp32" } else { "lp64" };
     let link = format!(
-        "-march=rv{xlen}i -mabi={abi} -mno-relax -nostdlib -fuse-ld=bfd -o {stem} ../start{xlen}.o {stem}.o -lgcc"
+        "-march=rv{xlen}i -mabi={abi} -mno-relax -nostdlib -fuse-ld=bfd -o {stem} \
+         ../start{xlen}.o {stem}.o -lgcc"
     );
     compiler.run("riscv64-unknown-elf-gcc", &link).exits(0);
     let ran = compiler.run(

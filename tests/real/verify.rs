@@ -437,7 +437,8 @@ fn a_compiler_error_names_the_patch_that_added_its_line() {
     let _turn = turn();
     let file = format!("{BACKEND}/MCTargetDesc/RISCVMatInt.cpp");
     let typo = format!(
-        "[[patch]]\nname = 'typo'\ninsert = [{{ path = '{file}', at = 'end', text = 'int a = b;' }}]"
+        "[[patch]]\nname = 'typo'\ninsert = [{{ path = '{file}', at = 'end', text = 'int a = b;' \
+         }}]"
     );
     let llvm = patched_with(17, &typo);
     let place = format!("{file}:{}", llvm.read(&file).lines().count());

@@ -35,8 +35,12 @@ impl<'l, 'a> Lowerer<'l, 'a> {
     pub(super) fn warn_of_unknown(&mut self, name: Name) {
         self.warn(
             name.span,
-            format!("`{}` is not declared, so it is treated as something unknown that may do anything", name.text),
-            "correct the name; or import its declaration, and have this set extend the one that declares it",
+            format!(
+                "`{}` is not declared, so it is treated as something unknown that may do anything",
+                name.text
+            ),
+            "correct the name; or import its declaration, and have this set extend the one that \
+             declares it",
         );
     }
 

@@ -103,7 +103,9 @@ impl<'l, 'a> Lowerer<'l, 'a> {
         if !self.has_given_up {
             self.warn(
                 repeated.span,
-                "this loop cannot be unrolled, so its instruction is treated as having side effects".into(),
+                "this loop cannot be unrolled, so its instruction is treated as having side \
+                 effects"
+                    .into(),
                 "give the loop a constant bound, and leave it early with `break`",
             );
         }

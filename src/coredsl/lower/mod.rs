@@ -246,7 +246,9 @@ impl<'l, 'a> Lowerer<'l, 'a> {
         if !std::mem::replace(&mut self.has_given_up, true) {
             self.warn(
                 span,
-                "the behaviour is too large to be followed past this point, so it is treated as doing anything".into(),
+                "the behaviour is too large to be followed past this point, so it is treated as \
+                 doing anything"
+                    .into(),
                 "the assembler is not affected; for the compiler, use fewer loops and calls",
             );
         }

@@ -134,7 +134,9 @@ impl Lowerer<'_, '_> {
         }
         self.warn(
             span,
-            "a number is only as wide as its digits need, so `~` and `<<` give it fewer bits than in C".into(),
+            "a number is only as wide as its digits need, so `~` and `<<` give it fewer bits than \
+             in C"
+                .into(),
             "cast the number first, as in `~(unsigned<XLEN>)3` and `(unsigned<XLEN>)1 << n`",
         );
         let is_wide = self.graph.add(Node::Parameter("as in C".into()), 1);

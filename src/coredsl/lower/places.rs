@@ -271,7 +271,9 @@ impl<'l, 'a> Lowerer<'l, 'a> {
         let Some(difference) = self.difference(first, last) else {
             self.warn(
                 span,
-                "the size of this range is not a constant, so its instruction is treated as having side effects".into(),
+                "the size of this range is not a constant, so its instruction is treated as \
+                 having side effects"
+                    .into(),
                 "write it like `[7:0]` or `[i + 7:i]`",
             );
             let whole = match base {

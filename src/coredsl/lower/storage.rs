@@ -94,7 +94,8 @@ impl<'a> Lowerer<'_, 'a> {
     fn store_root(&mut self, root: &Root<'a>, expr: Expr, span: Span) {
         match root {
             Root::Value(_) => {
-                let hint = "a field or a parameter never changes; declare state with `register`, or copy the value to a variable";
+                let hint = "a field or a parameter never changes; declare state with `register`, \
+                            or copy the value to a variable";
                 self.error(span, format!("cannot assign to `{}`", self.text(span)), hint);
             }
             Root::Local(slot) => self.path.values[*slot] = expr,

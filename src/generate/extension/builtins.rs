@@ -193,7 +193,8 @@ impl<'a> Builtins<'a> {
             let (stem, ty) =
                 (self.stem(builtin), if builtin.is_overloaded() { ", IntPtrTy" } else { "" });
             format!(
-                "case RISCV::BI__builtin_{stem}:\n  return Builder.CreateCall(\n      CGM.getIntrinsic(Intrinsic::{stem}{ty}), Ops);"
+                "case RISCV::BI__builtin_{stem}:\n  return Builder.CreateCall(\n      \
+                 CGM.getIntrinsic(Intrinsic::{stem}{ty}), Ops);"
             )
         };
         hooks.vars.set("cases", Vec::from_iter(self.all.iter().map(case)).join("\n"));
@@ -289,7 +290,11 @@ impl<'a> Builtins<'a> {
             {
                 let values = instruction.operand(&parameter.name)?.values();
                 let (min, max) = (literal(values.min), literal(values.max));
-                lines.push(format!("  if ({on_xlen}IsWrong({at}, {min}, {max}, {}, {}, \"{values}\"))\n    return true;", values.step, values.nonzero));
+                lines.push(format!(
+                    "  if ({on_xlen}IsWrong({at}, {min}, {max}, {}, {}, \"{values}\"))\n    \
+                     return true;",
+                    values.step, values.nonzero
+                ));
             }
         }
         (!lines.is_empty()).then(|| {

@@ -147,7 +147,8 @@ fn of_instructions(inventory: &Inventory, instructions: &[Instruction]) -> Vec<P
         let (long, _) = short.long_form(instructions)?;
         let tied = long.operands.iter().filter(|it| it.access() == Access::Both);
         let cause = format!(
-            "is the short form of `{}`, which has more tied registers than LLVM {llvm} can compress",
+            "is the short form of `{}`, which has more tied registers than LLVM {llvm} can \
+             compress",
             long.name
         );
         let hint =
@@ -180,7 +181,8 @@ fn without_class(short: &Instruction, all: &[Instruction]) -> Option<Problem> {
     let operand =
         short.operands.iter().chain(long.operands.iter().filter(is_vector)).find(lacks_class)?;
     let cause = format!(
-        "cannot be the short form of `{}`: LLVM has no class of exactly the registers that `{}` takes",
+        "cannot be the short form of `{}`: LLVM has no class of exactly the registers that `{}` \
+         takes",
         long.name, operand.name
     );
     Some(short.problem(&cause).hint("remove `[[compressed]]`; both forms then still assemble"))

@@ -180,7 +180,8 @@ pub fn tests(
         let cases: String = subjects.iter().map(|subject| subject.compressed(xlen)).collect();
         if !cases.is_empty() {
             let run = format!(
-                "# RUN: llvm-mc %s -triple=riscv{xlen} -mattr=+{name} -show-encoding \\\n# RUN:   | FileCheck %s\n"
+                "# RUN: llvm-mc %s -triple=riscv{xlen} -mattr=+{name} -show-encoding \\\n# RUN:   \
+                 | FileCheck %s\n"
             );
             files.push((format!("rv{xlen}-compress"), run + &cases));
         }

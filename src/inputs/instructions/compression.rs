@@ -65,8 +65,10 @@ fn compression(short: &Draft, namesakes: &[&Draft]) -> Result<Compression, (Stri
     }
     if !short.instruction.reserved.is_empty() || has_refused_float(short) {
         return refuse((
-            "it traps or is another instruction for some operands, which LLVM cannot be told not to compress to",
-            "remove `[[compressed]]`; LLVM can leave out only registers, zero, and the ends of a range",
+            "it traps or is another instruction for some operands, which LLVM cannot be told not \
+             to compress to",
+            "remove `[[compressed]]`; LLVM can leave out only registers, zero, and the ends of a \
+             range",
         ));
     }
     let Some((short_semantics, long_semantics)) = short.semantics().zip(long.semantics()) else {
@@ -89,9 +91,13 @@ fn compression(short: &Draft, namesakes: &[&Draft]) -> Result<Compression, (Stri
             }
             Comparison::Differs(values, xlen) => {
                 difference.get_or_insert_with(|| {
-                    let (ours, theirs) = (short.instruction.text(&values), long.instruction.text(&long_values(&values)));
+                    let (ours, theirs) = (
+                        short.instruction.text(&values),
+                        long.instruction.text(&long_values(&values)),
+                    );
                     let cause = format!(
-                        "no pairing of their operands makes them do the same: on RV{xlen}, `{ours}` differs from `{theirs}`"
+                        "no pairing of their operands makes them do the same: on RV{xlen}, \
+                         `{ours}` differs from `{theirs}`"
                     );
                     (cause, "make the behaviours agree, or remove `[[compressed]]`")
                 });
@@ -99,12 +105,20 @@ fn compression(short: &Draft, namesakes: &[&Draft]) -> Result<Compression, (Stri
         }
     }
     Err(difference.unwrap_or_else(|| {
-        let has_partner = |at: &usize| candidates.iter().any(|it| it.contains(&Partner::Operand(*at)));
+        let has_partner =
+            |at: &usize| candidates.iter().any(|it| it.contains(&Partner::Operand(*at)));
         let cause = match (0..short.fields.len()).find(|at| !has_partner(at)) {
-            Some(at) => format!("no operand of the long form takes every value of its `{}`", short.fields[at].name),
+            Some(at) => format!(
+                "no operand of the long form takes every value of its `{}`",
+                short.fields[at].name
+            ),
             None => "their operands cannot be paired".to_owned(),
         };
-        (cause, "give the long form an operand for each field; one that a behaviour does not use needs the same name in both")
+        (
+            cause,
+            "give the long form an operand for each field; one that a behaviour does not use \
+             needs the same name in both",
+        )
     }))
 }
 

@@ -90,7 +90,8 @@ fn settle_namesakes(
                     .into()
             } else {
                 format!(
-                    "rename one of them, or take only one of the sets: pass `--set {0}`, or write `sets = [\"{0}\"]` in the [[extension]] table",
+                    "rename one of them, or take only one of the sets: pass `--set {0}`, or write \
+                     `sets = [\"{0}\"]` in the [[extension]] table",
                     library.name(first)
                 )
             };
@@ -184,7 +185,8 @@ fn special_case(drafts: &mut [Draft], general: usize, special: usize, pinned: &[
     });
     let operands = || pinned.iter().map(|at| (ours.fields[*at], &ours.instruction.operands[*at]));
     let message = format!(
-        "`{}` is a special case of {} with one value of `{}`, and takes precedence for that encoding{}",
+        "`{}` is a special case of {} with one value of `{}`, and takes precedence for that \
+         encoding{}",
         theirs.written.name(),
         ours.mention(),
         Vec::from_iter(operands().map(|(_, operand)| operand.name.as_str())).join("` and `"),

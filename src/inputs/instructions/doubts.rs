@@ -118,7 +118,8 @@ fn words(doubt: Doubt) -> (String, &'static str) {
         ),
         Doubt::Unused => (
             "is not used in the behaviour, so it is treated as an unsigned immediate",
-            "a branch that a parameter turns off does not count; if it is something else, declare it under `operands:`",
+            "a branch that a parameter turns off does not count; if it is something else, declare \
+             it under `operands:`",
         ),
         Doubt::Widened => (
             "is cast to a wider signed type, which extends it with zeros, so it is unsigned",
@@ -134,14 +135,16 @@ fn words(doubt: Doubt) -> (String, &'static str) {
         ),
         Doubt::NoPlainDistance => (
             "is not simply added to `PC`, so it cannot be written as a label in assembly",
-            "to accept labels, the behaviour must compute `PC + field`; the field may be shifted left",
+            "to accept labels, the behaviour must compute `PC + field`; the field may be shifted \
+             left",
         ),
         Doubt::TooFar => (
             "reaches further than 2 GiB, so it cannot be written as a label in assembly",
             "to accept labels, give the distance at most 32 bits with its sign",
         ),
         Doubt::OtherFile => (
-            "belongs to different register files in the assembly and in the behaviour; the one in the behaviour is used",
+            "belongs to different register files in the assembly and in the behaviour; the one in \
+             the behaviour is used",
             "make the assembly and the behaviour agree",
         ),
         Doubt::SeveralRegisters => (
@@ -149,7 +152,8 @@ fn words(doubt: Doubt) -> (String, &'static str) {
             IN_ASSEMBLY,
         ),
         Doubt::RegisterMatters => (
-            "does not work alike in every register, and the compiler cannot be told which to choose",
+            "does not work alike in every register, and the compiler cannot be told which to \
+             choose",
             IN_ASSEMBLY,
         ),
         Doubt::ComputedRegister => (
@@ -157,7 +161,8 @@ fn words(doubt: Doubt) -> (String, &'static str) {
             IN_ASSEMBLY,
         ),
         Doubt::TooManyTraps => (
-            "traps for too many combinations of operands to list, so the assembler does not refuse them",
+            "traps for too many combinations of operands to list, so the assembler does not \
+             refuse them",
             "write the condition of `raise` as ranges of single fields, if it can be",
         ),
     };

@@ -161,7 +161,10 @@ pub fn add_builtins(
         };
         if is_named {
             let problem = Problem::new(format!("`{own}` cannot have a builtin, since {cause}"));
-            problems.push(problem.at(written.place()).hint("change its entry in `builtins`; `seal5-patch header` may still have a function for it"));
+            problems.push(problem.at(written.place()).hint(
+                "change its entry in `builtins`; `seal5-patch header` may still have a function \
+                 for it",
+            ));
         }
     }
 }

@@ -59,7 +59,8 @@ pub fn needs(
         let is_empty = !library.own().any(|id| has_instructions(&id));
         let combined = if is_empty { only_combines(library) } else { None };
         if is_empty && combined.is_none() {
-            let hint = "instruction sets that a file imports or extends are not included; pass their files too";
+            let hint = "instruction sets that a file imports or extends are not included; pass \
+                        their files too";
             let problem = Problem::new("the file defines no instructions itself");
             warnings.push(problem.at(Place::file(path.display())).hint(hint));
         }

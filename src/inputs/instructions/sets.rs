@@ -29,7 +29,10 @@ pub fn unknown(library: &Library, what: &str, name: &str, known: &BTreeSet<&str>
 
 pub fn nothing_left(library: &Library) -> Problem {
     in_file(library, "the extension would have no instructions: each is skipped or not enabled")
-        .hint("check `skip`, `xlen` and the `[[enable]]` attributes; to choose between sets, use --set or `sets`")
+        .hint(
+            "check `skip`, `xlen` and the `[[enable]]` attributes; to choose between sets, use \
+             --set or `sets`",
+        )
 }
 
 pub fn repeated_sets(library: &Library) -> Vec<Problem> {
@@ -135,7 +138,10 @@ impl CoreDslSource {
             let problem = in_file(library, "the selected instruction sets contain no instructions");
             problems.extend(errors);
             return Err(problem
-                .hint("an imported set is used only if you select it with --set or `sets`, or if a selected set `combines` it")
+                .hint(
+                    "an imported set is used only if you select it with --set or `sets`, or if a \
+                     selected set `combines` it",
+                )
                 .bad_input());
         }
         if instructions().count() > MAX_INSTRUCTIONS {

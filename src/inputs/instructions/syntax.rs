@@ -78,7 +78,10 @@ pub fn printed_order(fields: &Fields) -> Result<Vec<usize>, Vec<Unfit>> {
             }),
             Some(index) => order.push(index),
             None => faults.push(Unfit {
-                cause: format!("has `{{{source}}}` in its assembly, which is neither a field of its encoding nor a register"),
+                cause: format!(
+                    "has `{{{source}}}` in its assembly, which is neither a field of its encoding \
+                     nor a register"
+                ),
                 hint: "write `{field}`, `{name(field)}` or `{name(8+field)}`",
             }),
         }

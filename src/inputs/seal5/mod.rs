@@ -75,7 +75,10 @@ pub fn read_from(files: &dyn Files, path: &Path, options: &Options) -> Result<In
     if is_empty {
         let problem = Problem::new("found no types and no patches to apply in these settings")
             .at(Place::file(path.display()));
-        input.warnings.push(problem.hint("Seal5 lists them when it runs `transform` and `generate`; pass the `.seal5/settings.yml` that it writes"));
+        input.warnings.push(problem.hint(
+            "Seal5 lists them when it runs `transform` and `generate`; pass the \
+             `.seal5/settings.yml` that it writes",
+        ));
     }
     input.request.seal5 = Some(flow).filter(|_| !is_empty || options.applied.seal5.is_some());
     input.supported = settings.supported;

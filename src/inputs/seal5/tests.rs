@@ -302,10 +302,10 @@ fn what_seal5_has_applied_and_tagged_is_left_to_it_but_its_operands_are_complete
 
 #[test]
 fn settings_for_another_llvm_get_a_warning() {
-    let settings = "llvm:\n  state:\n    version: {major: 18, minor: null}\npatches: [{name: a, applied: true}]";
-    assert!(
-        input(settings).warnings[0].to_string().contains("yml:3: Seal5's settings are for LLVM 18")
-    );
+    let settings = "llvm:\n  state:\n    version: {major: 18, minor: null}\npatches: [{name: a, \
+                    file: fix.patch}]";
+    let warning = input(settings).warnings[0].to_string();
+    assert!(warning.contains("yml:3: Seal5's settings are for LLVM 18"), "{warning}");
     assert_eq!(on("18.1.8", &[], settings).unwrap().warnings, []);
 }
 

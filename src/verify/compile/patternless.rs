@@ -156,8 +156,10 @@ mod tests {
 
     #[test]
     fn patterns_go_however_they_are_defined() {
-        let kept = "multiclass Both { defm : One; }\nclass Mine : Pat<a, b>;\nmulticlass One { defvar a = 1; def : Mine; }\ndef I : Inst;\n";
-        let patterns = "// Patterns.\ndef leaf : ImmLeaf<i32, [{}]>;\nlet Predicates = [P] in { def : Pat<(leaf), (I)>; defm : Both; }\n";
+        let kept = "multiclass Both { defm : One; }\nclass Mine : Pat<a, b>;\nmulticlass One { \
+                    defvar a = 1; def : Mine; }\ndef I : Inst;\n";
+        let patterns = "// Patterns.\ndef leaf : ImmLeaf<i32, [{}]>;\nlet Predicates = [P] in { \
+                        def : Pat<(leaf), (I)>; defm : Both; }\n";
         assert_eq!(rest(&format!("{kept}{patterns}")), kept);
     }
 

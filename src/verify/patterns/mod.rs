@@ -138,15 +138,19 @@ pub fn warnings(idle: &[IdlePattern]) -> Vec<Problem> {
     let firsts = idle
         .iter()
         .filter(|it| seen.insert((&it.name, it.place.as_ref().map(ToString::to_string))));
-    let warning = |first: &IdlePattern| {
-        let same = idle.iter().filter(|it| (&it.name, &it.place) == (&first.name, &first.place));
-        let xlens = Vec::from_iter(same.map(|it| format!("RV{}", it.xlen))).join(" and ");
-        let problem = Problem::new(format!(
-            "the pattern of {} never fires on {xlens} after LLVM's optimiser",
-            first.name
-        ));
-        Problem { place: first.place.clone(), ..problem.hint("LLVM rewrites that computation, or prefers other instructions; call it through `seal5-patch header`, and mark it `[[skip_pattern_gen]]` to silence this warning") }
-    };
+    let warning =
+        |first: &IdlePattern| {
+            let same =
+                idle.iter().filter(|it| (&it.name, &it.place) == (&first.name, &first.place));
+            let xlens = Vec::from_iter(same.map(|it| format!("RV{}", it.xlen))).join(" and ");
+            let problem = Problem::new(format!(
+                "the pattern of {} never fires on {xlens} after LLVM's optimiser",
+                first.name
+            ));
+            Problem { place: first.place.clone(), ..problem.hint(
+            "LLVM rewrites that computation, or prefers other instructions; call it through \
+             `seal5-patch header`, and mark it `[[skip_pattern_gen]]` to silence this warning") }
+        };
     firsts.map(warning).collect()
 }
 
@@ -234,10 +238,13 @@ impl Checker<'_> {
                 continue;
             }
             let hint = if subject.is_hand_written {
-                "the compiler would miscompile it; correct the pattern, or remove it to get a generated one".into()
+                "the compiler would miscompile it; correct the pattern, or remove it to get a \
+                 generated one"
+                    .into()
             } else {
                 format!(
-                    "the compiler would miscompile it; apply the extension again, so that its patterns are made from {} as it is now",
+                    "the compiler would miscompile it; apply the extension again, so that its \
+                     patterns are made from {} as it is now",
                     behaviors.path.display()
                 )
             };

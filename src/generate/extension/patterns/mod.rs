@@ -147,7 +147,8 @@ pub fn tests(
                 "; LLVM may choose other instructions.\n; CHECK: ret\n".into()
             };
             let head = format!(
-                "\"target-features\"=\"+{name}{features}\" {{\n; CHECK-LABEL: {{{{^}}}}{function}:\n{check}"
+                "\"target-features\"=\"+{name}{features}\" {{\n; CHECK-LABEL: \
+                 {{{{^}}}}{function}:\n{check}"
             );
             module.function(&function, &selected.example, &head, true);
         }

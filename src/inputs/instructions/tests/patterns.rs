@@ -199,7 +199,8 @@ fn row_62_a_narrow_shift_and_a_bit_position_are_not_what_they_resemble() {
     assert_eq!(found("X[rd] = X[rs1] << X[rs2][2:0];", 32), "(shl $rs1 (and $rs2 7))");
     let scan = |start: &str, value: &str| {
         format!(
-            "unsigned<XLEN> r = {start}; for (int i = 0; i < XLEN; i++) if (X[rs1][i]) r = {value}; X[rd] = r;"
+            "unsigned<XLEN> r = {start}; for (int i = 0; i < XLEN; i++) if (X[rs1][i]) r = \
+             {value}; X[rd] = r;"
         )
     };
     assert_eq!(found(&scan("XLEN", "XLEN - 1 - i"), 32), "(ctlz $rs1)");

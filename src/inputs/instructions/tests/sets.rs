@@ -8,7 +8,8 @@ fn set(head: &str, name: &str, funct: u8) -> String {
 #[test]
 fn a_combining_set_brings_its_parts_and_no_set_brings_what_it_imports_and_extends() {
     let files = format!(
-        "//- base\n{}//- part\nimport \"base\"\n{}{}//- main\nimport \"part\"\nInstructionSet All combines Part;",
+        "//- base\n{}//- part\nimport \"base\"\n{}{}//- main\nimport \"part\"\nInstructionSet All \
+         combines Part;",
         set("Base", "BASE", 0),
         set("Common extends Base", "COMMON", 1),
         set("Part extends Common", "PART", 2),

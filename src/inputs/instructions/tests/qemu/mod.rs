@@ -89,7 +89,8 @@ impl Subject<'_> {
         let different: Vec<_> = both.filter(|((.., ours), theirs)| ours != theirs).collect();
         match different.first() {
             Some(((operands, before, ours), theirs)) => Err(format!(
-                "{} states differ, such as `{}` on\n{before:x?}\nWe get\n{ours:x?}\nQEMU gets\n{theirs:x?}",
+                "{} states differ, such as `{}` on\n{before:x?}\nWe get\n{ours:x?}\nQEMU \
+                 gets\n{theirs:x?}",
                 different.len(),
                 instruction.text(operands)
             )),

@@ -129,7 +129,8 @@ fn each_flag_that_is_taken_away_is_missed() {
     ];
     for (behavior, weaken, breach) in cases {
         let text = format!(
-            "//- main\nInstructionSet S {{ instructions {{ I {{ encoding: {}; {} behavior: {behavior} }} }} }}",
+            "//- main\nInstructionSet S {{ instructions {{ I {{ encoding: {}; {} behavior: \
+             {behavior} }} }} }}",
             super::R,
             super::PRINTS_R
         );
