@@ -98,6 +98,12 @@ impl Query {
             Language::CMake => self.cmake(&source),
             Language::Cpp => self.cpp(&source),
         };
+        if let Some(name) = &self.within {
+            let functions = Outline::of(&source).functions.into_iter();
+            let named = functions.filter(|it| language == Language::Cpp && it.is(&source, name));
+            let bodies: Vec<_> = named.map(|function| source.offsets(function.body)).collect();
+            found.retain(|found| bodies.iter().any(|body| body.contains(&found.whole.start)));
+        }
         if let Some(word) = self.with.as_ref().filter(|_| self.construct != Construct::Switch) {
             found.retain(|found| whole_words(&text[found.whole.clone()], word).next().is_some());
         }
@@ -200,17 +206,9 @@ impl Query {
 
     fn cpp(&self, source: &LexedFile) -> Vec<Match> {
         let outline = Outline::of(source);
-        let scopes: Vec<_> = match &self.within {
-            Some(name) => {
-                let functions =
-                    outline.functions.iter().filter(|function| function.is(source, name));
-                functions.map(|function| function.body.clone()).collect()
-            }
-            None => vec![source.all()],
-        };
         let named = |i: usize| self.names(source.word(i));
-        let words = || scopes.iter().cloned().flatten().filter(|&i| source.is_word(i) && named(i));
-        let switches = || scopes.iter().flat_map(|scope| cpp::switches(source, scope.clone()));
+        let words = || source.all().filter(|&i| source.is_word(i) && named(i));
+        let switches = || cpp::switches(source, source.all()).into_iter();
         let records = |keywords: &'static [&[u8]]| {
             outline
                 .records

@@ -201,3 +201,19 @@ fn a_bad_anchor_says_what_to_write() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_function_narrows_every_kind_of_construct() {
+    check(
+        "a.cpp",
+        "#include \"a.h\"
+void f() {
+@before first include in f
+#include \"b.inc\"
+@after last include in f
+}
+#include \"c.inc\"",
+    );
+    assert_eq!(find("after function g in f", "a.cpp", "void g() {}\n"), Err(Miss::Absent));
+    assert_eq!(find("after first def in M", "a.td", "def A;\n"), Err(Miss::Absent));
+}
