@@ -200,6 +200,19 @@ fn row_68_many_overlaps_are_counted_and_a_late_type_that_nothing_uses_is_no_faul
 }
 
 #[test]
+fn two_extensions_with_one_encoding_get_a_warning_once() {
+    let llvm = with_file("XMine.core_desc", &["ONE", "TWO"]);
+    llvm.ok("apply --extension ../XMine.core_desc");
+    let apply_other = |high| {
+        llvm.write("../XOther.core_desc", coredsl(&["THREE"], high).replace("XMine", "XOther"));
+        llvm.ok("apply --extension ../XOther.core_desc")
+    };
+    apply_other("7'd1 :: n[4:0]").without_warnings();
+    apply_other("6'd0 :: n[5:0]").warns("`THREE` overlaps the encoding of `ONE` of XMine");
+    llvm.ok("apply uimm12").without_warnings();
+}
+
+#[test]
 fn run_names_the_tools_that_it_can_build() {
     llvm()
         .run("run gcc --version")

@@ -276,9 +276,9 @@ impl Applier<'_> {
 pub fn warn_of_overlaps(stack: &Stack, old: Option<&Series>, new: &Recipe) -> Result<()> {
     let known: Vec<_> =
         old.iter().flat_map(|old| old.recipe.request.extensions(old.recipe.llvm)).collect();
-    let changed: Vec<_> =
-        new.request.extensions(new.llvm).filter(|it| !known.contains(it)).collect();
-    stack.warn(generate::overlap_warnings(&stack.repo.files(new.base)?, &changed));
+    let (unchanged, changed): (Vec<_>, Vec<_>) =
+        new.request.extensions(new.llvm).partition(|it| known.contains(it));
+    stack.warn(generate::overlap_warnings(&stack.repo.files(new.base)?, &changed, &unchanged));
     Ok(())
 }
 

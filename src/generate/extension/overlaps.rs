@@ -1,4 +1,4 @@
-//! Finds the standard instructions whose encodings an extension's instructions take.
+//! Finds the instructions, standard or of other extensions, whose encodings an extension takes.
 
 use crate::{
     error::{Problem, Result, first_few, some_of},
@@ -28,7 +28,50 @@ pub fn standard_overlaps<'a>(
     Ok(all.filter(|(_, names)| !names.is_empty()).collect())
 }
 
-pub fn overlap_warnings(base: &dyn Tree, extensions: &[&Extension]) -> Vec<Problem> {
+/// For the `changed` extensions of a series, which also has the `unchanged` ones.
+pub fn overlap_warnings(
+    base: &dyn Tree,
+    changed: &[&Extension],
+    unchanged: &[&Extension],
+) -> Vec<Problem> {
+    let mut warnings = Vec::new();
+    for (at, extension) in changed.iter().enumerate() {
+        let others = unchanged.iter().chain(&changed[..at]);
+        warnings.extend(others.filter_map(|other| first_overlap(extension, other)));
+    }
+    let mut warnings = first_few(warnings, "pairs of extensions that overlap");
+    warnings.extend(standard_warnings(base, changed));
+    warnings
+}
+
+fn first_overlap(extension: &Extension, other: &Extension) -> Option<Problem> {
+    let patterns: Vec<_> = other.instructions.iter().map(|it| (it, pattern(it))).collect();
+    let (own, theirs) = extension.instructions.iter().find_map(|own| {
+        let own_pattern = pattern(own);
+        let mut matching =
+            patterns.iter().filter_map(|(it, pattern)| Some((*it, own_pattern.and(*pattern)?)));
+        let (theirs, _) = matching.find(|(it, both)| share_a_word(own, it, *both))?;
+        Some((own, theirs))
+    })?;
+    let cause = format!("overlaps the encoding of `{}` of {}", theirs.name, other.name);
+    Some(own.problem(&cause).hint(format!(
+        "the disassembler cannot tell them apart; if a processor has both {} and {}, change the \
+         encoding",
+        extension.name, other.name
+    )))
+}
+
+/// Whether the two take some word that matches `both`.
+fn share_a_word(a: &Instruction, b: &Instruction, both: BitPattern) -> bool {
+    let mut xlens = [32, 64].into_iter().filter(|xlen| a.exists_on(*xlen) && b.exists_on(*xlen));
+    xlens.any(|xlen| has_word_outside(both, &[holes(a, xlen), holes(b, xlen)].concat()))
+}
+
+fn pattern(instruction: &Instruction) -> BitPattern {
+    BitPattern { mask: instruction.mask(), bits: instruction.opcode }
+}
+
+fn standard_warnings(base: &dyn Tree, extensions: &[&Extension]) -> Vec<Problem> {
     let warning = |(instruction, names): (&Instruction, Vec<String>)| {
         let plural = if names.len() == 1 { "" } else { "s" };
         let names = some_of(&Vec::from_iter(names.iter().map(String::as_str)));
@@ -50,7 +93,7 @@ pub fn overlap_warnings(base: &dyn Tree, extensions: &[&Extension]) -> Vec<Probl
 
 /// The mnemonics, each once.
 fn overlapped(instruction: &Instruction, standard: &[StandardEncoding]) -> Vec<String> {
-    let own = BitPattern { mask: instruction.mask(), bits: instruction.opcode };
+    let own = pattern(instruction);
     let mut names = Vec::new();
     for other in standard.iter().filter(|other| other.size == instruction.size) {
         let Some(both) = own.and(other.pattern) else { continue };
