@@ -196,7 +196,9 @@ fn odd_instructions_mislead_no_pass(compiler: &Compiler) {
 }
 
 fn a_product_needs_no_standard_instruction(compiler: &Compiler) {
-    compiler.llvm.write("../product.c", "long f(long a) { return (a & 0xffff) * 0x4321; }");
+    // Without `minsize`, LLVM 21 makes shifts of it.
+    let source = "__attribute__((minsize)) long f(long a) { return (a & 0xffff) * 0x4321; }";
+    compiler.llvm.write("../product.c", source);
     for xlen in [32, 64] {
         let lines = &compiler.functions(xlen, "_xtwins", "../product.c")["f"];
         assert!(has(lines, "t.mul") && !has(lines, "mulhu"), "{lines:?}");
@@ -348,6 +350,8 @@ fn slow_random_programs_give_the_same_checksum_with_the_twins() {
     // csmith's freestanding header includes these, but its package lacks them.
     llvm.write("../custom_stdint_x86.h", "#include <stdint.h>\n");
     llvm.write("../custom_limits.h", "#include <limits.h>\n");
+    // The first run writes `platform.info`, which the threads would race for.
+    compiler.run("csmith", "--seed 0").exits(0);
     for xlen in [32, 64] {
         compiler.clang(xlen, "", &format!("-mno-relax -c -o ../start{xlen}.o ../start.c")).exits(0);
         // The next seed, the programs that agree, and in how many of those each twin occurs.
