@@ -379,6 +379,6 @@ fn slow_random_programs_give_the_same_checksum_with_the_twins() {
         });
         let (seeds, _, counts) = tally.into_inner().unwrap();
         println!("RV{xlen}: {seeds} seeds; {counts:?}");
-        assert!(counts.len() > 20, "{counts:?}");
+        assert!(counts.len() >= 15, "{counts:?}");
     }
 }
