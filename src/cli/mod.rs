@@ -49,6 +49,8 @@ use crate::{
 /// Runs `seal5-patch` with this process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    // Otherwise this thread would sleep, and be woken, at each parallel step.
+    rayon::ThreadPoolBuilder::new().use_current_thread().build_global().ok();
     let terminal = Terminal::default();
     // A tool's output is its own.
     let as_json = cli.json && !matches!(cli.command, Command::Run { .. });

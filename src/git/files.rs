@@ -16,7 +16,7 @@ use crate::error::{Context, Result};
 
 /// Up to here we write the files ourselves, which avoids `read-tree`'s walk over the whole index.
 /// Their paths go on one command line, which Windows limits to 32,767 characters.
-const FEW_FILES: usize = if cfg!(windows) { 80 } else { 500 };
+const FEW_FILES: usize = if cfg!(windows) { 80 } else { 1000 };
 
 /// In the worktree, so that its files can be renamed into place.
 pub const STAGING: &str = ".seal5-patch-staging";

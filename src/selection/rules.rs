@@ -122,7 +122,7 @@ impl Rule {
 impl Shape {
     pub fn matches<'r, 't>(&'r self, term: &'t Term, context: Context) -> Vec<Bindings<'r, 't>> {
         let mut found = Vec::new();
-        if !self.is_for_rv64 || context.xlen == 64 {
+        if (!self.is_for_rv64 || context.xlen == 64) && may_match(&self.term, term) {
             found = extend(Vec::new(), &self.term, term, context);
         }
         if let Some(condition) = &self.condition {
@@ -141,6 +141,18 @@ fn fill(side: &Term, bindings: &Bindings, context: Context) -> Term {
         }
         Term::Variable(name) if &**name == "#xlen" => Term::Constant(context.xlen.into()),
         leaf => bindings.iter().find(|it| it.0 == leaf).map_or(leaf, |it| it.1).clone(),
+    }
+}
+
+/// Rules out most terms without allocating.
+fn may_match(side: &Term, term: &Term) -> bool {
+    match side {
+        Term::Constant(_) => side == term,
+        Term::Variable(name) => !name.starts_with('#') || term.constant().is_some(),
+        Term::Apply(op, sides) => {
+            let has_operand_for = |side| term.operands().iter().any(|it| may_match(side, it));
+            term.op() == Some(*op) && sides.iter().all(has_operand_for)
+        }
     }
 }
 

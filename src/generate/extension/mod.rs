@@ -78,14 +78,17 @@ pub fn generate(tree: &dyn Tree, extension: &Extension) -> Result<Changes> {
         after.changes.insert(path.clone(), Some(own_file));
     }
     let mnemonics: Vec<_> = extension.instructions.iter().map(|it| it.mnemonic.as_str()).collect();
-    let inventory =
-        Inventory::scan_for(&after, Focus { base: Some(&before), mnemonics: &mnemonics })?;
+    let (inventory, (planned, listings)) = rayon::join(
+        || Inventory::scan_for(&after, Focus { base: Some(&before), mnemonics: &mnemonics }),
+        || (selection::plan(extension), listings::listings(tree, extension)),
+    );
+    let inventory = inventory?;
     Error::check(Kind::Refused, clashes::clashes(tree, &inventory, extension)?)?;
 
     let implied = feature::implied(extension, &inventory)?;
     let (tables, operands) =
         (Tables::of(extension), Operands::choose(tree, &inventory, extension)?);
-    let (planned, builtins) = (selection::plan(extension), Builtins::of(extension));
+    let builtins = Builtins::of(extension);
     let mut hooks = Hooks::new(tree, &inventory, extension, vars.clone());
     Error::gather([
         hooks.feature(&implied),
@@ -101,7 +104,7 @@ pub fn generate(tree: &dyn Tree, extension: &Extension) -> Result<Changes> {
     ])?;
     let mut changes = after.changes.clone();
     changes.extend(hooks.into_changes());
-    changes.extend(listings::listings(tree, extension)?);
+    changes.extend(listings?);
 
     let mut statements = instructions::statements(extension, &tables, &operands, &inventory);
     let mut leaves = Leaves::new(&extension.name);

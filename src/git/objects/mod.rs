@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Past this many bytes the cache is emptied, so that memory stays flat.
-const CACHE_BYTES: usize = 8 << 20;
+const CACHE_BYTES: usize = 16 << 20;
 
 /// The longest chain of deltas, which is git's default too.
 const MAX_DEPTH: usize = 50;

@@ -1,5 +1,6 @@
 //! The operand types of a tree: what each means, and which of its parts are missing.
 
+use rayon::prelude::*;
 use std::collections::BTreeMap;
 
 use super::{
@@ -131,7 +132,7 @@ impl Inventory {
             }
         };
         let (operands, target_leaves) =
-            definitions.operands.iter().map(operand).partition(|it| it.record.is_operand);
+            definitions.operands.par_iter().map(operand).partition(|it| it.record.is_operand);
         let mut warnings = definitions.warnings.clone();
         let sites = [
             backend.immediates().err(),

@@ -83,6 +83,8 @@ pub struct File {
     pub mode: Mode,
     pub text: Bytes,
     pub statements: Arc<Vec<Statement>>,
+    /// Each include of the backend's, as it is written and as a path.
+    included: Arc<Vec<(Vec<u8>, RepoPath)>>,
     /// The index of the file that each include resolves to.
     includes: HashMap<Vec<u8>, usize>,
     /// If the file differs from the base's, the text of each statement that it has there.
@@ -92,8 +94,12 @@ pub struct File {
 impl File {
     fn new(path: RepoPath, text: Bytes) -> Self {
         static OUTLINES: LastParse<Vec<Statement>> = LastParse::new();
+        static INCLUDES: LastParse<Vec<(Vec<u8>, RepoPath)>> = LastParse::new();
+        let file = tree::File::regular(text.clone());
+        let statements = OUTLINES.get(&path, &file, || outline(&text));
         Self {
-            statements: OUTLINES.get(&path, &tree::File::regular(text.clone()), || outline(&text)),
+            included: INCLUDES.get(&path, &file, || included(&text, &statements)),
+            statements,
             path,
             mode: Mode::Regular,
             text,
@@ -197,6 +203,18 @@ fn resolve(include: &[u8]) -> Option<RepoPath> {
     parts.join("/").parse().ok()
 }
 
+fn included(text: &[u8], statements: &[Statement]) -> Vec<(Vec<u8>, RepoPath)> {
+    let mut found = Vec::new();
+    let mut note = |statement: &Statement| {
+        if let Form::Include(span) = &statement.form {
+            let written = &text[span.clone()];
+            found.extend(resolve(written).map(|path| (written.to_vec(), path)));
+        }
+    };
+    statements.iter().for_each(|statement| statement.each(&mut note));
+    found
+}
+
 /// The prelude, the root and all that it includes. Each level of includes is read in parallel.
 fn load(tree: &dyn Tree, base: Option<&dyn Tree>) -> Result<Vec<File>> {
     let (mut files, mut includes) = (vec![File::prelude()], Vec::new());
@@ -209,18 +227,13 @@ fn load(tree: &dyn Tree, base: Option<&dyn Tree>) -> Result<Vec<File>> {
             .map(|path| File::read(tree, base, path));
         for file in read.collect::<Vec<Result<_>>>() {
             let Some(file) = file? else { continue };
-            let mut note = |statement: &Statement| {
-                if let Form::Include(span) = &statement.form
-                    && let Some(path) = resolve(&file.text[span.clone()])
-                {
-                    indices.entry(path.clone()).or_insert_with(|| {
-                        level.push(path.clone());
-                        None
-                    });
-                    includes.push((files.len(), file.text[span.clone()].to_vec(), path));
-                }
-            };
-            file.statements.iter().for_each(|statement| statement.each(&mut note));
+            for (written, path) in file.included.iter() {
+                indices.entry(path.clone()).or_insert_with(|| {
+                    level.push(path.clone());
+                    None
+                });
+                includes.push((files.len(), written.clone(), path.clone()));
+            }
             indices.insert(file.path.clone(), Some(files.len()));
             files.push(file);
         }
