@@ -1,7 +1,8 @@
 //! The operand types of a tree: what each means, and which of its parts are missing.
 
-use rayon::prelude::*;
 use std::collections::BTreeMap;
+
+use rayon::prelude::*;
 
 use super::{
     backend::Backend,
