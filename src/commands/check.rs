@@ -48,9 +48,9 @@ pub fn run(
             let mut input = inputs::manifest(&Disk, &path, &Options::new(stack.version()?))?;
             check_names(stack, &input, &commits)?;
             stack.warn(input.warnings);
-            series
-                .iter()
-                .for_each(|series| drop(input.request.keep_revisions(&series.recipe.request)));
+            if let Some(series) = &series {
+                input.request.keep_revisions(&series.recipe.request);
+            }
             written_for = input.base;
             Some(input.request)
         }

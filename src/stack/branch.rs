@@ -1,6 +1,6 @@
 //! What one branch remembers in this clone. It is never pushed, and the series does not depend on it.
 
-use std::rc::Rc;
+use std::{iter::once, rc::Rc};
 
 use serde::{Deserialize, Serialize};
 
@@ -87,22 +87,19 @@ impl Stack<'_> {
         cached(&self.records, read).map(Vec::as_slice)
     }
 
+    fn record(&self, record_ref: &str) -> Result<Option<&BranchRecord>> {
+        Ok(self.records()?.iter().find(|(name, _)| name == record_ref).map(|(_, record)| record))
+    }
+
     /// The branch that has this record. A copy of it has the same id, but another name.
     pub(super) fn owner(&self, record_ref: &str) -> Option<&str> {
         let has_id = |name: &&str| {
             self.setting(&id_key(name))
                 .is_some_and(|id| record_ref.strip_prefix(RECORDS) == Some(id))
         };
-        let last = self
-            .records()
-            .ok()?
-            .iter()
-            .find(|it| it.0 == record_ref)
-            .and_then(|it| it.1.branch.as_deref());
-        self.refs_under("refs/heads/")
-            .map(|(name, _)| name)
-            .filter(has_id)
-            .min_by_key(|name| Some(*name) != last)
+        let last = self.record(record_ref).ok()?.and_then(|it| it.branch.as_deref());
+        let branches = self.refs_under("refs/heads/").map(|(name, _)| name);
+        branches.filter(has_id).min_by_key(|name| Some(*name) != last)
     }
 
     fn record_ref(&self, branch: Option<&str>) -> String {
@@ -130,11 +127,12 @@ impl Stack<'_> {
 
     pub fn branch_at(&self, head: Head) -> Result<Branch> {
         let record_ref = self.record_ref(head.branch.as_deref());
-        let own =
-            self.records()?.iter().find(|(name, _)| *name == record_ref).map(|it| it.1.clone());
-        let record = match own.map_or_else(|| self.old_record(&head), |own| Ok(Some(own)))? {
-            Some(record) => record,
-            None => self.inherited_record(&head)?.unwrap_or_default(),
+        let record = if let Some(own) = self.record(&record_ref)? {
+            own.clone()
+        } else if let Some(old) = self.old_record(&head)? {
+            old
+        } else {
+            self.inherited_record(&head)?.unwrap_or_default()
         };
         Ok(Branch {
             record: BranchRecord { branch: head.branch.clone(), ..record },
@@ -146,12 +144,11 @@ impl Stack<'_> {
     /// A new branch knows what the one that it started from knew, but has no manifest and no tags.
     fn inherited_record(&self, head: &Head) -> Result<Option<BranchRecord>> {
         let records = self.records()?;
-        let start = head
-            .branch
-            .iter()
-            .filter(|_| !records.is_empty())
-            .filter_map(|name| self.repo.reflog(name).first().copied());
-        for commit in [head.commit].into_iter().filter(|_| !records.is_empty()).chain(start) {
+        if records.is_empty() {
+            return Ok(None);
+        }
+        let start = head.branch.iter().filter_map(|name| self.repo.reflog(name).first().copied());
+        for commit in once(head.commit).chain(start) {
             let Some((tip, _)) =
                 trace(self, commit)?.commits.into_iter().rfind(|it| it.1.is_some())
             else {
@@ -186,7 +183,17 @@ impl Stack<'_> {
 
     /// The version that this clone last made on the branch.
     pub fn known(&self, branch: &Branch) -> Result<Option<Rc<Recipe>>> {
-        branch.record.version().and_then(|it| it.recipe).map_or(Ok(None), |id| self.recipe(id))
+        self.earlier_version(branch, 0)
+    }
+
+    /// The one that it made `age` commands before that.
+    pub(super) fn earlier_version(
+        &self,
+        branch: &Branch,
+        age: usize,
+    ) -> Result<Option<Rc<Recipe>>> {
+        let id = branch.record.versions.get(age).and_then(|it| it.recipe);
+        id.map_or(Ok(None), |id| self.recipe(id))
     }
 
     pub(super) fn write_record(

@@ -189,11 +189,13 @@ pub fn trace(history: &dyn History, head: Id) -> Result<Line> {
                 Some(unseen) => unseen,
                 None => unseen.insert(HashSet::from_iter(history.only_in(head, below)?)),
             };
-            node.parents
-                .iter()
-                .try_for_each(|side| add_side(history, *side, unseen, &mut line.commits))?;
+            for side in &node.parents {
+                add_side(history, *side, unseen, &mut line.commits)?;
+            }
         }
-        unseen.as_mut().map(|unseen| unseen.remove(&id));
+        if let Some(unseen) = &mut unseen {
+            unseen.remove(&id);
+        }
         line.commits.push((id, node.trailers));
     }
     Ok(line)

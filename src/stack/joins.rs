@@ -87,8 +87,9 @@ impl Stack<'_> {
     ) -> Result<Option<Series>> {
         let (repo, Junction { commit, sides, ancestor }) = (self.repo, junction);
         let built = self.join(sides, ancestor, known.as_ref()).and_then(|combined| {
-            combined.iter().for_each(|it| self.warn(it.notices.clone()));
-            combined.map(|it| build_like(repo, it.options(), commit)).transpose()
+            let Some(combined) = combined else { return Ok(None) };
+            self.warn(combined.notices.clone());
+            build_like(repo, combined.options(), commit).map(Some)
         });
         let (tree, code) = (repo.tree_of(commit)?, code_of(repo, commit)?);
         let is_exact = matches!(&built, Ok(Some(built)) if code_of(repo, built.head) == Ok(code));
@@ -105,20 +106,12 @@ impl Stack<'_> {
         };
         own.extend(self.edits_in_merge(junction, head)?);
         repo.save(own.last().copied().unwrap_or(head))?;
-        let commits = trace(self, recipe.tip)?.commits;
-        let is_merged = self.is_merged(commit)?;
-        let is_empty = recipe.request.is_empty();
-        let series = Series {
-            recipe: Rc::new(recipe),
-            known,
-            commits,
-            own,
-            edited: Vec::new(),
-            is_merged,
-            is_implied: true,
-            is_stale: false,
-        };
-        Ok(Some(series).filter(|_| !is_empty))
+        if recipe.request.is_empty() {
+            return Ok(None);
+        }
+        let (commits, is_merged) = (trace(self, recipe.tip)?.commits, self.is_merged(commit)?);
+        let series = Series::new(Rc::new(recipe), commits);
+        Ok(Some(Series { known, own, is_merged, is_implied: true, ..series }))
     }
 
     /// A commit on `built` with what the user has changed in the merge. Generated lines may stand

@@ -195,16 +195,7 @@ impl Stack<'_> {
             return Ok(None);
         };
         let recipe = Rc::new(Recipe { base: head, tip: head, ..(*recipe).clone() });
-        Ok(Some(Series {
-            recipe,
-            known: None,
-            commits: Vec::new(),
-            own: Vec::new(),
-            edited: Vec::new(),
-            is_merged: false,
-            is_implied: false,
-            is_stale: false,
-        }))
+        Ok(Some(Series::new(recipe, Vec::new())))
     }
 
     /// The recipe that old commits were made from, or `known` for current ones. Without a recipe,

@@ -72,6 +72,22 @@ pub struct Report {
     pub failure: Option<Error>,
 }
 
+impl Report {
+    /// Of a command that changes nothing.
+    fn new(head: Id, recipe: Option<&Recipe>, rows: Vec<Row>) -> Self {
+        Self {
+            series: recipe.map(Summary::from),
+            head,
+            changed: false,
+            rows,
+            removed: Vec::new(),
+            written: Vec::new(),
+            compare_with: None,
+            failure: None,
+        }
+    }
+}
+
 #[must_use = "nothing happens until it is published"]
 pub struct Plan<'a> {
     pub(super) branch: &'a Branch,
@@ -85,18 +101,10 @@ impl Stack<'_> {
     /// The report of a command that leaves the branch at `head`, with this series.
     pub fn report(&self, head: Id, recipe: Option<&Recipe>) -> Report {
         let mut rows = recipe.map(|it| Built::unchanged(it, &[]).rows).unwrap_or_default();
-        recipe.inspect(|it| label_rows(it, &mut rows, |name, id| self.has_ref(name, id)));
-        let series = recipe.map(Summary::from);
-        Report {
-            series,
-            head,
-            changed: false,
-            rows,
-            removed: vec![],
-            written: vec![],
-            compare_with: None,
-            failure: None,
+        if let Some(recipe) = recipe {
+            label_rows(recipe, &mut rows, |name, id| self.has_ref(name, id));
         }
+        Report::new(head, recipe, rows)
     }
 
     fn next_head(&self, branch: &Branch, old: Option<&Series>, built: &Built) -> Result<Id> {
@@ -170,25 +178,10 @@ impl Stack<'_> {
         label_rows(&recipe, &mut rows, |name, id| {
             next(name).map_or(self.has_ref(name, id), |it| it == Some(id))
         });
-        let kept: HashSet<_> = recipe.steps.iter().map(|step| &step.name).collect();
-        let names = old
-            .and_then(Series::before_edits)
-            .into_iter()
-            .flat_map(|old| &old.steps)
-            .map(|step| &step.name);
-        let removed = names.filter(|name| !kept.contains(name)).cloned().collect();
+        let removed = old.map(|old| removed(old, &recipe)).unwrap_or_default();
         let rewritten = old.map(|old| rewritten(old, &rows)).unwrap_or_default();
-        let series = has_series.then(|| Summary::from(&recipe));
-        let report = Report {
-            series,
-            head,
-            changed,
-            rows,
-            removed,
-            written,
-            compare_with: None,
-            failure: None,
-        };
+        let report = Report::new(head, has_series.then_some(&recipe), rows);
+        let report = Report { changed, removed, written, ..report };
         Ok(Plan { branch, transaction, rewritten, report })
     }
 
@@ -231,6 +224,12 @@ impl Stack<'_> {
         transaction.dry_run(self.repo)?;
         Ok((report, self.repo.preview_diff(transaction.before.tree, transaction.after.tree)?))
     }
+}
+
+fn removed(old: &Series, new: &Recipe) -> Vec<Name> {
+    let kept: HashSet<_> = new.steps.iter().map(|step| &step.name).collect();
+    let steps = old.before_edits().into_iter().flat_map(|old| &old.steps);
+    steps.map(|step| step.name.clone()).filter(|name| !kept.contains(name)).collect()
 }
 
 fn rewritten(old: &Series, rows: &[Row]) -> Vec<(Id, Id)> {

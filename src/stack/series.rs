@@ -38,6 +38,20 @@ pub struct Series {
 }
 
 impl Series {
+    /// One that nobody has edited or merged, with nothing on top.
+    pub(super) fn new(recipe: Rc<Recipe>, commits: Vec<MarkedCommit>) -> Self {
+        Self {
+            recipe,
+            known: None,
+            commits,
+            own: Vec::new(),
+            edited: Vec::new(),
+            is_merged: false,
+            is_implied: false,
+            is_stale: false,
+        }
+    }
+
     pub fn has_commit(&self, commit: Id) -> bool {
         self.own.contains(&commit) || self.commits.iter().any(|(id, _)| *id == commit)
     }
@@ -198,16 +212,7 @@ impl Stack<'_> {
             Some(known) if known.tip == tip => known.clone(),
             known => Rc::new(self.read(base, &commits, &own, known.as_deref(), depth)?.0),
         };
-        Ok(Some(Series {
-            recipe,
-            known,
-            commits,
-            own,
-            edited,
-            is_merged,
-            is_implied: false,
-            is_stale: false,
-        }))
+        Ok(Some(Series { known, own, edited, is_merged, ..Series::new(recipe, commits) }))
     }
 
     /// The series that a junction implies, with the commits that stand `above` that.

@@ -122,13 +122,41 @@ impl Stack<'_> {
         Ok(false)
     }
 
-    /// Seal5's tags have no version in their names, so they move from whichever series has them.
-    fn our_seal5_tags(&self, old: Option<&Series>, branch: &Branch) -> Result<Refs> {
+    /// Those of the flows of `old` and `new`. Seal5's tags have no version in their names, so they
+    /// move from whichever series has them.
+    fn our_seal5_tags(
+        &self,
+        branch: &Branch,
+        old: Option<&Recipe>,
+        new: Option<&Recipe>,
+    ) -> Result<Refs> {
+        let flows = old.into_iter().chain(new).filter_map(|it| it.request.seal5.as_ref());
+        let prefixes: Vec<_> =
+            flows.map(|flow| format!("refs/tags/seal5-{}-", flow.name)).collect();
+        if prefixes.is_empty() {
+            return Ok(Refs::new());
+        }
         let records = self.records()?.iter().map(|it| &it.1).chain([&branch.record]);
         let recipes = records.filter_map(|it| self.recipe(it.version()?.recipe?).ok()?);
-        let tags =
-            recipes.chain(old.map(|it| it.recipe.clone())).flat_map(|it| it.seal5_tags.clone());
-        Ok(tags.filter(|(name, id)| self.has_ref(name, *id)).collect())
+        let stored = recipes.flat_map(|it| it.seal5_tags.clone());
+        let tags = stored.chain(old.into_iter().flat_map(|it| it.seal5_tags.clone()));
+        let is_of_flow = |name: &str| prefixes.iter().any(|prefix| name.starts_with(prefix));
+        Ok(tags.filter(|(name, id)| is_of_flow(name) && self.has_ref(name, *id)).collect())
+    }
+
+    /// `seal5 init` makes the base tag itself, and then it is not ours to move or delete.
+    fn leave_foreign_base_tag(&self, recipe: &mut Recipe, ours: &Refs) -> Result<()> {
+        let Some(first) = recipe.seal5_tags.first_entry() else { return Ok(()) };
+        if let Some(&now) = self.refs.get(first.key())
+            && first.key().ends_with("-base")
+            && !ours.contains_key(first.key())
+        {
+            let (name, base) = first.remove_entry();
+            if self.repo.peel(now)? != base {
+                self.warn([Notice::ForeignBaseTag { tag: short_tag(&name).to_owned(), base }]);
+            }
+        }
+        Ok(())
     }
 
     /// Has `transaction` replace the labels of `old` by those of `new`. A series on another LLVM
@@ -140,31 +168,14 @@ impl Stack<'_> {
         old: Option<&Series>,
         mut new: Option<&mut Recipe>,
     ) -> Result<bool> {
-        let flows = old
-            .map(|it| &*it.recipe)
-            .into_iter()
-            .chain(new.as_deref())
-            .filter_map(|it| it.request.seal5.as_ref());
-        let flows: Vec<_> = flows.map(|flow| format!("refs/tags/seal5-{}-", flow.name)).collect();
-        let mut of_seal5 =
-            if flows.is_empty() { Refs::new() } else { self.our_seal5_tags(old, branch)? };
-        of_seal5.retain(|name, _| flows.iter().any(|prefix| name.starts_with(prefix)));
-        // `seal5 init` makes the base tag itself, and then it is not ours to move or delete.
-        if let Some(new) = &mut new
-            && let Some((name, base)) =
-                new.seal5_tags.first_key_value().map(|(name, id)| (name.clone(), *id))
-            && name.ends_with("-base")
-            && self.refs.contains_key(&name)
-            && !of_seal5.contains_key(&name)
-        {
-            new.seal5_tags.remove(&name);
-            if self.repo.peel(self.refs[&name])? != base {
-                self.warn([Notice::ForeignBaseTag { tag: short_tag(&name).to_owned(), base }]);
-            }
+        let old = old.map(|series| &*series.recipe);
+        let of_seal5 = self.our_seal5_tags(branch, old, new.as_deref())?;
+        if let Some(new) = &mut new {
+            self.leave_foreign_base_tag(new, &of_seal5)?;
         }
 
         let (mut wanted, mut ours) = (Refs::new(), Refs::new());
-        if let Some(old) = old.map(|series| &series.recipe)
+        if let Some(old) = old
             && new.as_ref().is_none_or(|new| new.llvm == old.llvm && new.name != old.name)
             && !self.are_labels_taken(old, branch)?
         {
@@ -176,7 +187,7 @@ impl Stack<'_> {
                 wanted = labels(new);
                 ours.extend(self.our_labels(new)?.into_iter().chain(of_seal5));
             }
-            Some(new) if old.is_none_or(|old| old.recipe.tip != new.tip) => {
+            Some(new) if old.is_none_or(|old| old.tip != new.tip) => {
                 self.warn([Notice::TagsInUse(short_tag(&prefix_of(new)).to_owned())]);
             }
             _ => {}
@@ -186,25 +197,24 @@ impl Stack<'_> {
         for name in wanted.keys().chain(ours.keys()).collect::<BTreeSet<_>>() {
             let (now, next) = (self.refs.get(name).copied(), wanted.get(name).copied());
             if now.is_some() && now != next && !ours.contains_key(name) {
-                let tag = short_tag(name);
-                let hint = format!(
-                    "give the series another name with --name, or delete the tag with `git tag -d \
-                     {tag}`"
-                );
-                problems.push(
-                    Problem::new(format!(
-                        "the tag {tag} already exists, and seal5-patch did not create it"
-                    ))
-                    .hint(hint),
-                );
+                problems.push(foreign_tag(short_tag(name)));
             }
-            if let Some(id) = now.filter(|id| {
-                name.ends_with("/recipe") && self.recipe(*id).is_ok_and(|it| it.is_some())
-            }) {
+            if let Some(id) = now
+                && name.ends_with("/recipe")
+                && let Ok(Some(_)) = self.recipe(id)
+            {
                 self.set_ref(transaction, &format!("{KEPT}{id}"), Some(id));
             }
             self.set_ref(transaction, name, next);
         }
         Error::check(Kind::Refused, problems).map(|()| !wanted.is_empty())
     }
+}
+
+fn foreign_tag(tag: &str) -> Problem {
+    let hint = format!(
+        "give the series another name with --name, or delete the tag with `git tag -d {tag}`"
+    );
+    Problem::new(format!("the tag {tag} already exists, and seal5-patch did not create it"))
+        .hint(hint)
 }

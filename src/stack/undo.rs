@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Branch, Stack, branch::RECORDS};
 use crate::{
     error::{Problem, Result},
-    git::{LogEntry, Logging},
+    git::{LogEntry, Logging, State, Transaction},
     tree::Id,
 };
 
@@ -24,6 +24,15 @@ fn ended_on(entry: &LogEntry, branch: &Branch) -> bool {
     match entry.after.refs.keys().find(|name| name.starts_with(RECORDS)) {
         Some(name) => *name == branch.record_ref,
         None => entry.after.head.branch == branch.head.branch,
+    }
+}
+
+fn rename_branch(state: &mut State, old: &str, new: &str) {
+    if state.head.branch.as_deref() == Some(old) {
+        state.head.branch = Some(new.to_owned());
+    }
+    if let Some(id) = state.refs.remove(old) {
+        state.refs.insert(new.to_owned(), id);
     }
 }
 
@@ -56,35 +65,32 @@ impl Stack<'_> {
             return Err(Problem::new(message).hint(hint).refused());
         }
         // The branch may have been renamed since.
-        if let Some((old, new)) = undo.before.head.branch.clone().zip(branch.head.branch.as_ref()) {
-            for state in [&mut undo.before, &mut undo.after] {
-                state
-                    .head
-                    .branch
-                    .iter_mut()
-                    .filter(|it| **it == old)
-                    .for_each(|it| it.clone_from(new));
-                let moved = state.refs.remove(&old);
-                state.refs.extend(moved.map(|id| (new.clone(), id)));
-            }
+        if let (Some(old), Some(new)) = (undo.before.head.branch.clone(), &branch.head.branch) {
+            rename_branch(&mut undo.before, &old, new);
+            rename_branch(&mut undo.after, &old, new);
         }
-        // Tags that have moved since are another branch's. One that is gone has nothing to lose.
-        let moves =
-            Vec::from_iter(undo.moved_refs().map(|(name, old, new)| (name.to_owned(), old, new)));
-        let has_moved = |(name, old, _): &(String, _, _)| {
-            self.refs.get(name).is_some_and(|now| Some(*now) != *old)
-        };
-        let keeps_tags = moves.iter().any(|it| it.0.starts_with("refs/tags/") && has_moved(it));
-        for moved in moves.iter().filter(|it| !it.0.starts_with("refs/heads/")) {
-            let (name, now) = (&moved.0, self.refs.get(&moved.0).copied());
-            let stays = if name.starts_with("refs/tags/") {
-                keeps_tags
-            } else {
-                *name != branch.record_ref && has_moved(moved)
-            };
-            undo.move_ref(name.clone(), now, if stays { now } else { moved.2 });
-        }
+        self.leave_moved_refs(&mut undo, branch);
         let head = undo.after.head.commit;
         self.run(undo, Logging::Skip).map(|()| Some((command, head)))
+    }
+
+    /// Tags that have moved since are another branch's. One that is gone has nothing to lose.
+    fn leave_moved_refs(&self, undo: &mut Transaction, branch: &Branch) {
+        let is_tag = |name: &str| name.starts_with("refs/tags/");
+        let has_moved =
+            |name: &str, left| self.refs.get(name).is_some_and(|now| Some(*now) != left);
+        let keeps_tags =
+            undo.moved_refs().any(|(name, left, _)| is_tag(name) && has_moved(name, left));
+        let moves = undo.moved_refs().filter(|(name, ..)| !name.starts_with("refs/heads/"));
+        let moves = Vec::from_iter(moves.map(|(name, left, back)| (name.to_owned(), left, back)));
+        for (name, left, back) in moves {
+            let now = self.refs.get(&name).copied();
+            let stays = if is_tag(&name) {
+                keeps_tags
+            } else {
+                name != branch.record_ref && has_moved(&name, left)
+            };
+            undo.move_ref(name, now, if stays { now } else { back });
+        }
     }
 }

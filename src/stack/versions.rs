@@ -22,21 +22,14 @@ impl Stack<'_> {
     /// The last command that changed the branch, with the series before it and after it.
     pub fn last_change(&self, branch: &Branch) -> Result<Option<(String, [Option<Side>; 2])>> {
         let Some(last) = self.undo_list(branch)?.into_iter().next() else { return Ok(None) };
-        let recipe = |age: usize| {
-            branch
-                .record
-                .versions
-                .get(age)
-                .and_then(|it| it.recipe)
-                .map_or(Ok(None), |id| self.recipe(id))
-        };
         // What `refresh` has saved counts as its change.
-        let before = self.series_at(last.from, recipe(1)?, Depth::Whole)?;
+        let before = self.series_at(last.from, self.earlier_version(branch, 1)?, Depth::Whole)?;
         let before = before.map(|it| Side {
             recipe: it.before_edits().unwrap_or(&it.recipe).clone(),
             own: it.own.clone(),
         });
-        Ok(Some((last.command, [before, self.side_at(last.to, recipe(0)?.as_ref())?])))
+        let after = self.side_at(last.to, self.known(branch)?.as_ref())?;
+        Ok(Some((last.command, [before, after])))
     }
 
     /// The versions of the series of this name that this clone has made, the branch's newest first.

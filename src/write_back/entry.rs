@@ -77,6 +77,15 @@ fn insert_table(insertion: &Insertion) -> InlineTable {
     table
 }
 
+impl Update<'_> {
+    /// What the manifest adds at the same path, and the file that it is copied from.
+    fn listed_source(&self, add: &Addition) -> Option<(&Addition, &PathBuf)> {
+        let listed = self.listed?;
+        let additions = PlacementKeys::of(Some(&listed.patch)).additions;
+        additions.into_iter().zip(&listed.added).find(|(now, _)| now.path == add.path)
+    }
+}
+
 pub struct Writer<'a> {
     pub draft: &'a mut Draft,
     pub update: &'a Update<'a>,
@@ -169,13 +178,6 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// What the manifest adds at the same path, and the file that it is copied from.
-    fn listed_source(&self, add: &Addition) -> Option<(&Addition, &PathBuf)> {
-        let listed = self.update.listed?;
-        let additions = PlacementKeys::of(Some(&listed.patch)).additions;
-        additions.into_iter().zip(&listed.added).find(|(now, _)| now.path == add.path)
-    }
-
     /// Returns the file that `add` is copied from, after writing its new contents.
     fn source(&mut self, add: &Addition) -> Result<PathBuf> {
         if add.file.mode == Mode::Symlink {
@@ -185,25 +187,22 @@ impl Writer<'_> {
             return Err(Problem::new(message).hint(hint).refused());
         }
         let data = add.file.data.to_vec();
-        Ok(
-            match self
-                .listed_source(add)
-                .map(|(now, source)| (*now.file.data == *data, source.clone()))
-            {
-                Some((true, source)) => source,
-                Some((false, source)) if !self.frozen.contains(&&*source) => {
-                    self.draft.write(&source, data);
-                    source
-                }
-                _ => self.draft.create(&self.stem, &format!("/{}", add.path.file_name()), data),
-            },
-        )
+        if let Some((listed, source)) = self.update.listed_source(add) {
+            if *listed.file.data == *data {
+                return Ok(source.clone());
+            }
+            if !self.frozen.contains(&source.as_path()) {
+                self.draft.write(source, data);
+                return Ok(source.clone());
+            }
+        }
+        Ok(self.draft.create(&self.stem, &format!("/{}", add.path.file_name()), data))
     }
 
     /// Writes the new contents of the added files that the manifest names.
     pub fn listed_files(&mut self) -> Result<()> {
         for add in PlacementKeys::of(Some(&self.update.patch)).additions {
-            if self.listed_source(add).is_some() {
+            if self.update.listed_source(add).is_some() {
                 self.source(add)?;
             }
         }

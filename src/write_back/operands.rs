@@ -50,7 +50,9 @@ pub fn write(document: &mut DocumentMut, requests: ThreeWay<&Request>) {
                 layout::remove(list, index);
             }
         }
-        named.iter().filter(|_| key == "operands").for_each(|ty| layout::push(list, ty.name()));
+        if key == "operands" {
+            named.iter().for_each(|ty| layout::push(list, ty.name()));
+        }
     }
     let mut tables = layout::tables(document, "operand");
     let count = tables.len();

@@ -86,7 +86,10 @@ impl<'a> ManifestEditor<'a> {
     pub(super) fn move_shared_base(&mut self, updates: &[Update]) -> Option<String> {
         let shared = self.document.get("base").and_then(Item::as_str)?.to_owned();
         let tables = layout::tables(&self.document, "patch");
-        let has_own = |update: &Update| matches!(update.listed_in, ListedIn::PatchTable(at) if tables[at].contains_key("base"));
+        let has_own = |update: &Update| match update.listed_in {
+            ListedIn::PatchTable(at) => tables[at].contains_key("base"),
+            _ => false,
+        };
         if self.porting.keep_old.is_none()
             && updates.iter().any(|update| !has_own(update) && self.has_new_diff(update))
             && let Some(base) = self.renewed(&shared)

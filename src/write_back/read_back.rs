@@ -40,14 +40,12 @@ impl ManifestEditor<'_> {
         Error::check(Kind::Refused, problems)?;
 
         let (old, mut request) = (self.requests.base, self.requests.theirs.clone());
-        for patch in request
-            .patches
-            .iter_mut()
-            .filter(|it| it.variants.len() < variants.get(&it.name).map_or(0, Vec::len))
-        {
-            let mut all = variants[&patch.name].clone();
-            let first = all.remove(0);
-            *patch = Patch { variants: all, ..first };
+        for patch in &mut request.patches {
+            if let Some([first, others @ ..]) = variants.get(&patch.name).map(Vec::as_slice)
+                && patch.variants.len() <= others.len()
+            {
+                *patch = Patch { variants: others.to_vec(), ..first.clone() };
+            }
         }
         let still_absent = old.missing_from(after);
         for name in old.missing_from(&request).iter().filter(|it| !still_absent.contains(it)) {

@@ -4,17 +4,14 @@
 //! Nothing that either side added or changed is dropped. Where both changed one patch, theirs stays
 //! the patch and our change to it becomes a commit on top.
 
-use std::sync::Arc;
+mod placements;
 
 use super::{BuildOptions, Change, previous_series::diff_change};
 use crate::{
     error::{Error, Kind, Problem, Result},
     git::{Commit, Repo},
-    model::{
-        Addition, Name, Notice, Patch, Placement, Recipe, Request, ThreeWay,
-        extension::{Extension, Instruction},
-    },
-    tree::{Changes, Id, Tree},
+    model::{Header, Name, Notice, Patch, Recipe, Request, ThreeWay},
+    tree::Id,
 };
 
 /// One version of the series, with the commits on top of it.
@@ -191,12 +188,9 @@ impl Combiner<'_> {
             (None, Some(ours), Some(theirs)) => (ours, theirs),
             (Some(resolved), ..) => return Ok(resolved.map(|it| it.0.clone())),
             (None, ours, theirs) => {
-                let kept = ours.or(theirs).map(|it| it.0.clone());
-                self.notices.extend(
-                    kept.iter()
-                        .map(|it| Notice::RemovedAndChanged(format!("the patch {}", it.name))),
-                );
-                return Ok(kept);
+                let Some((kept, _)) = ours.or(theirs) else { return Ok(None) };
+                self.notices.push(Notice::RemovedAndChanged(format!("the patch {}", kept.name)));
+                return Ok(Some(kept.clone()));
             }
         };
         let blank = Patch::new(ours.0.name.clone());
@@ -229,152 +223,17 @@ impl Combiner<'_> {
         Ok(Some(Patch { llvm: llvm.clone(), is_disabled, stage, priority, ..merged }))
     }
 
-    /// `None` if they conflict.
-    fn placements(&mut self, patches: ThreeWay<&Patch>) -> Result<Option<Vec<Placement>>> {
-        let stored = patches.map(|patch| patch.as_stored().placements);
-        let key = |placement: &Placement| match placement {
-            Placement::Add(add) => format!("add {}", add.path),
-            Placement::Insert(insert) => format!("insert {:?} {:?}", insert.paths, insert.at),
-            Placement::Extension(_) => String::new(),
-        };
-        let mut merged = Vec::new();
-        for all in stored.as_ref().map(Vec::as_slice).pair_by(key) {
-            merged.extend(match (all.resolve(), all.base, all.ours, all.theirs) {
-                (Some(resolved), ..) => resolved.cloned(),
-                (_, base, Some(Placement::Extension(ours)), Some(Placement::Extension(theirs))) => {
-                    let base = if let Some(Placement::Extension(base)) = base {
-                        Some(&**base)
-                    } else {
-                        None
-                    };
-                    Some(Placement::Extension(Arc::new(self.extension(base, ours, theirs))))
-                }
-                (
-                    _,
-                    Some(Placement::Add(base)),
-                    Some(Placement::Add(ours)),
-                    Some(Placement::Add(theirs)),
-                ) => {
-                    let tree = |file: &_| {
-                        let files = Changes::from([(ours.path.clone(), Some(Clone::clone(file)))]);
-                        self.repo.changed(self.repo.empty_tree()?, &files)
-                    };
-                    let both = self.repo.merge(
-                        tree(&base.file)?,
-                        tree(&ours.file)?,
-                        tree(&theirs.file)?,
-                        ["", ""],
-                    )?;
-                    match self.repo.view(both.tree).read(&ours.path)? {
-                        Some(file) if both.conflicts.is_empty() => {
-                            Some(Placement::Add(Addition { file, ..theirs.clone() }))
-                        }
-                        _ => return Ok(self.conflicting(patches.ours, ours.path.as_str())),
-                    }
-                }
-                _ => return Ok(self.conflicting(patches.ours, "a TableGen file")),
-            });
-        }
-        merged.sort_by_key(|placement| matches!(placement, Placement::Extension(_)));
-        Ok(Some(merged))
-    }
-
-    /// A commit on top could not keep an extension generated.
-    fn conflicting(&mut self, patch: &Patch, what: &str) -> Option<Vec<Placement>> {
-        if patch.extension().is_some() {
-            self.refuse(format!(
-                "the two versions of {} have changed {what} in different ways",
-                patch.name
-            ));
-        }
-        None
-    }
-
-    fn extension(
-        &mut self,
-        base: Option<&Extension>,
-        ours: &Extension,
-        theirs: &Extension,
-    ) -> Extension {
-        let (all, name) = (ThreeWay { base, ours: Some(ours), theirs: Some(theirs) }, &theirs.name);
-        let keys = all.map(|it| it.map(|it| (it.version, &it.description, &it.prefix)));
-        let mut merged = Extension {
-            instructions: Vec::new(),
-            compresses: ours.compresses || theirs.compresses,
-            ..theirs.clone()
-        };
-        if let Some((version, description, prefix)) =
-            self.agreed(keys, &format!("the version, description or prefix of {name}"))
-        {
-            (merged.version, merged.description, merged.prefix) =
-                (version, description.clone(), prefix.clone());
-        }
-        merged.includes = union(all.map(|it| it.map_or(Vec::new(), |it| it.includes.clone())));
-        merged.hand_written = union(
-            all.map(|it| it.map_or(Vec::new(), |it| Vec::from_iter(it.hand_written.clone()))),
-        )
-        .into_iter()
-        .collect();
-        merged.implies =
-            union(all.map(|it| it.map_or(Vec::new(), |it| Vec::from_iter(it.implies.clone()))))
-                .into_iter()
-                .collect();
-        let lists = all.map(|it| it.map_or(&[][..], |it| &it.instructions));
-        for it in lists.pair_by(|instruction| &instruction.name) {
-            let what = format!(
-                "the instruction {} of {name}",
-                it.ours.or(it.theirs).map_or("", |it| &it.name)
-            );
-            merged.instructions.extend(self.agreed(it, &what).cloned());
-        }
-        // Each side has checked its own instructions against each other, but not against the other's.
-        let only = |side: &Extension, other: &Extension| -> Vec<Instruction> {
-            let is_own = |it: &&Instruction| {
-                side.instructions.contains(it) && !other.instructions.contains(it)
-            };
-            merged.instructions.iter().filter(is_own).cloned().collect()
-        };
-        let [our_own, their_own] = [only(ours, theirs), only(theirs, ours)];
-        for (a, b) in our_own.iter().flat_map(|a| their_own.iter().map(move |b| (a, b))) {
-            if let Some(cause) = a.clash_with(b) {
-                self.refuse(format!(
-                    "our instruction {} and their {} of {name} {cause}",
-                    a.name, b.name
-                ));
-            }
-        }
-        for short in merged
-            .instructions
-            .iter()
-            .filter(|it| it.compresses.is_some() && it.long_form(&merged.instructions).is_none())
-        {
-            self.refuse(format!(
-                "one version has removed the long form of {} of {name}",
-                short.name
-            ));
-        }
-        merged
-    }
-
     /// Every command gives these commits new ids, so they are paired by their author and subject.
     fn own_commits(&mut self, own: ThreeWay<&[Id]>) -> Result<Vec<Id>> {
         let repo = self.repo;
         let is_same = |a: &Option<&Id>, b: &Option<&Id>| match (*a, *b) {
-            (Some(a), Some(b)) if a != b => {
-                let same = || {
-                    Result::<_>::Ok(
-                        repo.commit(*a)?.message == repo.commit(*b)?.message
-                            && Change::of(repo, *a)?.is_same_as(repo, Change::of(repo, *b)?)?,
-                    )
-                };
-                same() == Ok(true)
-            }
+            (Some(a), Some(b)) if a != b => is_same_commit(repo, *a, *b) == Ok(true),
             _ => a == b,
         };
         let key = |id: &Id| {
-            repo.commit(*id)
-                .ok()
-                .map(|it| (it.subject(), it.header().author.map(|it| it.email), it.header().date))
+            let commit = repo.commit(*id).ok()?;
+            let Header { author, date, .. } = commit.header();
+            Some((commit.subject(), author.map(|it| it.email), date))
         };
         let mut merged = Vec::new();
         for all in own.pair_by(key) {
@@ -394,10 +253,9 @@ impl Combiner<'_> {
     }
 }
 
-/// What both have, and what either has added.
-fn union<T: Clone + Eq + std::hash::Hash>(lists: ThreeWay<Vec<T>>) -> Vec<T> {
-    let pairs = lists.as_ref().map(Vec::as_slice).pair_by(|item| item);
-    pairs.into_iter().filter_map(|item| item.resolve()?.cloned()).collect()
+fn is_same_commit(repo: &Repo, a: Id, b: Id) -> Result<bool> {
+    Ok(repo.commit(a)?.message == repo.commit(b)?.message
+        && Change::of(repo, a)?.is_same_as(repo, Change::of(repo, b)?)?)
 }
 
 /// A commit with what we changed in `ours` since it was `was`, or else with all of it.
